@@ -1,4 +1,4 @@
-import { Failure, isWaiting, messageOf } from '../../api/failure.js';
+import { messageOf } from '../../api/failure.js';
 import type { JsonObject } from '../../api/json.js';
 import { ANNOTATIONS, findCondition, type HelmRelease, requestsOf, settingsOf } from '../../api/release.js';
 import { loadRender } from '../../controller/actions/saved-plan.js';
@@ -6,7 +6,6 @@ import { checkResource } from '../../controller/check-resource.js';
 import type { Clusters, Identities } from '../../controller/clusters.js';
 import { planKey } from '../../controller/holds.js';
 import { chartRequestOf } from '../../controller/inputs/chart-request.js';
-import { unmetDependency } from '../../controller/inputs/dependencies.js';
 import { inputsDigest, mergedValues, readValuesFiles, redeployMark } from '../../controller/inputs/digests.js';
 import type { ReadReference } from '../../controller/inputs/references.js';
 import { valueLayers } from '../../controller/inputs/values-from.js';
@@ -25,6 +24,7 @@ import { Redactor } from '../../values/redactor.js';
 import { findRelease, type Session } from '../session.js';
 import { concealOldValues } from './masking.js';
 import { type ObjectDiff, objectDiff } from './object-diff.js';
+import { isWait, missingReferences, unmetDependencies } from './waits.js';
 
 /** What the operator would do with one HelmRelease. Secrets are masked throughout. */
 export interface Report {
@@ -74,8 +74,7 @@ export class Preview {
       .then(() => this.#examine())
       .catch((error: unknown): Outcome => {
         this.tools.session.signal.throwIfAborted();
-        const waits = error instanceof Failure && isWaiting(error.reason);
-        return { action: 'error', summary: waits ? error.message : this.#redactor.redact(messageOf(error)) };
+        return { action: 'error', summary: isWait(error) ? error.message : this.#redactor.redact(messageOf(error)) };
       });
     const { namespace, name } = this.wanted.metadata;
     return {
@@ -96,9 +95,8 @@ export class Preview {
     const context = await this.#planContext(identities);
     const { settings, requests, revisions, client } = context;
     const { history } = revisions.store;
-    const stored: Release[] = [];
-    for (const record of liveRevisions(history))
-      stored.push(...[(await revisions.load(client, record)).release ?? []].flat());
+    const loaded = await Promise.all(liveRevisions(history).map((record) => revisions.load(client, record)));
+    const stored = loaded.flatMap(({ release }) => release ?? []);
 
     const inputs = {
       ...identities,
@@ -109,11 +107,13 @@ export class Preview {
       releases: { covers: () => false, get: () => undefined, isBusy: () => false },
       lookAgain: () => {},
     };
-    const waitsFor = await unmetDependency(wanted, inputs);
-    if (waitsFor) this.#notes.push(this.#redactor.redact(waitsFor));
+    const missing = await missingReferences(wanted, inputs);
+    for (const wait of await unmetDependencies(wanted, inputs)) this.#notes.push(this.#redactor.redact(wait));
     if (settings.suspend) this.#notes.push('It is suspended, so nothing is applied until it is resumed');
     if (live?.status?.ledger?.hold)
       this.#notes.push('It is held at a revision until its spec changes or the hold is cleared');
+    if (missing.length > 0) return { action: 'error', summary: missing.join('. ') };
+
     await concealOldValues(
       [wanted, live ?? []].flat(),
       stored.map(({ config }) => config ?? {}),

@@ -2,6 +2,7 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { toYaml } from '../../../src/helm/yaml.js';
+import { createAccount, secret } from '../../support/accounts.js';
 import { proxyFor } from '../../support/api-proxy.js';
 import { cliIn } from '../../support/cli.js';
 import { Scene } from '../../support/scene.js';
@@ -14,7 +15,6 @@ const resource = (name, spec = {}, metadata = {}) =>
     metadata: { name, ...metadata },
     spec: { chart: { path: name }, ...spec },
   });
-const secret = (name, stringData) => ({ apiVersion: 'v1', kind: 'Secret', metadata: { name }, stringData });
 const RANDOM = configMap('{{ .Release.Name }}-random', 'value: {{ randAlpha 20 }}');
 
 describe('windvane diff', () => {
@@ -147,17 +147,39 @@ describe('windvane diff', () => {
       .and.not.include('of-flux');
   });
 
-  it('says what a release waits for', async () => {
-    const dependsOn = [{ name: 'absent' }];
-    const stdin = resource('web', { dependsOn, valuesFrom: [{ kind: 'Secret', name: 'made-later' }] });
-    const optional = [{ kind: 'Secret', name: 'made-later', optional: true }];
+  it('names all that a release waits for', async () => {
+    const dependsOn = [{ name: 'absent' }, { name: 'web' }, { kind: 'Service', name: 'gateway' }];
+    const valuesFrom = ['Secret', 'ConfigMap'].map((kind) => ({ kind, name: 'made-later' }));
+    const chart = { name: 'stable/web', verify: { provider: 'PGP', secretRef: { name: 'keys' } } };
+    const [text, { stderr }] = await Promise.all([
+      diffOf(0, resource('web', { dependsOn, valuesFrom: valuesFrom.map((each) => ({ ...each, optional: true })) })),
+      cli.expecting(2, ['diff', '-f', '-'], { stdin: resource('web', { chart, dependsOn, valuesFrom }) }),
+    ]);
+    const waitsIn = (output) => output.replaceAll(`${scene.namespace}/`, '').match(/(?<=Waiting for )\w+ [\w-]+/g);
+    const dependencies = ['HelmRelease absent', 'Service gateway'];
+    expect(waitsIn(text)).to.eql(dependencies);
+    expect(waitsIn(stderr)).to.eql([
+      'Secret keys',
+      'HelmRepository stable',
+      'Secret made-later',
+      'ConfigMap made-later',
+      ...dependencies,
+    ]);
+  });
+
+  it("reads and plans as the release's account, or as the default one", async () => {
+    await createAccount(scene, 'reader', [{ apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list'] }]);
+    await createAccount(scene, 'deployer');
+    const edited = (spec) => resource('web', { values: { value: 'two' }, ...spec });
+    const byDefault = ['diff', '-f', '-', '--default-service-account', 'reader'];
     const [text] = await Promise.all([
-      diffOf(0, resource('web', { dependsOn, valuesFrom: optional })),
-      cli.refuses(['diff', '-f', '-'], /Waiting for Secret .*\/made-later.*Waiting for HelmRelease .*\/absent/, {
-        stdin,
+      diffOf(1, edited({ serviceAccountName: 'deployer' }), ...byDefault.slice(3)),
+      cli.refuses(byDefault, /reader.* (cannot|may not) /, { stdin: edited({}) }),
+      cli.refuses(byDefault, /Waiting for ServiceAccount .*\/absent/, {
+        stdin: edited({ serviceAccountName: 'absent' }),
       }),
     ]);
-    expect(text).to.match(/# Waiting for HelmRelease .*\/absent: it does not exist/);
+    expect(text).to.include('+  value: two');
   });
 
   it('exits with 2 and one line for input that the cluster or the operator would refuse', async () => {

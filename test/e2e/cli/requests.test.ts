@@ -1,4 +1,6 @@
 import { expect } from 'chai';
+import { secret } from '../../support/accounts.js';
+import { proxyFor } from '../../support/api-proxy.js';
 import { cliIn } from '../../support/cli.js';
 import { Scene, SLOW_RETRY } from '../../support/scene.js';
 import { claim, configMap, hook, job, when } from '../../support/templates.js';
@@ -86,6 +88,30 @@ describe('commands that make a request and follow it', () => {
     expect(await value('api')).to.equal('one');
     expect(await cli.ok('rollback', 'api', '--clear')).to.match(/Revision 6 is deployed\n$/);
     expect(await value('api')).to.equal('three');
+  });
+
+  it('reaches a release through its kubeConfig to show it, compare it and roll it back', async () => {
+    const [proxy, target] = [await proxyFor(scene), await scene.addNamespace('far')];
+    await scene.create(secret('remote', { config: await proxy.kubeconfig() }));
+    await scene.chart('far', { config: configMap('far') });
+    const spec = { kubeConfig: { secretRef: { name: 'remote', key: 'config' } }, targetNamespace: target.namespace };
+    for (const revision of [1, 2]) {
+      await scene.release('far', { ...spec, values: { value: `v${revision}` } });
+      await scene.ready('far', revision);
+    }
+    expect(await cli.ok('rollback', 'far')).to.include('Rolled back to revision 1');
+    const [tree, diff] = await Promise.all([cli.ok('status', 'far'), cli.expecting(1, ['diff', 'far'])]);
+    expect(tree).to.include('✓ ConfigMap far');
+    expect(diff.stdout).to.include('-  value: v1\n+  value: v2');
+
+    proxy.intercept = () => 'drop-request';
+    const [blind] = await Promise.all([
+      cli.ok('status', 'far'),
+      cli.refuses(['diff', 'far'], /cannot reach/),
+      cli.refuses(['rollback', 'far', '2'], /cannot reach/),
+    ]);
+    expect(blind).to.match(/^Objects: +not known: cannot reach/m);
+    proxy.intercept = () => undefined;
   });
 
   it('suspends and resumes', async () => {
