@@ -9,9 +9,6 @@ export interface Anchor {
   node?: Node;
 }
 
-/** Keeps every recursive walk over the result within the stack. */
-export const MAX_DEPTH = 500;
-
 /** What aliases may add to one stream. The API server takes no request of half this size. */
 export const MAX_ALIAS_BYTES = 8 * 1024 * 1024;
 const BYTES_PER_NODE = 8;
@@ -33,6 +30,7 @@ export class Builder {
   constructor(
     private readonly scanner: Scanner,
     private readonly aliasBudget: { bytes: number },
+    private readonly maxDepth: number,
   ) {
     this.#aliasNodesLeft = FREE_ALIAS_NODES + ALIAS_NODES_PER_CHARACTER * scanner.text.length;
   }
@@ -50,6 +48,10 @@ export class Builder {
     if (!(node instanceof Scalar)) return this.#copy(node, depth) as Node;
     this.#spend(node.text.length);
     return node;
+  }
+
+  checkDepth(depth: number): void {
+    if (depth > this.maxDepth) this.scanner.fail(`nested deeper than the limit of ${this.maxDepth}`);
   }
 
   value(node: Node): Json {
@@ -72,7 +74,7 @@ export class Builder {
 
   #copy(value: Json | undefined, depth: number): Json {
     this.#spend(typeof value === 'string' ? value.length : 0);
-    if (depth > MAX_DEPTH) this.scanner.fail(`nested deeper than the limit of ${MAX_DEPTH}`);
+    this.checkDepth(depth);
     if (Array.isArray(value)) return value.map((item) => this.#copy(item, depth + 1));
     if (!isObject(value)) return value ?? null;
     const copy: JsonObject = {};

@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from '../api/json.js';
-import { type Anchor, type Builder, MAX_DEPTH, type Node } from './yaml-builder.js';
+import type { Anchor, Builder, Node } from './yaml-builder.js';
 import { Scalar } from './yaml-scalars.js';
 import type { Scanner } from './yaml-scanner.js';
 import { atPlain, readBlock, readPlain, readQuoted } from './yaml-strings.js';
@@ -233,7 +233,7 @@ export class Parser {
   }
 
   #descend(): void {
-    if (++this.#depth > MAX_DEPTH) this.scanner.fail(`nested deeper than the limit of ${MAX_DEPTH}`);
+    this.builder.checkDepth(++this.#depth);
   }
 
   #failAfterEntry(reason: string): never {

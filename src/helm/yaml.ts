@@ -6,6 +6,8 @@ import { Scanner } from './yaml-scanner.js';
 export { YamlError } from './yaml-scanner.js';
 export { toYaml } from './yaml-writer.js';
 
+/** Keeps every recursive walk over the result within the stack. */
+const MAX_DEPTH = 500;
 const BEFORE_SEPARATOR = /\n(?=---)/g;
 const END_MARKER = /\n\.\.\.[ \t\n]/;
 
@@ -22,7 +24,7 @@ function splitStream(text: string): string[] {
  * Every document of a YAML stream, read as kubectl and Helm read it: by go-yaml, through sigs.k8s.io/yaml. No JavaScript
  * library accepts the same texts or gives them the same meaning. An empty document gives null.
  */
-export function parseYamlDocuments(text: string): Json[] {
+export function parseYamlDocuments(text: string, { maxDepth = MAX_DEPTH } = {}): Json[] {
   const parts = splitStream(text);
   const aliasBudget = { bytes: MAX_ALIAS_BYTES };
   return parts.flatMap((part, index) => {
@@ -39,6 +41,6 @@ export function parseYamlDocuments(text: string): Json[] {
       scanner.skipSpace();
       if (scanner.atEnd()) return [];
     }
-    return [new Parser(scanner, new Builder(scanner, aliasBudget)).document()];
+    return [new Parser(scanner, new Builder(scanner, aliasBudget, maxDepth)).document()];
   });
 }

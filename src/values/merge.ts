@@ -64,7 +64,7 @@ export function mergeLayers(layers: readonly Layer[]): JsonObject {
 /** The documents of a YAML text. `origin` names it in messages. */
 export function parseValues(text: string, origin: string): Json[] {
   try {
-    return parseYamlDocuments(text).map(limitedCopier(origin));
+    return parseYamlDocuments(text, { maxDepth: MAX_VALUES_DEPTH }).map(limitedCopier(origin));
   } catch (error) {
     if (error instanceof YamlError) throw new Failure('InvalidValues', `${origin} is not valid YAML: ${error.message}`);
     throw error;

@@ -52,10 +52,12 @@ describe('merging values', () => {
   });
 
   it('has one limit of depth for files and for layers', () => {
-    const [deepest, tooDeep] = [nested(MAX_VALUES_DEPTH), nested(MAX_VALUES_DEPTH + 1)];
+    const deepest = nested(MAX_VALUES_DEPTH);
+    const refusal = `nested deeper than the limit of ${MAX_VALUES_DEPTH}`;
     expect(mergeLayers([{ merge: parseValuesFile(JSON.stringify(deepest), 'f') }])).to.deep.equal(deepest);
-    expect(() => parseValuesFile(JSON.stringify(tooDeep), 'f')).to.throw(Failure, 'f: nested deeper than the limit');
-    expect(() => mergeLayers([{ merge: nested(9000) }, { merge: nested(9000) }])).to.throw(Failure, 'nested deeper');
+    for (const depth of [MAX_VALUES_DEPTH + 1, 1000])
+      expect(() => parseValuesFile(JSON.stringify(nested(depth)), 'f')).to.throw(Failure, refusal);
+    expect(() => mergeLayers([{ merge: nested(9000) }, { merge: nested(9000) }])).to.throw(Failure, refusal);
   });
 
   it('limits the size of the result, in bytes', () => {
