@@ -61,6 +61,13 @@ describe("Windvane's own chart", () => {
     expect(chart).to.include({ version, appVersion: version });
   });
 
+  it("refuses a Kubernetes that is too old, and takes a provider's build of the oldest", async () => {
+    const render = async (version) =>
+      promisify(execFile)(await helm4(), ['template', CHART, '--kube-version', version], { env: {} });
+    await render('1.30.0-eks-1');
+    expect(await render('1.29.9').catch((error) => error.stderr)).to.include('requires kubeVersion');
+  });
+
   it('turns its values into flags, variables and volumes that the operator takes', async () => {
     const objects = await renderChart({ ...EVERYTHING, watchNamespaces: ['a', 'b'] });
     expect(flagsOf(objects)).to.deep.include({
