@@ -2,6 +2,7 @@ import { cp } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { conditionOf, messageOf, QUICK_RETRY, SLOW_RETRY, scenario } from '../support/scene.js';
+import { statesOf } from '../support/states.js';
 import { configMap, deployment, hook, job, when } from '../support/templates.js';
 import { eventually } from '../support/wait.js';
 
@@ -109,9 +110,16 @@ describe('the life of a release', () => {
     await scene.reason('web', 'NotReady', /cannot pull the image sim\/bad-pull/);
     expect((await scene.get('ConfigMap', 'web')).data.value).to.equal('two');
 
+    const readyAt = await statesOf(
+      scene,
+      'HelmRelease',
+      'web',
+      (release) => conditionOf(release, 'Ready').status === 'True' && release.status.release.revision,
+    );
     await scene.release('web');
-    const release = await scene.ready('web');
-    expect(release.status.release.revision).to.equal(3);
+    await scene.ready('web', 3);
+    await eventually(() => readyAt.includes(3));
+    expect([...new Set(readyAt)]).to.eql([false, 3]);
     expect((await scene.get('ConfigMap', 'web')).data.value).to.equal('one');
     expect(await scene.history('web')).to.eql({ 1: 'superseded', 2: 'failed', 3: 'deployed' });
   });

@@ -68,16 +68,40 @@ describe('chart sources', () => {
     expect([conditionOf(pinned, 'Ready').status, await valueIn(scene, 'pinned')]).to.eql(['True', 'one']);
   });
 
-  scenario('go on with changed values from the cache while the source is down', async (scene) => {
+  scenario('go on with changed values and drift correction from the cache while the source is down', async (scene) => {
     const repository = await scene.repository();
     await repository.publish(await webChart(scene, '{{ .Values.value | default "one" }}'));
-    await scene.release('web', { chart: { repository: repository.url, name: 'web' } });
+    await scene.release('web', { chart: { repository: repository.url, name: 'web' }, drift: { mode: 'Correct' } });
     await scene.ready('web', 1);
     repository.setFault((_, response) => response.writeHead(429, { 'retry-after': '3600' }).end());
     expect(conditionOf(await scene.reconcile('web'), 'SourceReady').status).to.equal('False');
+    const asked = repository.requests.length;
     await scene.edit('web', { values: { value: 'two' } });
     await scene.ready('web', 2);
     expect(await valueIn(scene, 'web')).to.equal('two');
+    await scene.delete('ConfigMap', 'web');
+    await scene.exists('ConfigMap', 'web', ({ data }) => data.value === 'two');
+    expect(repository.requests).to.have.length(asked);
+  });
+
+  scenario('keep a signed query to themselves, and a release Ready while its index is broken', async (scene) => {
+    const repository = await scene.repository();
+    await repository.publish(await webChart(scene, 'one'));
+    await scene.release('web', { chart: { repository: `${repository.url}?sig=signed%2Bword`, name: 'web' } });
+    const said = [(await scene.ready('web', 1)).status];
+    for (const [index, cause] of [
+      ['entries: [', /not a valid repository index/],
+      [undefined, /404/],
+    ]) {
+      repository.put('index.yaml', index);
+      await scene.reconcile('web');
+      const release = await scene.condition('web', 'SourceReady', 'False', cause);
+      expect(conditionOf(release, 'Ready').status).to.equal('True');
+      said.push(release.status);
+    }
+    expect(await scene.history('web')).to.eql({ 1: 'deployed' });
+    for (const { url } of repository.requests) expect(url).to.match(/\?sig=signed%2Bword$/);
+    expect(JSON.stringify([said, scene.logs, await scene.events('web')])).to.not.include('signed');
   });
 
   scenario('reach a registry, git, an archive URL and a ConfigMap', async (scene) => {
@@ -126,6 +150,12 @@ describe('chart sources', () => {
     await git.commit({ 'charts/web/templates/config.yaml': configMap('{{ .Release.Name }}', 'value: edited') });
     await scene.reconcile('https');
     await scene.ready('https', 2);
+
+    await git.git('switch', '--create', 'fresh');
+    const tip = await git.commit({ 'charts/web/templates/config.yaml': configMap('https', 'value: fresh') });
+    await scene.edit('https', { chart: { git: { ref: 'fresh' } } });
+    expect((await scene.ready('https', 3)).status.release.sourceRevision).to.equal(tip);
+    expect(await valueIn(scene, 'https')).to.equal('fresh');
   });
 
   scenario('load a remote schema only if the operator is told to', async (scene) => {

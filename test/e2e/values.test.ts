@@ -1,6 +1,7 @@
-import { writeFile } from 'node:fs/promises';
+import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect } from 'chai';
+import { writeInScene } from '../support/accounts.js';
 import { configMapWith, secretWith } from '../support/objects.js';
 import { kubectl } from '../support/programs.js';
 import { conditionOf, messageOf, SLOW_RETRY, scenario } from '../support/scene.js';
@@ -217,8 +218,12 @@ describe('values', () => {
     expect(await scene.history('web')).to.eql({ 1: 'deployed' });
   });
 
-  scenario('from a Secret reach the objects, and no log, Event or status', async (scene) => {
+  scenario('from a Secret reach the objects, and no log, Event, status or command line', async (scene) => {
     const marker = 'hunter2-Marker!';
+    const calls = join(scene.directory, 'calls');
+    const recorder = `#!/bin/sh\necho "$@" >> '${calls}'\nexec '${scene.sandbox.programs.helm}' "$@"\n`;
+    const helm = await writeInScene(scene, 'helm', recorder, 0o755);
+    await scene.start({ helm });
     await scene.chart(
       'web',
       {
@@ -254,9 +259,11 @@ describe('values', () => {
     await provoke({ image: 'sim/crash:1' }, 'Progressing', /login \*\*\*/);
     await scene.stop();
     await scene.release('web', { reuseValues: true, values: { break: 'template' }, retry: SLOW_RETRY });
-    await scene.start();
+    await scene.start({ helm });
     said.push((await scene.reason('web', 'RenderFailed', /bad /)).status);
-    const everything = JSON.stringify([said, scene.logs, await scene.events('web')]);
+    const commandLines = await readFile(calls, 'utf8');
+    expect(commandLines).to.include('upgrade');
+    const everything = JSON.stringify([said, commandLines, scene.logs, await scene.events('web')]);
     expect(everything).to.not.include('hunter2').and.not.include(Buffer.from(marker).toString('base64').slice(0, 12));
   });
 });
