@@ -1,113 +1,37 @@
-import { isObject, type Json } from '../api/json.js';
-import { matchesTarget } from '../api/selector.js';
 import type { RecordInfo } from '../helm/history.js';
 import { parseManifest } from '../helm/manifest.js';
-import { owningRelease } from '../helm/ownership.js';
-import { describe, isKind, type KubeObject, keyOf, type ObjectRef } from '../kube/objects.js';
+import { describe, type KubeObject, type ObjectRef } from '../kube/objects.js';
 import { applyObject, foldManagers } from './apply.js';
-import { leavingScale } from './autoscaling.js';
 import { sight } from './cluster.js';
+import { type Comparison, compare, type Deviation, refusedDeviation } from './comparison.js';
 import type { ReleaseAccess, RolloutContext } from './context.js';
-import { contentOf, differences, type FieldPath, formatPath, putAt, toPointer, valueAt } from './differences.js';
-import { managerOf, ownFieldsDigest } from './managed-fields.js';
-import { type Address, isServed, type Placed, placeOwned, readLive } from './placement.js';
+import { type Address, isServed, type Placed, placeOwned } from './placement.js';
 import { rejectionFrom } from './rejections.js';
 import { isUntouched, type Tracked } from './tracker.js';
 import { allSettled } from './waits.js';
 
-export interface Drift {
+export interface Drift extends Deviation {
   id: string;
   ref: ObjectRef;
-  /** What differs and who changed it; never a value. */
-  what: string;
-  /** Why it is not corrected, if it cannot or should not be. */
-  standing?: string | undefined;
-  /** The server would not take the correction, which it may do later. */
-  refused?: boolean | undefined;
 }
 
 type DriftContext = ReleaseAccess & Pick<RolloutContext, 'revisions' | 'tracker'>;
 
-interface Comparison {
-  live: KubeObject | undefined;
-  /** The object whose apply would undo the drift, and nothing else. */
-  remedy: KubeObject;
-  drift: Omit<Drift, 'id' | 'ref'> | undefined;
-  baseline?: string;
-}
-
 interface Finding {
   at: number;
   stamp: string;
-  drift: Comparison['drift'];
+  drift: Deviation | undefined;
 }
 
-const REFUSAL_LIFETIME_MS = 10_000;
+/** No watch tells that a refusal has ended, so the first check after this long asks again. */
+const REFUSAL_LIFETIME_MS = 3000;
 /** So many corrections of one change within the period mean that another controller wants it otherwise. */
 const FIGHT = { corrections: 4, periodMs: 10 * 60_000 };
-const MAX_NAMED_FIELDS = 3;
-
-function isEmpty(value: Json | undefined): boolean {
-  return (
-    value === undefined ||
-    value === null ||
-    value === '' ||
-    ((Array.isArray(value) || isObject(value)) && Object.keys(value).length === 0)
-  );
-}
-
-function describeFields(live: KubeObject, paths: FieldPath[]): string {
-  const named = paths.slice(0, MAX_NAMED_FIELDS).map((path) => {
-    const manager = managerOf(live, path);
-    return `${formatPath(path)} was ${valueAt(live, path) === undefined ? 'removed' : `changed${manager ? ` by ${manager}` : ''}`}`;
-  });
-  return named.join(', ') + (paths.length > named.length ? `, and ${paths.length - named.length} more fields` : '');
-}
-
-async function compare(access: ReleaseAccess, placed: Placed & Address, siblings: KubeObject[]): Promise<Comparison> {
-  const rules = (access.settings.drift?.ignore ?? []).filter(({ target }) =>
-    matchesTarget(target ?? {}, placed.object),
-  );
-  const pointers = rules.flatMap((rule) => rule.paths ?? ['']);
-  const live = await readLive(access, placed);
-  const none = { live, remedy: placed.object, drift: undefined };
-  // A finished Job is often cleaned up, and putting it back would run it again.
-  if (pointers.includes('') || (!live && isKind(placed.ref, 'Job.batch'))) return none;
-  if (!live) return { ...none, drift: { what: 'it was deleted' } };
-  const owner = owningRelease(live) ?? keyOf(access.id);
-  if (owner !== keyOf(access.id))
-    return {
-      ...none,
-      drift: { what: `it now belongs to the release ${owner}`, standing: 'it is left to that release' },
-    };
-
-  const remedy = structuredClone(await leavingScale(access, placed.object, live, siblings));
-  let after: KubeObject;
-  try {
-    after = await applyObject(access, placed, remedy, { dryRun: true });
-  } catch (error) {
-    const { reason, message } = rejectionFrom(placed.ref, error);
-    if (reason === 'WebhookUnavailable') throw error;
-    return { ...none, drift: { what: 'it was changed', refused: true, standing: `it cannot be put back: ${message}` } };
-  }
-  const drifted: FieldPath[] = [];
-  for (const path of differences(contentOf(live), contentOf(after))) {
-    const ignored = pointers.some((pointer) => `${toPointer(path)}/`.startsWith(`${pointer}/`));
-    // A field that the chart leaves empty is for someone else to fill.
-    if (ignored || isEmpty(valueAt(remedy, path))) putAt(remedy, path, valueAt(live, path));
-    else drifted.push(path);
-  }
-  return {
-    live,
-    remedy,
-    baseline: ownFieldsDigest(after),
-    drift: drifted.length > 0 ? { what: describeFields(live, drifted) } : undefined,
-  };
-}
+const MAX_NAMED_OBJECTS = 3;
 
 export function describeDrift(drifts: readonly Drift[]): string {
   const named = drifts
-    .slice(0, MAX_NAMED_FIELDS)
+    .slice(0, MAX_NAMED_OBJECTS)
     .map(({ ref, what, standing }) => `${describe(ref)}: ${what}${standing ? `; ${standing}` : ''}`);
   return named.join('. ') + (drifts.length > named.length ? `. And ${drifts.length - named.length} more objects` : '');
 }
@@ -131,20 +55,12 @@ export class DriftWatch {
     const unknown = suspects.filter((entry) => isOutdated(this.#findings.get(entry), entry));
     await this.#compareAll(context, record, unknown, async (entry, { live, drift, baseline }) => {
       entry.baseline = baseline ?? entry.baseline;
-      this.#findings.set(entry, { at: Date.now(), stamp: stampOf(live ? sight(live) : null), drift });
+      this.#note(entry, live, drift);
     });
     return suspects.flatMap((entry) => {
       const drift = this.#findings.get(entry)?.drift;
-      return drift
-        ? [
-            {
-              id: entry.id,
-              ref: entry.ref,
-              what: drift.what,
-              standing: drift.standing ?? this.#fight(entry, drift.what),
-            },
-          ]
-        : [];
+      if (!drift) return [];
+      return [{ ...drift, id: entry.id, ref: entry.ref, standing: drift.standing ?? this.#fight(entry, drift.what) }];
     });
   }
 
@@ -153,8 +69,7 @@ export class DriftWatch {
     const corrected: Drift[] = [];
     const entries = context.tracker.entries.filter((entry) => drifts.some(({ id }) => id === entry.id));
     await this.#compareAll(context, record, entries, async (entry, { live, remedy, drift }, placed) => {
-      const stamp = stampOf(live ? sight(live) : null);
-      this.#findings.set(entry, { at: Date.now(), stamp, drift });
+      this.#note(entry, live, drift);
       if (!drift || drift.standing) return;
       try {
         if (live) await foldManagers(context, placed, live);
@@ -167,18 +82,14 @@ export class DriftWatch {
         ];
         corrected.push({ id: entry.id, ref: entry.ref, what: drift.what });
       } catch (error) {
-        this.#findings.set(entry, {
-          at: Date.now(),
-          stamp,
-          drift: {
-            ...drift,
-            refused: true,
-            standing: `it cannot be put back: ${rejectionFrom(entry.ref, error).message}`,
-          },
-        });
+        this.#note(entry, live, refusedDeviation(drift.what, rejectionFrom(entry.ref, error)));
       }
     });
     return corrected;
+  }
+
+  #note(entry: Tracked, live: KubeObject | undefined, drift: Deviation | undefined): void {
+    this.#findings.set(entry, { at: Date.now(), stamp: stampOf(live ? sight(live) : null), drift });
   }
 
   #fight({ id }: Tracked, what: string): string | undefined {

@@ -1,9 +1,11 @@
 import { json } from 'node:stream/consumers';
 import { expect } from 'chai';
 import { JSON_PATCH } from '../../src/kube/client.js';
+import { startWebhook } from '../support/admission.js';
 import { createAuthority } from '../support/certificates.js';
 import { startServer } from '../support/repository.js';
 import { conditionOf, scenario } from '../support/scene.js';
+import { sideBySide } from '../support/side-by-side.js';
 import { configMap, deployment, hook, job, widget, widgetCrd } from '../support/templates.js';
 import { eventually } from '../support/wait.js';
 
@@ -28,6 +30,23 @@ async function checks(scene, count) {
 }
 
 describe('drift', () => {
+  const scenario = sideBySide();
+
+  scenario('is corrected unasked once the server stops refusing the correction', async (scene) => {
+    const webhook = await startWebhook(scene);
+    await scene.chart('web', { config: configMap('guarded') });
+    await scene.release('web', { ...CORRECT, interval: '1h' });
+    await scene.ready('web', 1);
+    webhook.refusal = 'changes are frozen';
+    await scene.create(webhook.configuration());
+    await webhook.refusing();
+    await scene.delete('ConfigMap', 'guarded');
+    await scene.condition('web', 'Drifted', 'True', /it was deleted; it cannot be put back: .*changes are frozen/);
+    webhook.refusal = undefined;
+    await scene.exists('ConfigMap', 'guarded');
+    await scene.condition('web', 'Drifted', 'False');
+  });
+
   scenario('is reported with its field and manager, and corrected with no revision and no hook', async (scene) => {
     await scene.chart('web', {
       app: deployment('web'),
