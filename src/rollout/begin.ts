@@ -14,7 +14,7 @@ import { ignoring } from '../kube/errors.js';
 import { type KubeObject, NAMESPACES, pathOf } from '../kube/objects.js';
 import type { RolloutContext } from './context.js';
 import { FIELD_MANAGER } from './managed-fields.js';
-import { deleteAll, objectsIn } from './prune.js';
+import { deleteAll, leftovers, objectsIn } from './prune.js';
 import { type Action, descriptions } from './run.js';
 
 const SYSTEM_LABELS = ['name', 'owner', 'status', 'version', 'createdAt', 'modifiedAt'];
@@ -51,24 +51,11 @@ export async function trimHistory(context: RolloutContext): Promise<void> {
     .filter((record) => record !== lastDeployed(history))
     .slice(0, Math.max(0, excess));
   const live = liveRevisions(history);
-  if (live.some((record) => dropped.includes(record))) {
-    const remembered = new Set(
-      (
-        await objectsIn(
-          context,
-          live.filter((record) => !dropped.includes(record)),
-        )
-      ).map(({ id }) => id),
-    );
-    const named = await objectsIn(
-      context,
-      live.filter((record) => dropped.includes(record)),
-    );
-    await deleteAll(
-      context,
-      named.filter(({ id }) => !remembered.has(id)),
-      { purpose: 'upgrade', covers: [] },
-    );
+  const going = live.filter((record) => dropped.includes(record));
+  if (going.length > 0) {
+    const staying = live.filter((record) => !dropped.includes(record));
+    const forgotten = leftovers(await objectsIn(context, going), await objectsIn(context, staying));
+    await deleteAll(context, forgotten, { purpose: 'upgrade', covers: [] });
   }
   for (const record of dropped) await store.delete(context.client, record);
 }

@@ -9,6 +9,8 @@ import { type Address, pathTo, readLive } from './placement.js';
 export interface Candidate extends Address {
   /** Whether a stored manifest marks it `helm.sh/resource-policy: keep`. */
   keep?: boolean | undefined;
+  /** Whether a hook of the revision at work takes its place. Then no permit covers it, as none covers a hook. */
+  becomesHook?: boolean | undefined;
   /** Delete it only if it is still this object. */
   uid?: string | undefined;
 }
@@ -57,6 +59,7 @@ function judgeLive(
   if (!ours) return { verdict: 'foreign', live };
   // On a hook object, Helm goes by the delete policy alone.
   if ((candidate.keep || isMarkedKeep(live)) && owner) return { verdict: 'kept', live };
+  if (candidate.becomesHook && isProtected(access, live)) return { verdict: 'protected', live };
   const guarded = permit.purpose === 'upgrade' ? holdsData(access, live) : isProtected(access, live);
   const covered = permit.covers === 'all' || permit.covers.includes(live.metadata.uid ?? '');
   return { verdict: guarded && !covered ? 'protected' : 'allowed', live };

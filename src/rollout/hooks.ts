@@ -2,7 +2,7 @@ import { Failure } from '../api/failure.js';
 import { digestOf } from '../api/json.js';
 import { ANNOTATIONS, GROUP } from '../api/release.js';
 import type { Marks } from '../helm/history.js';
-import { parseManifest } from '../helm/manifest.js';
+import { type ManifestObject, parseManifest } from '../helm/manifest.js';
 import { hooksFor, isTask } from '../helm/order.js';
 import { isHookObject, owningRelease, withAnnotations } from '../helm/ownership.js';
 import type { StoredRecord } from '../helm/records.js';
@@ -31,10 +31,8 @@ const STAGES = [/^pre-(?!delete)/, /^post-(?!delete)/, /^test/, /^pre-delete/, /
 
 /** How many of an event's hooks are known to have succeeded. */
 function hooksPassed({ progress = '' }: Marks, event: HookEvent): number {
-  const [reached, wanted] = [progress, event].map((text) => STAGES.findIndex((stage) => stage.test(text))) as [
-    number,
-    number,
-  ];
+  const stageOf = (text: string): number => STAGES.findIndex((stage) => stage.test(text));
+  const [reached, wanted] = [stageOf(progress), stageOf(event)];
   if (reached === wanted) return Number(progress.split('.')[1]);
   return reached > wanted ? Number.POSITIVE_INFINITY : 0;
 }
@@ -77,7 +75,7 @@ class HookRun {
   }
 
   #objectsOf(hook: Hook): Promise<Placed[]> {
-    const items = parseManifest(hook.manifest, hook.path).map(({ source, object }) => {
+    const items = objectsOfHooks([hook]).map(({ source, object }) => {
       // A name that is the same on every try, so that a running one can be found again.
       const name =
         object.metadata.name ||
@@ -128,10 +126,7 @@ class HookRun {
       const spent = failedBefore || (live.metadata.deletionTimestamp && taskState(live) !== 'succeeded');
       if (ours && !spent) return live;
       this.#checkOwner(placed, live);
-      if (isTask(hook) && taskState(live) === 'running' && !live.metadata.deletionTimestamp)
-        await this.#letFinish(placed, live, title);
-      const replace = isTask(hook) || hasPolicy(hook, 'before-hook-creation') || live.metadata.deletionTimestamp;
-      if (replace && (await this.#delete(placed, live))) live = undefined;
+      live = await this.#makeWay(hook, placed, live, title);
     }
     if (live) await foldManagers(context, placed, live);
     let created = placed.object;
@@ -147,23 +142,25 @@ class HookRun {
   }
 
   #checkOwner({ ref }: Placed, live: KubeObject): void {
+    const conflict = (message: string): Failure =>
+      refusal([rejection(ref, 'ObjectConflict', `a hook has its name${message}`)]);
     const owner = owningRelease(live);
-    if (
-      owner
-        ? owner === keyOf(this.context.id)
-        : isHookObject(live) || (this.context.requests.adoptObjects && !isTask(ref))
-    )
-      return;
-    const advice = isTask(ref)
-      ? 'delete it'
-      : `annotate the HelmRelease with ${ANNOTATIONS.adoptObjects}: "true" to take it over`;
-    throw refusal([
-      rejection(
-        ref,
-        'ObjectConflict',
-        owner ? `a hook has its name, but it belongs to the release ${owner}` : `a hook has its name; ${advice}`,
-      ),
-    ]);
+    if (owner && owner !== keyOf(this.context.id)) throw conflict(`, but it belongs to the release ${owner}`);
+    if (owner || isHookObject(live)) return;
+    if (isTask(ref)) throw conflict('; delete it');
+    if (!this.context.requests.adoptObjects)
+      throw conflict(`; annotate the HelmRelease with ${ANNOTATIONS.adoptObjects}: "true" to take it over`);
+  }
+
+  /** Removes what has the hook's name, unless it is to be updated in place. Gives what is left. */
+  async #makeWay(hook: Hook, placed: Address, live: KubeObject, title: string): Promise<KubeObject | undefined> {
+    if (live.metadata.deletionTimestamp) {
+      await waitUntilGone(this.context, [{ ...placed, uid: live.metadata.uid }]);
+      return undefined;
+    }
+    if (isTask(hook) && taskState(live) === 'running') await this.#letFinish(placed, live, title);
+    const replace = isTask(hook) || hasPolicy(hook, 'before-hook-creation');
+    return replace && (await this.#delete(placed, live)) ? undefined : live;
   }
 
   /** A task of an earlier revision may be half-way through a migration. One that cannot start is not waited for. */
@@ -192,6 +189,11 @@ class HookRun {
       }
     }
   }
+}
+
+/** The objects of these hooks, as they were rendered. */
+export function objectsOfHooks(hooks: readonly Hook[]): ManifestObject[] {
+  return hooks.flatMap((hook) => parseManifest(hook.manifest, hook.path));
 }
 
 /** Runs an event's hooks, recording each outcome before its object may be deleted. Says whether any had to run. */

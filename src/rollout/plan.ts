@@ -8,10 +8,11 @@ import { type Release, renderDigest } from '../helm/release.js';
 import { describe, isBuiltIn, isCrd, type KubeObject, type ObjectRef } from '../kube/objects.js';
 import type { RolloutContext } from './context.js';
 import { contentOf, differences, formatPath, putAt, valueAt } from './differences.js';
-import { holdsData, judge } from './gate.js';
+import { type Candidate, holdsData, judge } from './gate.js';
+import { objectsOfHooks } from './hooks.js';
 import { needsFolding } from './managed-fields.js';
 import { isServed, type Placed, place, placeOwned, versionsOf } from './placement.js';
-import { objectsIn } from './prune.js';
+import { leftovers, objectsIn } from './prune.js';
 import { refusal, rejection } from './rejections.js';
 import { type Step, type SurveyContext, survey, unknownKind } from './survey.js';
 import { allSettled } from './waits.js';
@@ -69,6 +70,42 @@ function changeOf(context: PlanContext, { placed, action, live, after }: Step, o
   return [{ action, ref, before: live, after: result ?? object, fields: paths.map(formatPath), destructive }];
 }
 
+async function deletionOf(context: PlanContext, candidate: Candidate): Promise<Change[]> {
+  const judgement = await judge(context, candidate, { purpose: 'upgrade', covers: 'all' });
+  if (judgement.verdict !== 'allowed') return [];
+  const { live } = judgement;
+  return [{ action: 'delete', ref: candidate.ref, before: live, fields: [], destructive: holdsData(context, live) }];
+}
+
+function uidsRemovedBy(changes: readonly Change[]): string[] {
+  return changes
+    .filter(({ action }) => action === 'delete' || action === 'recreate')
+    .map(({ before }) => before?.metadata.uid ?? '')
+    .sort();
+}
+
+function refuseUnplaceable(context: PlanContext, objects: readonly Placed[], hooks: readonly Placed[]): void {
+  const faults = [
+    ...objects
+      .filter(({ ref }) => !ref.name)
+      .map(({ ref, source }) => rejection({ ...ref, name: source }, 'Invalid', 'only a hook may use generateName')),
+    ...hooks.filter((hook) => !isServed(hook) && isBuiltIn(hook.ref)).map((hook) => unknownKind(context, hook)),
+  ];
+  if (faults.length > 0) throw refusal(faults);
+}
+
+function refuseRecreatingKept(steps: readonly Step[]): void {
+  const faults = steps
+    .filter(
+      ({ action, live, placed }) =>
+        action === 'recreate' && live && (isMarkedKeep(live) || isMarkedKeep(placed.object)),
+    )
+    .map(({ placed }) =>
+      rejection(placed.ref, 'ImmutableField', 'it would have to be recreated, but it is marked keep'),
+    );
+  if (faults.length > 0) throw refusal(faults);
+}
+
 /** The deployed manifest, which is needed only for objects whose fields Helm 3 or Flux still own. */
 async function deployedObjects(context: PlanContext, steps: readonly Step[]): Promise<Map<string, KubeObject>> {
   const base = lastDeployed(context.revisions.store.history);
@@ -89,9 +126,7 @@ export async function planRollout(
   const action = lastDeployed(history) ? 'upgrade' : 'install';
   const items = parseManifest(release.manifest ?? '');
   const events = context.settings.hooks ? ([`pre-${action}`, `post-${action}`] as const) : [];
-  const [pre = [], post = []] = events.map((event) =>
-    hooksFor(release.hooks, event).flatMap((hook) => parseManifest(hook.manifest, hook.path)),
-  );
+  const [pre = [], post = []] = events.map((event) => objectsOfHooks(hooksFor(release.hooks, event)));
   context.redactor.addSecretsAmong([...items, ...pre, ...post].map((item) => item.object));
 
   const ahead = [...crds.map((step) => step.placed.object), ...pre.map((item) => item.object)];
@@ -104,13 +139,7 @@ export async function planRollout(
     );
   });
   const hookObjects = await place(context, [...pre, ...post]);
-  const faults = [
-    ...objects
-      .filter(({ ref }) => !ref.name)
-      .map(({ ref, source }) => rejection({ ...ref, name: source }, 'Invalid', 'only a hook may use generateName')),
-    ...hookObjects.filter((hook) => !isServed(hook) && isBuiltIn(hook.ref)).map((hook) => unknownKind(context, hook)),
-  ];
-  if (faults.length > 0) throw refusal(faults);
+  refuseUnplaceable(context, objects, hookObjects);
 
   const old = await objectsIn(context, liveRevisions(history));
   const steps = await survey(context, objects, {
@@ -122,55 +151,25 @@ export async function planRollout(
     hooks: hookObjects,
     mayFold: isCurrent !== undefined,
   });
-  const pinned = steps.filter(
-    ({ action, live, placed }) => action === 'recreate' && live && (isMarkedKeep(live) || isMarkedKeep(placed.object)),
-  );
-  if (pinned.length > 0)
-    throw refusal(
-      pinned.map(({ placed }) =>
-        rejection(placed.ref, 'ImmutableField', 'it would have to be recreated, but it is marked keep'),
-      ),
-    );
+  refuseRecreatingKept(steps);
 
-  const wanted = new Set(objects.map((placed) => placed.id));
-  const deletions = await allSettled(
-    old
-      .filter(({ id }) => !wanted.has(id))
-      .map(async (candidate): Promise<Change[]> => {
-        const judgement = await judge(context, candidate, { purpose: 'upgrade', covers: 'all' });
-        if (judgement.verdict !== 'allowed') return [];
-        return [
-          {
-            action: 'delete',
-            ref: candidate.ref,
-            before: judgement.live,
-            fields: [],
-            destructive: holdsData(context, judgement.live),
-          },
-        ];
-      }),
-  );
+  const deletions = await allSettled(leftovers(old, objects, hookObjects).map((each) => deletionOf(context, each)));
   const deployed = await deployedObjects(context, steps);
   const changes = [
     ...[...crds, ...steps].flatMap((step) => changeOf(context, step, deployed.get(step.placed.id))),
     ...deletions.flat(),
   ];
-  const uidsOf = (some: Change[]): string[] =>
-    some
-      .filter(({ action }) => action === 'delete' || action === 'recreate')
-      .map(({ before }) => before?.metadata.uid ?? '')
-      .sort();
   const id = digestOf([
     history.at(-1)?.uid,
     release.version,
     renderDigest(release),
     crds.map((step) => step.placed.object),
-    uidsOf(changes),
+    uidsRemovedBy(changes),
   ]).slice(0, 12);
   const hooks = events.flatMap((event) =>
     hooksFor(release.hooks, event).map((hook) => `${event} ${hook.kind}/${hook.name}`),
   );
-  return { id, changes, steps, hooks, destroys: uidsOf(changes.filter((change) => change.destructive)) };
+  return { id, changes, steps, hooks, destroys: uidsRemovedBy(changes.filter((change) => change.destructive)) };
 }
 
 export function summarizeChanges(changes: readonly Change[]): string {

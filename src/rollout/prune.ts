@@ -32,6 +32,18 @@ export async function objectsIn(
   );
 }
 
+/** The old objects that a revision does not have. `hooks` are the objects of the hooks that it runs. */
+export function leftovers(
+  old: readonly Candidate[],
+  wanted: readonly { id: string }[],
+  hooks: readonly { id: string }[] = [],
+): Candidate[] {
+  const wantedIds = new Set(wanted.map(({ id }) => id));
+  return old
+    .filter(({ id }) => !wantedIds.has(id))
+    .map((candidate) => ({ ...candidate, becomesHook: hooks.some(({ id }) => id === candidate.id) }));
+}
+
 /** Deletes kind by kind, against the order of installation. Gives the objects whose deletion has begun. */
 export async function deleteAll(
   context: RolloutContext,

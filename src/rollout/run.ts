@@ -3,13 +3,13 @@ import { liveRevisions, type RecordInfo } from '../helm/history.js';
 import { parseManifest } from '../helm/manifest.js';
 import { hooksFor } from '../helm/order.js';
 import { HistoryChanged, type StoredRecord } from '../helm/records.js';
-import { unpackRelease } from '../helm/release.js';
+import { type Hook, unpackRelease } from '../helm/release.js';
 import type { RolloutContext } from './context.js';
 import { applySteps, waitUntilReady, whenServed } from './converge.js';
 import type { Permit } from './gate.js';
-import { type Journal, runHooks } from './hooks.js';
-import { placeOwned } from './placement.js';
-import { deleteAll, objectsIn } from './prune.js';
+import { type Journal, objectsOfHooks, runHooks } from './hooks.js';
+import { place, placeOwned } from './placement.js';
+import { deleteAll, leftovers, objectsIn } from './prune.js';
 import { type Step, survey } from './survey.js';
 
 export type Action = 'install' | 'upgrade' | 'rollback';
@@ -48,7 +48,7 @@ export function descriptions(
   }[action];
 }
 
-async function applyAndPrune(context: RolloutContext, run: Run, hooksRan: boolean): Promise<void> {
+async function applyAndPrune(context: RolloutContext, run: Run, hooks: Hook[], hooksRan: boolean): Promise<void> {
   const { info } = run.stored;
   const action = actionOf(info);
   const earlier = liveRevisions(context.revisions.store.history).filter((record) => record.revision < info.revision);
@@ -73,12 +73,9 @@ async function applyAndPrune(context: RolloutContext, run: Run, hooksRan: boolea
   await applySteps(context, steps, permit);
   const objects = await Promise.all(steps.map((step) => whenServed(context, step.placed)));
   context.tracker.follow(context, info.uid, objects);
-  const wanted = new Set(objects.map((placed) => placed.id));
-  await deleteAll(
-    context,
-    old.filter((candidate) => !wanted.has(candidate.id)),
-    permit,
-  );
+  // Those that ran before have already taken their objects over.
+  const hooksToCome = context.settings.hooks && old.length > 0 ? hooksFor(hooks, `post-${action}`) : [];
+  await deleteAll(context, leftovers(old, objects, await place(context, objectsOfHooks(hooksToCome))), permit);
 }
 
 async function runTests(context: RolloutContext, journal: Journal): Promise<'passed' | 'failed' | undefined> {
@@ -111,6 +108,15 @@ async function markDeployed(
   });
 }
 
+async function markFailed(context: RolloutContext, journal: Journal, lead: string, failure: Failure): Promise<void> {
+  const description = `${lead}: ${context.redactor.redact(failure.message)}`.slice(0, MAX_DESCRIPTION_LENGTH);
+  await context.revisions.update(context.client, journal.stored, {
+    info: { status: 'failed', description },
+    hooks: journal.hooks,
+    marks: { failure: failure.reason, ...(failure.reason === 'TestFailed' && { tests: 'failed' }) },
+  });
+}
+
 /**
  * Takes a pending revision to deployed. It is safe to run again from the top, so resuming after a crash and retrying
  * after a failure are this same code. A fault of the release marks the revision failed; any other error leaves it pending.
@@ -120,34 +126,18 @@ export async function runRevision(context: RolloutContext, run: Run): Promise<vo
   const action = actionOf(run.stored.info);
   const wording = descriptions(action, context.id.name, run.stored.info.marks.restores);
   const journal: Journal = { stored: run.stored, hooks: (await unpackRelease(run.stored.packed))?.hooks ?? [] };
-  context.redactor.addSecretsAmong(
-    journal.hooks.flatMap((hook) => parseManifest(hook.manifest, hook.path)).map((item) => item.object),
-  );
+  context.redactor.addSecretsAmong(objectsOfHooks(journal.hooks).map((item) => item.object));
   try {
     const hooksRan = settings.hooks && (await runHooks(context, journal, `pre-${action}`));
-    await applyAndPrune(context, run, hooksRan);
+    await applyAndPrune(context, run, journal.hooks, hooksRan);
     if (settings.wait) await waitUntilReady(context);
     if (await run.isOvertaken()) throw new HistoryChanged();
     if (settings.hooks) await runHooks(context, journal, `post-${action}`);
-    await markDeployed(
-      context,
-      journal,
-      wording.deployed,
-      action === 'rollback' ? undefined : await runTests(context, journal),
-    );
+    const tests = action === 'rollback' ? undefined : await runTests(context, journal);
+    await markDeployed(context, journal, wording.deployed, tests);
   } catch (error) {
-    if (error instanceof Failure && error.reason !== 'ClusterUnavailable') {
-      const description = `${wording.failed}: ${context.redactor.redact(error.message)}`.slice(
-        0,
-        MAX_DESCRIPTION_LENGTH,
-      );
-      const marks = { failure: error.reason, ...(error.reason === 'TestFailed' && { tests: 'failed' }) };
-      await context.revisions.update(context.client, journal.stored, {
-        info: { status: 'failed', description },
-        hooks: journal.hooks,
-        marks,
-      });
-    }
+    if (error instanceof Failure && error.reason !== 'ClusterUnavailable')
+      await markFailed(context, journal, wording.failed, error);
     throw error;
   }
 }

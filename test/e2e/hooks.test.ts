@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import { startWebhook } from '../support/admission.js';
 import { conditionOf, QUICK_RETRY, SLOW_RETRY } from '../support/scene.js';
 import { sideBySide } from '../support/side-by-side.js';
-import { configMap, hook, job } from '../support/templates.js';
+import { claim, configMap, hook, job } from '../support/templates.js';
 
 const TTL = 'ttlSecondsAfterFinished: 0';
 
@@ -119,6 +119,20 @@ describe('hooks, Jobs and tests', () => {
     await scene.ready('web', 1);
     expect(await scene.get('ConfigMap', 'guarded')).to.be.an('object');
     expect(await scene.history('web')).to.eql({ 1: 'deployed' });
+  });
+
+  scenario('makes a protected hook object anew once the one that someone deleted has gone', async (scene) => {
+    const kind = 'PersistentVolumeClaim';
+    await scene.chart('web', { data: claim('data', { metadata: hook('pre-install,pre-upgrade') }) });
+    await scene.release('web');
+    await scene.ready('web', 1);
+    const { uid } = (await scene.patch(kind, 'data', { metadata: { finalizers: ['example.com/slow'] } })).metadata;
+    await scene.delete(kind, 'data');
+    await scene.annotate('web', 'redeploy', 'again');
+    await scene.reason('web', 'Progressing', /data: its deletion waits for the finalizer/);
+    await scene.patch(kind, 'data', { metadata: { finalizers: null } });
+    await scene.ready('web', 2);
+    expect((await scene.get(kind, 'data')).metadata.uid).to.not.equal(uid);
   });
 
   scenario('runs no hook with hooks: false, and no test unless asked', async (scene) => {

@@ -47,6 +47,24 @@ describe('plans and approval', () => {
     expect(await scene.get('Secret', 'windvane.plan.v1.web')).to.equal(undefined);
   });
 
+  scenario('hold nothing for a claim that becomes a hook, unless that hook does not run', async (scene) => {
+    const events = { pre: 'pre-install,pre-upgrade', post: 'post-install,post-upgrade', idle: 'pre-install' };
+    await Promise.all(
+      Object.entries(events).map(async ([name, event]) => {
+        await scene.chart(name, { data: claim(name, { metadata: `{{ if .Values.next }}${hook(event)}{{ end }}` }) });
+        await scene.release(name);
+        await scene.ready(name, 1);
+        const uid = await scene.uid('PersistentVolumeClaim', name);
+        await scene.edit(name, { values: { next: true } });
+        const { status } = await scene.until(name, ({ status }) => ['WAITING', 'DEPLOYED'].includes(status.phase));
+        expect(status.plan?.summary, name).to.equal(name === 'idle' ? '1 to delete' : undefined);
+        const { metadata } = await scene.get('PersistentVolumeClaim', name);
+        expect([metadata.uid, metadata.deletionTimestamp], name).to.eql([uid, undefined]);
+        expect(metadata.annotations['helm.sh/hook'], name).to.equal(name === 'idle' ? undefined : event);
+      }),
+    );
+  });
+
   scenario('apply exactly what was approved, after a restart and through retries', async (scene) => {
     await scene.chart(
       'web',
