@@ -45,7 +45,7 @@ function statesAt(step: Step, runs: Run[]): State[] {
 }
 
 /** Whether Windvane names an API that Helm found missing, or else repeats several of Helm's words in a row. */
-export function isSameCause(helm: string, windvane: string): boolean {
+function isSameCause(helm: string, windvane: string): boolean {
   const missing = [...helm.matchAll(/no matches for kind "(\w+)" in version "([^"]+)"/g)];
   if (missing.length > 0) return missing.some((names) => names.slice(1).every((name) => windvane.includes(name)));
   const wordsOf = (text: string): string[] => text.toLowerCase().match(/[a-z\d]+/g) ?? [];

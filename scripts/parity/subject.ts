@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { cp, mkdir, mkdtemp, readFile, stat, writeFile } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
-import semver from 'semver';
 import { create, extract } from 'tar';
 import type { JsonObject } from '../../src/api/json.js';
+import { parseVersion } from '../../src/helm/versions.js';
 import { parseYamlDocuments } from '../../src/helm/yaml.js';
 
 /** A chart under test. */
@@ -35,7 +35,8 @@ async function readYaml(path: string): Promise<JsonObject> {
 async function makeNextVersion(directory: string): Promise<Pick<Subject, 'name' | 'versions'>> {
   const file = join(directory, 'Chart.yaml');
   const metadata = await readYaml(file);
-  const version = semver.coerce(String(metadata.version))?.inc('patch').version;
+  const given = parseVersion(String(metadata.version));
+  const version = given && `${given.major}.${given.minor}.${given.patch + 1n}`;
   await writeFile(file, JSON.stringify({ ...metadata, version }));
   await mkdir(join(directory, 'templates'), { recursive: true });
   await writeFile(join(directory, 'templates', 'added-by-upgrade.yaml'), ADDED_TEMPLATE);
