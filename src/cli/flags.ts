@@ -42,7 +42,7 @@ export function outputOption(...more: string[]): Option {
 
 export function durationArgument(text: string): number {
   const milliseconds = parseDuration(text);
-  if (!milliseconds || milliseconds < 0) throw new InvalidArgumentError('Write a duration such as 30s or 5m.');
+  if (!milliseconds) throw new InvalidArgumentError('Write a duration such as 30s or 5m.');
   return milliseconds;
 }
 

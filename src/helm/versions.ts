@@ -16,6 +16,7 @@ type Comparison = (version: Version, bound: Version, wildcard: Wildcard) => bool
 const MAX_VERSION_LENGTH = 256;
 const MAX_RANGE_LENGTH = 512;
 const MAX_ALTERNATIVES = 32;
+const NEAREST_COUNT = 5;
 const MAX_NUMBER = 2n ** 64n - 1n;
 
 const IDENTIFIERS = String.raw`[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*`;
@@ -166,7 +167,7 @@ export function selectVersion(available: readonly string[], wanted: string | und
 }
 
 /** A few versions around the first one that `wanted` mentions, oldest first; the newest if it mentions none. */
-export function nearestVersions(available: readonly string[], wanted: string | undefined, count = 5): string[] {
+export function nearestVersions(available: readonly string[], wanted: string | undefined): string[] {
   const sorted = [...new Set(available)]
     .flatMap((text) => {
       const version = parseVersion(text);
@@ -175,6 +176,6 @@ export function nearestVersions(available: readonly string[], wanted: string | u
     .sort((a, b) => compareVersions(a.version, b.version));
   const mentioned = parseVersion(/\d+(\.\d+){0,2}/.exec(wanted ?? '')?.[0] ?? '');
   const older = sorted.filter(({ version }) => !mentioned || compareVersions(version, mentioned) < 0).length;
-  const start = Math.max(0, Math.min(older - Math.ceil(count / 2), sorted.length - count));
-  return sorted.slice(start, start + count).map(({ text }) => text);
+  const start = Math.max(0, Math.min(older - Math.ceil(NEAREST_COUNT / 2), sorted.length - NEAREST_COUNT));
+  return sorted.slice(start, start + NEAREST_COUNT).map(({ text }) => text);
 }

@@ -92,16 +92,22 @@ export function scalarValue(scalar: Scalar, refuse: Refuse): Typed {
   return Number.isFinite(value) ? value || 0 : refuse('JSON has no infinity and no NaN; put the value in quotes');
 }
 
-/** Go's `%g` for the nearest 32-bit float. */
-function floatKey(double: number): string {
+/** Go's `%g` for the nearest 32-bit float. Chart digests depend on it. */
+export function float32Text(double: number): string {
   const single = Math.fround(double);
-  if (!Number.isFinite(single)) return Number.isNaN(single) ? '.nan' : `${single < 0 ? '-' : ''}.inf`;
+  if (!Number.isFinite(single)) return Number.isNaN(single) ? 'NaN' : `${single < 0 ? '-' : '+'}Inf`;
   if (Object.is(single, -0)) return '-0';
   let digits = 1;
   while (Math.fround(Number(single.toPrecision(digits))) !== single) digits++;
   const shortest = Number(single.toPrecision(digits));
   const fixed = shortest === 0 || (Math.abs(shortest) >= 1e-4 && Math.abs(shortest) < 1e6);
   return fixed ? String(shortest) : shortest.toExponential().replace(/(?<=e[-+])\d$/, '0$&');
+}
+
+function floatKey(value: number): string {
+  return float32Text(value)
+    .replace('NaN', '.nan')
+    .replace(/\+?Inf/, '.inf');
 }
 
 /** The JSON key that sigs.k8s.io/yaml makes of a scalar: `on` gives "true", and `0x10` "16". */

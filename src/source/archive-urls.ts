@@ -3,13 +3,13 @@ import { Failure } from '../api/failure.js';
 import { Answers, type Freshness } from './answers.js';
 import type { Fetched, SourceContext } from './context.js';
 import { keyOf, secretKey } from './hashes.js';
-import { mayIdentify } from './http/client.js';
-import { type Access, authorizationOf, basicAuthorization } from './http/credentials.js';
+import { type Access, authorizationOf, basicAuthorization, mayIdentify } from './http/credentials.js';
 import type { HttpResponse } from './http/response.js';
 import { LIMITS } from './limits.js';
 import type { ChartRequest } from './types.js';
 import { decoded, shown } from './urls.js';
-import { notVerified, verifyProvenance } from './verify/pgp.js';
+import { cosignNeedsRegistry } from './verify/faults.js';
+import { verifyProvenance } from './verify/pgp.js';
 
 export interface WantedArchive {
   url: URL;
@@ -35,9 +35,7 @@ export class ArchiveUrls {
 
   async fetch(wanted: WantedArchive, freshness: Freshness): Promise<Fetched> {
     const { url, access, verify, claimedDigest } = wanted;
-    if (verify?.provider === 'Cosign') {
-      throw notVerified(shown(url), 'cosign signatures exist only in OCI registries; use the provider PGP');
-    }
+    if (verify?.provider === 'Cosign') throw cosignNeedsRegistry(shown(url));
     const key = keyOf(url.href, access.key, claimedDigest, verify && secretKey(verify.keys));
     const { fetched } = await this.#downloads.get(key, freshness, async (last) => {
       const previous = last && this.#context.store.serves(last.fetched.stored, freshness) ? last : undefined;

@@ -34,9 +34,6 @@ export class Fetcher {
   /** `previous` is what the same request gave last time. */
   async fetch(request: ChartRequest, freshness: Freshness, previous: Fetched | undefined): Promise<Fetched> {
     const pinned = request.digest && normalDigest(request.digest);
-    if (pinned && !/^sha256:[0-9a-f]{64}$/.test(pinned)) {
-      throw new Failure('InvalidSpec', 'chart.digest must be a SHA-256: 64 hex digits, with or without "sha256:"');
-    }
     const fetched = await this.#route(request, freshness, previous);
     if (!pinned || fetched.digests.includes(pinned)) return fetched;
     throw new Failure(

@@ -9,7 +9,8 @@ import type { Build, DirectoryCharts } from './directory-charts.js';
 import { sha256 } from './hashes.js';
 import { inMebibytes, LIMITS } from './limits.js';
 import type { ChartRequest } from './types.js';
-import { notVerified, verifyProvenance } from './verify/pgp.js';
+import { cosignNeedsRegistry, notVerified } from './verify/faults.js';
+import { verifyProvenance } from './verify/pgp.js';
 
 function checkArchiveSize(bytes: number, origin: string): void {
   if (bytes <= LIMITS.archiveBytes) return;
@@ -107,8 +108,7 @@ export class LocalCharts {
     return this.#context.cache.scratch(async (directory) => {
       const archivePath = join(directory, 'chart.tgz');
       await copyFile(path, archivePath);
-      if (verify?.provider === 'Cosign')
-        throw notVerified(origin, 'cosign signatures exist only in OCI registries; use the provider PGP');
+      if (verify?.provider === 'Cosign') throw cosignNeedsRegistry(origin);
       if (verify) {
         const beside = await locate(root, `${path}.prov`, `the provenance file of ${origin}`);
         const provenance = beside === undefined ? undefined : await readFile(beside);

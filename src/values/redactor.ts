@@ -30,11 +30,12 @@ export class Redactor {
 
   /** Every string and number within `value` is secret. */
   addValues(value: unknown): void {
-    // Helm holds numbers as doubles, and prints 12345678 as 1.2345678e+07.
-    if (typeof value === 'number' && Math.abs(value) >= 1e6)
-      this.#add(value.toExponential().replace(/(?<=\+)\d$/, '0$&'));
-    if (typeof value === 'string' || typeof value === 'number' || typeof value === 'bigint') this.#add(String(value));
-    else if (Array.isArray(value) || isObject(value)) for (const item of Object.values(value)) this.addValues(item);
+    for (const leaf of leavesOf(value)) {
+      // Helm holds numbers as doubles, and prints 12345678 as 1.2345678e+07.
+      if (typeof leaf === 'number' && Math.abs(leaf) >= 1e6)
+        this.#add(leaf.toExponential().replace(/(?<=\+)\d$/, '0$&'));
+      if (typeof leaf === 'string' || typeof leaf === 'number' || typeof leaf === 'bigint') this.#add(String(leaf));
+    }
   }
 
   /** For values of unknown origin, which may once have come from a Secret: all are secret but those in plain sight. */

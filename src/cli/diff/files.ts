@@ -8,6 +8,7 @@ import type { ReadReference } from '../../controller/inputs/references.js';
 import { parseYamlDocuments } from '../../helm/yaml.js';
 import { groupKind, isKind, type KubeObject } from '../../kube/objects.js';
 import type { Cluster } from '../../rollout/cluster.js';
+import { storedData } from './secret-data.js';
 
 /** Windows PowerShell redirects output as UTF-16. */
 function decode(bytes: Buffer): string {
@@ -52,12 +53,7 @@ export async function readObjects(paths: readonly string[], signal: AbortSignal)
 }
 
 function asStored(object: KubeObject): KubeObject {
-  if (!isKind(object, 'Secret') || !isObject(object.stringData)) return object;
-  const encoded = Object.entries(object.stringData).map(([key, text]) => [
-    key,
-    Buffer.from(String(text)).toString('base64'),
-  ]);
-  return { ...object, data: { ...(isObject(object.data) && object.data), ...Object.fromEntries(encoded) } };
+  return isKind(object, 'Secret') ? { ...object, data: storedData(object) } : object;
 }
 
 /** Reads values, credentials and repositories as if the files had been applied to the managing cluster. */

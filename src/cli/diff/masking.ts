@@ -4,6 +4,7 @@ import { type ValuesContext, valueLayers } from '../../controller/inputs/values-
 import { isKind, type KubeObject } from '../../kube/objects.js';
 import { contentOf } from '../../rollout/differences.js';
 import { mergeLayers } from '../../values/merge.js';
+import { storedData } from './secret-data.js';
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
@@ -38,11 +39,7 @@ export async function concealOldValues(
 }
 
 function dataOf(secret: KubeObject | undefined): Map<string, Json | undefined> {
-  const entriesOf = (map: Json | undefined): [string, Json | undefined][] => (isObject(map) ? Object.entries(map) : []);
-  const plain = entriesOf(secret?.stringData).map(
-    ([key, text]) => [key, Buffer.from(String(text)).toString('base64')] as const,
-  );
-  return new Map([...entriesOf(secret?.data), ...plain]);
+  return new Map(Object.entries(secret ? storedData(secret) : {}));
 }
 
 /** One side of a diff. Of a Secret's data it tells only which keys there are, and which differ from the other side. */

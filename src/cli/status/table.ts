@@ -11,8 +11,8 @@ const AGE_UNITS = [
   ['m', 60],
 ] as const;
 
-function ageOf(timestamp: string | undefined, now = Date.now()): string {
-  const seconds = Math.max(0, (now - Date.parse(timestamp ?? '')) / 1000 || 0);
+function ageOf(timestamp: string | undefined): string {
+  const seconds = Math.max(0, (Date.now() - Date.parse(timestamp ?? '')) / 1000 || 0);
   const [unit, size] = AGE_UNITS.find(([, each]) => seconds >= 2 * each) ?? ['s', 1];
   return `${Math.floor(seconds / size)}${unit}`;
 }

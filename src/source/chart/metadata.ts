@@ -1,6 +1,7 @@
 import { isObject, type Json, type JsonObject } from '../../api/json.js';
 import { parseVersion } from '../../helm/versions.js';
 import { parseYamlDocuments, YamlError } from '../../helm/yaml.js';
+import { float32Text } from '../../helm/yaml-scalars.js';
 import { inMebibytes, LIMITS } from '../limits.js';
 import { ChartError, type ChartFiles, quoted } from './files.js';
 
@@ -20,19 +21,11 @@ export interface Metadata {
 
 type Field = (value: Json, place: string) => Json | undefined;
 
-/** Helm turns a number in a text field into Go's shortest form of a 32-bit float, so `1.10` is "1.1". */
-function floatText(value: number): string {
-  if (!Number.isFinite(Math.fround(value))) return value > 0 ? '+Inf' : '-Inf';
-  const precisions = [1, 2, 3, 4, 5, 6, 7, 8, 9].map((digits) => Number(Math.fround(value).toPrecision(digits)));
-  const shortest = precisions.find((candidate) => Math.fround(candidate) === Math.fround(value)) ?? value;
-  const size = Math.abs(shortest);
-  return size >= 1e-4 && size < 1e6 ? String(shortest) : shortest.toExponential().replace(/(?<=e[-+])(?=\d$)/, '0');
-}
-
+/** Helm writes a number in a text field as a 32-bit float, so `1.10` is "1.1". */
 function text(value: Json, place: string): string {
   if (value === null) return '';
   if (typeof value === 'object') throw new ChartError(`${place} must be text`);
-  return typeof value === 'number' && !Number.isSafeInteger(value) ? floatText(value) : String(value);
+  return typeof value === 'number' && !Number.isSafeInteger(value) ? float32Text(value) : String(value);
 }
 
 function printable(value: Json, place: string): string {
@@ -108,7 +101,7 @@ const readFields = record({
   ),
 });
 
-/** Aliases let a short text stand for a huge or endless value, which must not be walked. */
+/** Aliases let a short text stand for a huge value, and the metadata of every subchart is held at once. */
 function checkExpandedSize(value: Json, name: string): void {
   const pending = [value];
   let size = 0;

@@ -2,6 +2,7 @@ import { mkdir, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Failure } from '../../api/failure.js';
 import { ProgramError } from '../../helm/program.js';
+import { linkedAbort } from '../../kube/timing.js';
 import { inMebibytes, LIMITS } from '../limits.js';
 import type { GitRemote } from './remote.js';
 
@@ -57,9 +58,7 @@ async function bytesIn(directory: string): Promise<number> {
 /** Fetches just the one commit where the server allows it, and otherwise every branch and tag. */
 async function fetchRevision({ remote, revision, directory, name, signal: closing }: CheckoutOrder): Promise<void> {
   closing.throwIfAborted();
-  const abort = new AbortController();
-  const onClose = (): void => abort.abort(closing.reason);
-  closing.addEventListener('abort', onClose);
+  const abort = linkedAbort(closing);
   const sizeCheck = setInterval(async () => {
     if ((await bytesIn(join(directory, 'repository/objects/pack'))) > LIMITS.gitBytes) abort.abort(tooLarge(name));
   }, SIZE_CHECK_MS);
@@ -77,7 +76,7 @@ async function fetchRevision({ remote, revision, directory, name, signal: closin
       );
   } finally {
     clearInterval(sizeCheck);
-    closing.removeEventListener('abort', onClose);
+    abort.release();
   }
 }
 

@@ -14,7 +14,7 @@ import { unavailable } from '../http/response.js';
 import { MIB } from '../limits.js';
 import type { ChartRequest } from '../types.js';
 import { shown } from '../urls.js';
-import { notVerified } from '../verify/pgp.js';
+import { notVerified } from '../verify/faults.js';
 import { checkOut } from './checkout.js';
 import { connect, type GitAddress, type GitRemote, parseGitUrl } from './remote.js';
 

@@ -1,11 +1,12 @@
 import { LRUCache } from 'lru-cache';
 import type { Dispatcher } from 'undici';
 import { Failure } from '../../api/failure.js';
+import { unlessAborted } from '../../kube/timing.js';
 import { type AllowedSources, isBelow } from '../allowed-sources.js';
 import { LIMITS } from '../limits.js';
 import type { SourceOptions } from '../types.js';
 import { shown, tryUrl } from '../urls.js';
-import type { Access } from './credentials.js';
+import { type Access, mayIdentify } from './credentials.js';
 import { describeNetworkError, describeStatus, parseRetryAfter } from './faults.js';
 import type { Network } from './network.js';
 import { proxyFor } from './proxy.js';
@@ -27,12 +28,6 @@ export interface HttpRequest {
 }
 
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
-
-/** Whether the source's credentials may go to a URL. Those given for HTTPS never travel in the clear. */
-export function mayIdentify(access: Access, url: URL): boolean {
-  if (url.origin === access.origin) return true;
-  return access.passCredentials && (url.protocol === 'https:' || !access.origin.startsWith('https:'));
-}
 
 /** Requests to sources: deadlines, redirects, allowed sources, and Retry-After. */
 export class HttpClient {
@@ -118,20 +113,14 @@ export class HttpClient {
     const route = proxyFor(url, env) ? `${subject} through the proxy` : subject;
     const silent = (): Failure => unavailable(route, `no answer within ${timeoutMs / 1000}s`);
     const abort = new AbortController();
-    let timer: NodeJS.Timeout | undefined;
-    // undici heeds an abort only once it has a connection.
-    const deadline = new Promise<never>((_, reject) => {
-      timer = setTimeout(() => {
-        reject(silent());
-        abort.abort();
-      }, timeoutMs);
-    });
+    const timer = setTimeout(() => abort.abort(silent()), timeoutMs);
     const send = (): Promise<Dispatcher.ResponseData> => dispatcher.request({ ...options, signal: abort.signal });
     // A server may close a kept connection just as it is used again.
     const sendAgainIfCut = (error: NodeJS.ErrnoException): Promise<Dispatcher.ResponseData> =>
       ['UND_ERR_SOCKET', 'ECONNRESET'].includes(error.code ?? '') ? send() : Promise.reject(error);
     try {
-      return await Promise.race([deadline, send().catch(sendAgainIfCut)]);
+      // undici heeds an abort only once it has a connection.
+      return await unlessAborted(send().catch(sendAgainIfCut), abort.signal);
     } catch (error) {
       if (error instanceof Failure) throw error;
       if ((error as NodeJS.ErrnoException).code === 'UND_ERR_CONNECT_TIMEOUT') throw silent();

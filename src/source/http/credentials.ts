@@ -25,6 +25,12 @@ export function accessFor(
   return { secret, origin, passCredentials, key: keyOf(origin, passCredentials, secretKey(secret)) };
 }
 
+/** Whether the source's credentials may go to a URL. Those given for HTTPS never travel in the clear. */
+export function mayIdentify(access: Access, url: URL): boolean {
+  if (url.origin === access.origin) return true;
+  return access.passCredentials && (url.protocol === 'https:' || !access.origin.startsWith('https:'));
+}
+
 /** Without the line break that `echo` and editors leave at the end. */
 export function secretText(secret: SecretData, key: string): string | undefined {
   return secret[key]?.toString().replace(/\r?\n$/, '') || undefined;

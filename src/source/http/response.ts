@@ -1,6 +1,7 @@
-import { createHash } from 'node:crypto';
-import { open } from 'node:fs/promises';
+import { createHash, type Hash } from 'node:crypto';
+import { writeFile } from 'node:fs/promises';
 import { pipeline, type Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
 import { createGunzip } from 'node:zlib';
 import type { Dispatcher } from 'undici';
 import { Failure, type FailureReason } from '../../api/failure.js';
@@ -80,32 +81,22 @@ export class HttpResponse {
     );
   }
 
-  async buffer(): Promise<Buffer> {
-    const chunks: Buffer[] = [];
-    for await (const chunk of this.#chunks(DOCUMENT_LIMIT)) chunks.push(chunk);
-    return Buffer.concat(chunks);
+  buffer(): Promise<Buffer> {
+    return buffer(this.#chunks(DOCUMENT_LIMIT));
   }
 
   /** Writes the body to a file and gives its `sha256:<hex>`. */
   async save(path: string, limit: SizeLimit): Promise<string> {
     const hash = createHash('sha256');
     try {
-      const file = await open(path, 'w');
-      try {
-        for await (const chunk of this.#chunks(limit)) {
-          hash.update(chunk);
-          await file.writeFile(chunk);
-        }
-      } finally {
-        await file.close();
-      }
+      await writeFile(path, this.#chunks(limit, hash));
     } finally {
       this.#data.body.destroy();
     }
     return `sha256:${hash.digest('hex')}`;
   }
 
-  async *#chunks(limit: SizeLimit): AsyncGenerator<Buffer> {
+  async *#chunks(limit: SizeLimit, hash?: Hash): AsyncGenerator<Buffer> {
     const { subject, timeoutMs, askedForGzip } = this.#exchange;
     const { body } = this.#data;
     const stop = (cause: string): void => void body.destroy(unavailable(subject, cause));
@@ -122,6 +113,7 @@ export class HttpResponse {
         silence.refresh();
         bytes += chunk.length;
         if (bytes > limit.bytes) throw tooLarge();
+        hash?.update(chunk);
         yield chunk;
       }
     } catch (error) {

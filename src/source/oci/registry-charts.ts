@@ -13,7 +13,8 @@ import { MIB } from '../limits.js';
 import type { ChartRequest } from '../types.js';
 import { originOf, shown } from '../urls.js';
 import { verifyCosign } from '../verify/cosign.js';
-import { notVerified, verifyProvenance } from '../verify/pgp.js';
+import { notVerified } from '../verify/faults.js';
+import { verifyProvenance } from '../verify/pgp.js';
 import { checkRange, versionNotFound } from '../versions-wanted.js';
 import { type Manifest, Registry, registryOrigin } from './registry.js';
 

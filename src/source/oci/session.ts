@@ -1,7 +1,7 @@
 import { type Json, numberAt, stringAt } from '../../api/json.js';
 import type { SourceContext } from '../context.js';
-import { type HttpRequest, mayIdentify } from '../http/client.js';
-import type { Access } from '../http/credentials.js';
+import type { HttpRequest } from '../http/client.js';
+import { type Access, mayIdentify } from '../http/credentials.js';
 import { type HttpResponse, unavailable } from '../http/response.js';
 import { shown, tryUrl } from '../urls.js';
 import { type Login, loginFor } from './login.js';

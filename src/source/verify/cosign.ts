@@ -2,7 +2,7 @@ import { createPublicKey, type KeyObject, verify } from 'node:crypto';
 import { type Json, objectsAt, stringAt } from '../../api/json.js';
 import type { Registry } from '../oci/registry.js';
 import type { SecretData } from '../types.js';
-import { notVerified } from './pgp.js';
+import { notVerified } from './faults.js';
 
 /** Signed bytes, and what they say once the signature holds. */
 interface Claim {

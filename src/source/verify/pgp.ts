@@ -1,9 +1,9 @@
 import { copyFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { Failure } from '../../api/failure.js';
 import { ProgramError, runProgram } from '../../helm/program.js';
 import type { SourceContext } from '../context.js';
 import type { SecretData } from '../types.js';
+import { notVerified } from './faults.js';
 
 const ARMOURED_KEY = /-----BEGIN PGP PUBLIC KEY BLOCK-----(.*?)-----END PGP PUBLIC KEY BLOCK-----/gs;
 const SIGNED_FILE = /^ +(\w[\w.+-]{0,200}\.tgz): +"?sha256:/m;
@@ -28,10 +28,6 @@ function explain(helmSays: string): string {
   if (helmSays.includes('sum does not match')) return 'the archive is not the one that was signed';
   if (helmSays.includes('keyring')) return 'the Secret of chart.verify holds a key that helm cannot read';
   return `its provenance file is not valid (${helmSays.replace(/^Error: /, '').slice(0, 200)})`;
-}
-
-export function notVerified(origin: string, cause: string): Failure {
-  return new Failure('VerificationFailed', `cannot verify ${origin}: ${cause}`);
 }
 
 export interface SignedArchive {

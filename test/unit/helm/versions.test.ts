@@ -8,8 +8,9 @@ import {
   satisfies,
   selectVersion,
 } from '../../../src/helm/versions.js';
-import { chartFiles, workbench } from '../source/fixtures.js';
+import { chartFiles } from '../source/fixtures.js';
 import { rangeText, versionText } from '../source/version-samples.js';
+import { workbench } from '../source/workbench.js';
 
 describe("Helm's versions and ranges", () => {
   const bench = workbench();
@@ -91,6 +92,6 @@ describe("Helm's versions and ranges", () => {
   it('list the versions around a missing one', () => {
     const available = Array.from({ length: 20 }, (_, minor) => `1.${minor}.0`).reverse();
     expect(nearestVersions(available, '~1.9.5')).to.deep.equal(['1.7.0', '1.8.0', '1.9.0', '1.10.0', '1.11.0']);
-    expect(nearestVersions(available, undefined, 2)).to.deep.equal(['1.18.0', '1.19.0']);
+    expect(nearestVersions(available, undefined)).to.deep.equal(['1.15.0', '1.16.0', '1.17.0', '1.18.0', '1.19.0']);
   });
 });

@@ -4,17 +4,9 @@ import { expect } from 'chai';
 import { outsideReferences } from '../../../src/source/chart/schema-references.js';
 import { LIMITS, MIB } from '../../../src/source/limits.js';
 import { startServer } from '../../support/repository.js';
-import {
-  archiveOf,
-  chartFiles,
-  type Files,
-  failureOf,
-  fromRepository,
-  inline,
-  tarOf,
-  under,
-  workbench,
-} from './fixtures.js';
+import { archiveOf, chartFiles, type Files, tarOf, under } from './fixtures.js';
+import { fromRepository, inline } from './requests.js';
+import { failureOf, workbench } from './workbench.js';
 
 const GOOD = under('web', chartFiles());
 const withChartYaml = (text: string) => archiveOf({ 'Chart.yaml': text });

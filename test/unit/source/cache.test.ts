@@ -4,18 +4,10 @@ import { join } from 'node:path';
 import { expect } from 'chai';
 import type { ChartRequest } from '../../../src/source/types.js';
 import { startRepository, startServer } from '../../support/repository.js';
-import {
-  archiveOf,
-  chartFiles,
-  failureOf,
-  fileOf,
-  fromRepository,
-  indexOf,
-  inline,
-  now,
-  until,
-  workbench,
-} from './fixtures.js';
+import { eventually } from '../../support/wait.js';
+import { archiveOf, chartFiles, indexOf } from './fixtures.js';
+import { fromRepository, inline, now } from './requests.js';
+import { failureOf, fileOf, workbench } from './workbench.js';
 
 const filesIn = (directory: string) =>
   readdirSync(directory, { recursive: true }).map((name) => statSync(join(directory, String(name))));
@@ -53,7 +45,7 @@ describe('the chart cache', () => {
     expect(entries.reduce((sum, entry) => sum + (entry.isFile() ? entry.size : 0), 0))
       .to.equal(source.cacheBytes())
       .and.be.within(1, 2000);
-    await until(() => openFiles() <= atStart + 8);
+    await eventually(() => openFiles() <= atStart + 8);
     await source.close();
     expect(readdirSync(cacheDir)).to.deep.equal([]);
   });
@@ -128,10 +120,10 @@ describe('the chart cache', () => {
     dead.setFault('hang');
     const source = bench.source({ timeoutMs: 600_000 });
     const waiting = failureOf(source.resolve(fromRepository(dead.url), 0), 'SourceUnavailable', 'stopping');
-    await until(() => dead.requests.length > 0);
+    await eventually(() => dead.requests.length > 0);
     await source.resolve(inline(archiveOf(chartFiles())), 0);
     await source.close();
     await waiting;
-    await until(() => dead.openConnections() === 0);
+    await eventually(() => dead.openConnections() === 0);
   });
 });

@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { expect } from 'chai';
-import { archiveOf, chartFiles, type Files, inline, local, now, tarOf, under, workbench } from './fixtures.js';
+import { archiveOf, chartFiles, type Files, tarOf, under } from './fixtures.js';
+import { inline, local, now } from './requests.js';
+import { workbench } from './workbench.js';
 
 const UNTIDY_CHART = `# A comment
 version: "1.2.3"

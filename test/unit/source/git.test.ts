@@ -7,9 +7,11 @@ import { parseGitUrl } from '../../../src/source/git/remote.js';
 import type { ChartRequest } from '../../../src/source/types.js';
 import { createSshKey, type GitServerOptions, startGitServer } from '../../support/git-server.js';
 import { basicHeader, startRepository, startServer } from '../../support/repository.js';
-import { chartFiles, failureOf, fileOf, local, now, secret, under, until, workbench } from './fixtures.js';
+import { eventually } from '../../support/wait.js';
+import { chartFiles, under } from './fixtures.js';
+import { LOGIN, local, now, secret } from './requests.js';
+import { failureOf, fileOf, workbench } from './workbench.js';
 
-const LOGIN = { username: 'team', password: 'hunter2' };
 const fromGit = (url: string, ref?: string, path = 'web'): ChartRequest => ({
   location: { kind: 'git', url, ref, path },
 });
@@ -204,7 +206,7 @@ describe('git sources', () => {
     await Promise.all(
       urls.map((url) => failureOf(source.resolve({ ...fromGit(url), credentials }, 0), 'SourceUnavailable', url)),
     );
-    await until(() => silent.sockets.size === 0);
+    await eventually(() => silent.sockets.size === 0);
   });
 
   it('says so if git is not installed', async () => {

@@ -6,8 +6,9 @@ import { readIndexFile } from '../../../src/source/repository/index-file.js';
 import { IndexError } from '../../../src/source/repository/index-table.js';
 import { parseWholeIndex, YamlIndexReader } from '../../../src/source/repository/index-yaml.js';
 import { compareChoices } from './compare-with-helm.js';
-import { indexOf, workbench } from './fixtures.js';
+import { indexOf } from './fixtures.js';
 import { rangeText, versionText } from './version-samples.js';
+import { workbench } from './workbench.js';
 
 const SMALL = 'apiVersion: v1\nentries:\n  web:\n  - name: web\n    version: 1.0.0\n    urls:\n    - wéb.tgz\n';
 

@@ -7,21 +7,10 @@ import { listDirectory } from '../../../src/source/chart/directory.js';
 import { Budget } from '../../../src/source/chart/files.js';
 import { sha256 } from '../../../src/source/hashes.js';
 import { startRepository } from '../../support/repository.js';
-import {
-  archiveOf,
-  chartFiles,
-  type Files,
-  failureOf,
-  fileOf,
-  indexOf,
-  local,
-  now,
-  secret,
-  under,
-  until,
-  workbench,
-  writeFiles,
-} from './fixtures.js';
+import { eventually } from '../../support/wait.js';
+import { archiveOf, chartFiles, type Files, indexOf, under, writeFiles } from './fixtures.js';
+import { local, now, secret } from './requests.js';
+import { failureOf, fileOf, workbench } from './workbench.js';
 
 describe('local charts', () => {
   const bench = workbench();
@@ -130,7 +119,7 @@ describe('local charts', () => {
     const [chartRoot, cacheDir] = [bench.directory(chartFiles()), bench.directory()];
     const values = join(chartRoot, 'values.yaml');
     utimesSync(values, 1, 1);
-    await until(async () => (await listDirectory({ path: chartRoot, name: 'root' }, chartRoot)).stamp);
+    await eventually(async () => (await listDirectory({ path: chartRoot, name: 'root' }, chartRoot)).stamp);
     // With no room in the cache, every read of the chart ends in a write there.
     const source = bench.source({ chartRoot, cacheDir, cacheSizeBytes: 0 });
     const chart = await source.resolve(local('.'), now());

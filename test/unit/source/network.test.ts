@@ -1,8 +1,7 @@
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { AllowedSources } from '../../../src/source/allowed-sources.js';
-import { mayIdentify } from '../../../src/source/http/client.js';
-import { accessFor } from '../../../src/source/http/credentials.js';
+import { accessFor, mayIdentify } from '../../../src/source/http/credentials.js';
 import { proxyFor } from '../../../src/source/http/proxy.js';
 import type { ChartRequest } from '../../../src/source/types.js';
 import { type Authority, createAuthority, type ServerTls } from '../../support/certificates.js';
@@ -10,28 +9,19 @@ import { startGitServer } from '../../support/git-server.js';
 import { startProxy } from '../../support/http-proxy.js';
 import { registryProgram, startRegistry } from '../../support/registry.js';
 import { basicHeader, startRepository, startServer } from '../../support/repository.js';
-import {
-  archiveOf,
-  chartFiles,
-  failureOf,
-  fromRepository,
-  indexOf,
-  now,
-  secret,
-  until,
-  workbench,
-} from './fixtures.js';
+import { eventually } from '../../support/wait.js';
+import { archiveOf, chartFiles, indexOf } from './fixtures.js';
+import { fromRepository, LOGIN, now, secret } from './requests.js';
+import { failureOf, workbench } from './workbench.js';
 
-const LOGIN = { username: 'team', password: 'hunter2' };
 const ARCHIVE = archiveOf(chartFiles());
 const fromUrl = (url: string): ChartRequest => ({ location: { kind: 'archive', url } });
 
 describe('the way to a source', () => {
-  const bench = workbench();
+  const bench = workbench(registryProgram);
   let authority: Authority;
-  before(async function () {
-    this.timeout(600_000);
-    [authority] = await Promise.all([createAuthority(), registryProgram()]);
+  before(async () => {
+    authority = await createAuthority();
   });
 
   const redirecting = async (location: string) =>
@@ -195,7 +185,7 @@ describe('the way to a source', () => {
       ),
     );
     const source = bench.source();
-    await until(() => source.resolve(fromUrl(server.url), now()).catch(() => false));
+    await eventually(() => source.resolve(fromUrl(server.url), now()).catch(() => false));
     expect(times).to.have.length(2);
     expect(times[1] - times[0]).to.be.at.least(1000);
   });

@@ -10,25 +10,13 @@ import {
   startRegistry,
 } from '../../support/registry.js';
 import { basicHeader, startRepository, startServer } from '../../support/repository.js';
-import {
-  archiveOf,
-  chartFiles,
-  failureOf,
-  fileOf,
-  fromRepository,
-  indexOf,
-  now,
-  secret,
-  until,
-  workbench,
-} from './fixtures.js';
+import { eventually } from '../../support/wait.js';
+import { archiveOf, chartFiles, indexOf } from './fixtures.js';
+import { fromRepository, now, secret } from './requests.js';
+import { failureOf, fileOf, workbench } from './workbench.js';
 
 describe('OCI registries', () => {
-  const bench = workbench();
-  before(function () {
-    this.timeout(600_000);
-    return registryProgram();
-  });
+  const bench = workbench(registryProgram);
 
   const archive = (version: string, extra = {}) =>
     `${bench.directory({ 'web.tgz': archiveOf(chartFiles('web', version, extra)) })}/web.tgz`;
@@ -166,7 +154,7 @@ describe('OCI registries', () => {
     const rotated = { username: 'red', password: 'three' };
     readers['red/web'] = rotated;
     await source.resolve(as(rotated, 'red'), now());
-    await until(() =>
+    await eventually(() =>
       source.resolve(as(red, 'red'), now()).then(
         () => false,
         () => true,

@@ -2,19 +2,9 @@ import { gzipSync } from 'node:zlib';
 import { expect } from 'chai';
 import { sha256 } from '../../../src/source/hashes.js';
 import { startRepository, startServer } from '../../support/repository.js';
-import {
-  archiveOf,
-  chartFiles,
-  failureOf,
-  fileOf,
-  fromRepository,
-  indexOf,
-  now,
-  secret,
-  workbench,
-} from './fixtures.js';
-
-const LOGIN = { username: 'team', password: 'hunter2' };
+import { archiveOf, chartFiles, indexOf } from './fixtures.js';
+import { fromRepository, LOGIN, now, secret } from './requests.js';
+import { failureOf, fileOf, workbench } from './workbench.js';
 
 describe('HTTP repositories', () => {
   const bench = workbench();

@@ -9,7 +9,9 @@ import { startProxy } from '../../support/http-proxy.js';
 import { pinnedProgram } from '../../support/programs.js';
 import { registryProgram, startRegistry } from '../../support/registry.js';
 import { startRepository } from '../../support/repository.js';
-import { archiveOf, chartFiles, failureOf, fromRepository, inline, local, now, secret, workbench } from './fixtures.js';
+import { archiveOf, chartFiles } from './fixtures.js';
+import { fromRepository, inline, local, now, secret } from './requests.js';
+import { failureOf, workbench } from './workbench.js';
 
 const verifying = (request: ChartRequest, provider: 'PGP' | 'Cosign', keys: object): ChartRequest => ({
   ...request,
