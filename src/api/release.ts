@@ -1,5 +1,6 @@
 import { parseDuration } from './duration.js';
 import { Failure } from './failure.js';
+import type { Metadata } from './metadata.js';
 import { type Spec, specSchema } from './spec.js';
 import type { Condition, Status } from './status.js';
 
@@ -28,18 +29,7 @@ export const ANNOTATIONS = {
 export type HelmRelease = {
   apiVersion: string;
   kind: string;
-  metadata: {
-    name: string;
-    namespace: string;
-    uid?: string;
-    resourceVersion?: string;
-    generation?: number;
-    creationTimestamp?: string;
-    deletionTimestamp?: string;
-    labels?: Record<string, string>;
-    annotations?: Record<string, string>;
-    finalizers?: string[];
-  };
+  metadata: Metadata & { namespace: string };
   spec: Spec;
   status?: Status;
 };

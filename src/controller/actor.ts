@@ -116,6 +116,7 @@ export class Actor {
       revisions: observed.revisions,
       tracker: observed.tracker,
       owner: ownerFor(resource, identities.clusterId),
+      isBlocked: async () => Boolean(resource.spec.dependsOn?.length && (await observer.wanted(resource)).blockedBy),
       saveNotes: () => publisher.now(),
       report: (progress) => publisher.report(progress),
       warn: (reason, message) => publisher.warnOnce(reason, message, snapshot.deletion?.namespaceIsGoing ?? false),

@@ -59,11 +59,12 @@ function leaveOrUninstallWhenDeleted(snapshot: Snapshot): Decision | undefined {
 
 function restWhenSuspended(snapshot: Snapshot): Decision | undefined {
   if (!snapshot.settings.suspend || snapshot.notes.ledger.hold) return undefined;
-  const newest = ownNewest(snapshot);
+  const own = ownNewest(snapshot);
   // A pending revision would lock out the helm CLI, which is often why people suspend.
-  return newest && isPending(newest)
-    ? { kind: 'close', record: newest, why: 'the HelmRelease was suspended' }
-    : { kind: 'suspended' };
+  if (own && isPending(own)) return { kind: 'close', record: own, why: 'the HelmRelease was suspended' };
+  const newest = snapshot.ownership.kind === 'ours' ? currentLife(snapshot.history).at(-1) : undefined;
+  const asDeployed = newest?.status === 'deployed' && (matches(snapshot, newest) || hasWantedSpec(snapshot, newest));
+  return { kind: 'suspended', asDeployed };
 }
 
 function waitForAccess({ invalid, inaccessible }: Snapshot): Decision | undefined {
@@ -205,14 +206,14 @@ function retryFailedRevision(snapshot: Snapshot): Decision | undefined {
 
 function rollOutNewInputs(snapshot: Snapshot): Decision {
   const { notes, window, generation } = snapshot;
-  const { inputs, spec } = snapshot.wanted;
+  const { inputs } = snapshot.wanted;
   if (!inputs) return waitForChart(snapshot);
   const { heldPlan } = notes.ledger;
   const current = heldPlan?.key === planKey(snapshot, inputs.digest) && heldPlan.generation === generation;
   const fault = current && notes.plan && planHold(snapshot, notes.plan);
   if (!fault) return whenDue(snapshot, { kind: 'rollOut', subject: inputs.digest, inputs });
   const newest = ownNewest(snapshot);
-  const updateOnly = newest?.status === 'deployed' && newest.marks.spec === spec;
+  const updateOnly = newest?.status === 'deployed' && hasWantedSpec(snapshot, newest);
   return { kind: 'held', fault, updateOnly, until: window.open ? undefined : window.opensAt };
 }
 
@@ -237,8 +238,13 @@ function ownNewest({ history, ownership, vouched }: Snapshot): RecordInfo | unde
 }
 
 /** Whether a record has the wanted inputs. While the source is down and the spec unchanged, the recorded chart stands. */
-function matches({ wanted: { inputs, spec, fault } }: Snapshot, { marks }: RecordInfo): boolean {
-  return !fault && (inputs ? marks.inputs === inputs.digest : spec !== undefined && marks.spec === spec);
+function matches(snapshot: Snapshot, record: RecordInfo): boolean {
+  const { inputs, fault } = snapshot.wanted;
+  return !fault && (inputs ? record.marks.inputs === inputs.digest : hasWantedSpec(snapshot, record));
+}
+
+function hasWantedSpec({ wanted: { spec } }: Snapshot, { marks }: RecordInfo): boolean {
+  return spec !== undefined && marks.spec === spec;
 }
 
 function failureOf({ notes: { ledger } }: Snapshot, subject: string): Ledger['failure'] {
@@ -263,7 +269,7 @@ function whenDue(snapshot: Snapshot, task: Task, { limited } = { limited: !snaps
   if (limited && isOutOfRetries(snapshot)) {
     return blocked(
       'RetryLimitReached',
-      `Gave up after ${notes.failures} attempts; change the chart or its values, or set ${ANNOTATIONS.reconcile}, to try again. ${failure.message}`,
+      `Gave up after ${notes.failures} ${notes.failures === 1 ? 'attempt' : 'attempts'}; change the chart or its values, or set ${ANNOTATIONS.reconcile}, to try again. ${failure.message}`,
     );
   }
   return notes.nextRetryAt !== undefined && now < notes.nextRetryAt

@@ -6,7 +6,8 @@ import type { Inputs } from './snapshot.js';
 /** Nothing to do but to say why. */
 export type Rest =
   | { kind: 'settled' }
-  | { kind: 'suspended' }
+  /** `asDeployed`: the spec asks for nothing but what is deployed. */
+  | { kind: 'suspended'; asDeployed: boolean }
   | { kind: 'fetching' }
   /** Only a change outside helps, or the time `until`. */
   | { kind: 'blocked'; fault: Fault; until?: number | undefined }

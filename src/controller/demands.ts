@@ -1,11 +1,23 @@
 import { sameJson } from '../api/json.js';
 import { type HelmRelease, requestsOf } from '../api/release.js';
-import type { Notes } from './snapshot.js';
+import type { Priority } from '../kube/queue.js';
+import type { Notes, Snapshot } from './snapshot.js';
 
 /** The part of a resource whose change makes a running task, or a back-off, pointless. */
 export function askedBy(resource: HelmRelease): unknown {
   const { rollbackTo, adopt, adoptObjects } = requestsOf(resource);
   return [resource.metadata.generation, resource.metadata.deletionTimestamp, rollbackTo, adopt, adoptObjects];
+}
+
+/** Someone waits for an edit or a `reconcile`. Nobody waits for a retry, or for a chart that a periodic check found. */
+export function priorityOf(
+  { status }: HelmRelease,
+  { generation, requests, history, wanted, notes }: Snapshot,
+): Priority {
+  const handled = status?.lastHandled?.reconcile;
+  const unanswered = status?.observedGeneration !== generation || (requests.reconcile ?? handled) !== handled;
+  const specIsNew = history.at(-1)?.marks.spec !== wanted.spec && notes.failures === 0;
+  return unanswered || specIsNew ? 'urgent' : 'background';
 }
 
 /** Notices when a resource asks for something new. */

@@ -1,6 +1,6 @@
 import { Failure, type Fault, messageOf } from '../api/failure.js';
 import { type HelmRelease, requestsOf, settingsOf } from '../api/release.js';
-import { windowState } from '../api/windows.js';
+import { type WindowState, windowState } from '../api/windows.js';
 import { currentLife, type RecordInfo } from '../helm/history.js';
 import { ConnectionError, hasCode } from '../kube/errors.js';
 import { Redactor } from '../values/redactor.js';
@@ -18,9 +18,14 @@ import { ownerFor } from './ownership.js';
 import type { Services } from './services.js';
 import type { Notes, Snapshot, Wanted } from './snapshot.js';
 
+/** The search for an opening is long when there is none, so it is repeated only this often. */
+const NO_OPENING_MS = 3_600_000;
+
 export interface Wakers {
   /** The spec's references or its source may have changed. */
   inputs(name?: string): void;
+  /** A periodic check of the source has ended. */
+  periodic(): void;
   /** The records or the objects may have changed. */
   release(name?: string): void;
 }
@@ -39,6 +44,7 @@ export class Observer {
   readonly #inputs: InputsObserver;
   #carried: Carried = { reused: {}, redeploy: undefined };
   #reusedFrom: string | undefined;
+  #closed: { generation: number | undefined; window: WindowState; until: number } | undefined;
   #checked: { generation: number | undefined; fault: Fault | undefined } | undefined;
 
   constructor(
@@ -47,7 +53,7 @@ export class Observer {
     knownSince: number | undefined,
   ) {
     this.#references = new References(wake.inputs);
-    this.follower = new ChartFollower(services.source, services.metrics, wake.inputs, knownSince);
+    this.follower = new ChartFollower(services.source, services.metrics, wake, knownSince);
     const lookAgain = (): void => {
       this.needsAnotherLook = true;
     };
@@ -76,7 +82,7 @@ export class Observer {
       ownership: { kind: 'free' },
       elsewhere: [],
       wanted: {},
-      window: invalid ? { open: true } : windowState(settings.windows ?? [], Date.now()),
+      window: invalid ? { open: true } : this.#window(resource),
     };
     try {
       await this.#observeRecords(resource, snapshot, notes);
@@ -114,6 +120,14 @@ export class Observer {
       this.#checked = { generation, fault: await checkResource(resource).then(() => undefined, faultIn) };
     }
     return this.#checked.fault;
+  }
+
+  #window({ metadata: { generation }, spec }: HelmRelease): WindowState {
+    const now = Date.now();
+    if (this.#closed && this.#closed.generation === generation && now < this.#closed.until) return this.#closed.window;
+    const window = windowState(spec.windows ?? [], now);
+    this.#closed = window.open ? undefined : { generation, window, until: window.opensAt ?? now + NO_OPENING_MS };
+    return window;
   }
 
   /** A dead remote cluster counts during a deletion, so that `Orphan` can still let the resource go. */

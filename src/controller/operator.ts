@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import { messageOf } from '../api/failure.js';
 import { findCondition, HELM_RELEASES, type HelmRelease, isReady } from '../api/release.js';
 import { parseLabelSelector } from '../api/selector.js';
@@ -69,7 +68,6 @@ export class Operator {
   constructor(options: OperatorOptions) {
     const { config, metrics, logger } = options;
     const shutdown = this.#abort.signal;
-    setMaxListeners(0, shutdown);
     const onRequest = (verb: string, code: number): void => metrics.apiRequests.inc({ verb, code });
     const onWatchError = (resource: Resource, error: unknown): void => {
       metrics.watchErrors.inc({ kind: resource.kind });

@@ -65,7 +65,7 @@ export class Worker {
     });
     this.#observer = new Observer(
       services,
-      { inputs: wake, release: (name) => this.#running ?? wake(name) },
+      { inputs: wake, periodic: () => queue.add(key, 'background'), release: (name) => this.#running ?? wake(name) },
       knownSince,
     );
     this.#publisher = new Publisher(
@@ -73,7 +73,7 @@ export class Worker {
       this.#observer,
       services.events,
       this.#notes,
-      () => services.renderer.hasBacklog,
+      () => services.renderer.slots.hasBacklog,
     );
     this.#actor = new Actor({
       services,
@@ -143,6 +143,8 @@ export class Worker {
   /** A pass while a task runs: it ends the task if that is no longer what is wanted. */
   async #supervise({ task, asked, abort }: Running): Promise<void> {
     const { resource } = this.writer;
+    // A hook that has started is allowed to finish, and status should tell of the deletion meanwhile.
+    if (resource.metadata.deletionTimestamp) this.#publisher.soon();
     if (!sameJson(asked, askedBy(resource))) return abort.abort();
     if (task.kind === 'uninstall' || this.#notes.ledger.hold) return;
     this.#takeDemands(resource);
@@ -160,7 +162,7 @@ export class Worker {
     const { source } = snapshot.wanted;
     if (decision.kind === 'settled') await this.#actor.settle(resource, snapshot);
     this.#publisher.show(snapshot, decision);
-    if (decision.kind !== 'fetching') await this.#publisher.now();
+    if (decision.kind !== 'fetching') await this.#publisher.once();
     // After a restart the chart is fetched again, which is no news.
     else if (resource.status?.observedGeneration !== snapshot.generation || this.#urgent) this.#publisher.soon();
     this.#troubles.clear();

@@ -1,5 +1,5 @@
+import type { Metadata } from '../api/metadata.js';
 import { GROUP } from '../api/release.js';
-import type { Metadata } from '../kube/objects.js';
 import type { ReleaseStatus } from './release.js';
 
 /** Windvane's labels on a release record. This is a stored format: add to it, and change nothing. */

@@ -1,15 +1,15 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import pLimit, { type LimitFunction } from 'p-limit';
 import { Failure } from '../api/failure.js';
 import { type JsonObject, toJson } from '../api/json.js';
 import { REVISION_TEMPLATE, unpackWithoutTemplates, writeWithRevision } from './chart-edits.js';
 import type { ReleaseId } from './ownership.js';
 import { ProgramError, runProgram } from './program.js';
 import type { Release } from './release.js';
+import { RenderSlots, type Turn } from './render-slots.js';
 
-export interface RenderRequest extends ReleaseId {
+export interface RenderRequest extends ReleaseId, Turn {
   chartPath: string;
   values: JsonObject;
   revision: number;
@@ -17,7 +17,6 @@ export interface RenderRequest extends ReleaseId {
   skipSchemaValidation?: boolean | undefined;
   /** The release's own identity, asked for only when helm is about to start. */
   kubeconfig(): Promise<string>;
-  signal?: AbortSignal | undefined;
 }
 
 export type RenderLimits = Partial<typeof DEFAULT_LIMITS>;
@@ -64,24 +63,19 @@ function failureOf(error: unknown, program: 'helm' | 'kustomize'): unknown {
 
 /** The only code that starts helm and kustomize to render. Neither writes to the cluster or reads release records. */
 export class Renderer {
+  readonly slots: RenderSlots;
   readonly #options: RendererOptions;
-  readonly #limit: LimitFunction;
   #checked: Promise<void> | undefined;
 
   constructor(options: RendererOptions) {
     this.#options = options;
-    this.#limit = pLimit(options.concurrency);
-  }
-
-  /** Whether more renders wait than can start in the next round. */
-  get hasBacklog(): boolean {
-    return this.#limit.pendingCount > this.#limit.concurrency;
+    this.slots = new RenderSlots(options.concurrency);
   }
 
   /** The record that helm would store, rendered against the live cluster. */
   async render(request: RenderRequest): Promise<Release> {
     await this.check();
-    return this.#inDirectory(request.signal, async (directory) => {
+    return this.#inDirectory(request, async (directory) => {
       const startedAt = performance.now();
       await writeFile(join(directory, 'kubeconfig'), await request.kubeconfig(), { mode: 0o600 });
       const release = await this.#dryRun(directory, request);
@@ -91,8 +85,8 @@ export class Renderer {
   }
 
   /** The `crds/` of the chart and of the subcharts that these values turn on, as a manifest. */
-  crds(request: Pick<RenderRequest, 'chartPath' | 'values' | 'signal'>, kubeVersion: string): Promise<string> {
-    return this.#inDirectory(request.signal, async (directory) => {
+  crds(request: Pick<RenderRequest, 'chartPath' | 'values'> & Turn, kubeVersion: string): Promise<string> {
+    return this.#inDirectory(request, async (directory) => {
       await unpackWithoutTemplates(request.chartPath, join(directory, 'chart'));
       await writeFile(join(directory, 'history'), '[]');
       const flags = ['--include-crds', '--skip-schema-validation', `--kube-version=${kubeVersion}`, '--values=-'];
@@ -102,7 +96,7 @@ export class Renderer {
 
   /** `kustomize build` on a directory that holds these files. */
   kustomize(files: Record<string, string>, signal?: AbortSignal): Promise<string> {
-    return this.#inDirectory(signal, async (directory) => {
+    return this.#inDirectory({ signal }, async (directory) => {
       await Promise.all(Object.entries(files).map(([name, text]) => writeFile(join(directory, name), text)));
       return this.#run('kustomize', ['build', directory], { HOME: directory }, undefined, signal);
     });
@@ -113,7 +107,7 @@ export class Renderer {
    * honour them. A refusal is not remembered, so a helm that is put in place later is found.
    */
   check(): Promise<void> {
-    this.#checked ??= this.#inDirectory(undefined, (directory) => this.#probe(directory)).catch((error: unknown) => {
+    this.#checked ??= this.#inDirectory({}, (directory) => this.#probe(directory)).catch((error: unknown) => {
       this.#checked = undefined;
       throw error;
     });
@@ -190,9 +184,8 @@ export class Renderer {
     }
   }
 
-  #inDirectory<T>(signal: AbortSignal | undefined, work: (directory: string) => Promise<T>): Promise<T> {
-    return this.#limit(async () => {
-      signal?.throwIfAborted();
+  #inDirectory<T>(turn: Turn, work: (directory: string) => Promise<T>): Promise<T> {
+    return this.slots.run(turn, async () => {
       const directory = await mkdtemp(join(tmpdir(), 'windvane-render-'));
       try {
         return await work(directory);

@@ -1,29 +1,5 @@
 import { type Json, type JsonObject, objectsAt } from '../api/json.js';
-
-export type ManagedFieldsEntry = {
-  manager?: string;
-  operation?: string;
-  apiVersion?: string;
-  time?: string;
-  subresource?: string;
-  fieldsType?: string;
-  fieldsV1?: JsonObject;
-};
-
-export type Metadata = {
-  name: string;
-  namespace?: string | undefined;
-  uid?: string;
-  resourceVersion?: string | undefined;
-  generation?: number;
-  creationTimestamp?: string;
-  deletionTimestamp?: string;
-  labels?: Record<string, string>;
-  annotations?: Record<string, string>;
-  finalizers?: string[];
-  ownerReferences?: JsonObject[];
-  managedFields?: ManagedFieldsEntry[];
-};
+import type { Metadata } from '../api/metadata.js';
 
 /** Any API object, as plain JSON. No serializer stands between this and the server. */
 export type KubeObject = { apiVersion: string; kind: string; metadata: Metadata; [field: string]: Json | undefined };

@@ -1,6 +1,3 @@
-import { setMaxListeners } from 'node:events';
-import { setTimeout as delay } from 'node:timers/promises';
-
 /** Node fires a longer timer at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
@@ -9,8 +6,8 @@ export function timerDelay(ms: number): number {
 }
 
 /** Rejects with the signal's own reason when aborted. */
-export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
-  await delay(timerDelay(ms), undefined, { signal }).catch(() => signal?.throwIfAborted());
+export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+  return new Bell().wait(ms, signal);
 }
 
 /** The pause after so many failures in a row: doubling, up to a fifth shorter at random, never above `maxMs`. */
@@ -18,18 +15,32 @@ export function backoff(failures: number, initialMs: number, maxMs: number): num
   return Math.round(Math.min(initialMs * 2 ** Math.max(0, failures - 1), maxMs) * (1 - Math.random() / 5));
 }
 
+const followers = new WeakMap<AbortSignal, Set<() => void>>();
+
+/**
+ * Calls `listener` when the signal fires, or at once if it has, and gives the function that stops listening. A signal
+ * searches all its listeners to add or remove one, and every request of every release follows the operator's.
+ */
+function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
+  if (signal?.aborted) listener();
+  if (!signal || signal.aborted) return () => {};
+  const listeners = followers.get(signal) ?? new Set();
+  if (!followers.has(signal)) {
+    followers.set(signal, listeners);
+    signal.addEventListener('abort', () => {
+      for (const each of listeners) each();
+    });
+  }
+  listeners.add(listener);
+  return () => listeners.delete(listener);
+}
+
 /** A controller that also aborts with its parents. `release` unhooks it, so that long-lived parents hold nothing. */
 export function linkedAbort(...parents: (AbortSignal | undefined)[]): AbortController & { release(): void } {
   const controller = new AbortController();
-  // Every request under way listens, and a release sends many at once.
-  setMaxListeners(0, controller.signal);
-  const follow = (): void => controller.abort(parents.find((parent) => parent?.aborted)?.reason);
-  for (const parent of parents) {
-    if (parent?.aborted) follow();
-    else parent?.addEventListener('abort', follow);
-  }
+  const links = parents.map((parent) => onAbort(parent, () => controller.abort(parent?.reason)));
   const release = (): void => {
-    for (const parent of parents) parent?.removeEventListener('abort', follow);
+    for (const unlink of links) unlink();
   };
   return Object.assign(controller, { release });
 }
@@ -37,10 +48,7 @@ export function linkedAbort(...parents: (AbortSignal | undefined)[]): AbortContr
 /** The promise's outcome, or the signal's reason if that fires first. The work itself goes on. */
 export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
   return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal?.reason);
-    if (signal?.aborted) abort();
-    signal?.addEventListener('abort', abort);
-    work.then(resolve, reject).finally(() => signal?.removeEventListener('abort', abort));
+    work.then(resolve, reject).finally(onAbort(signal, () => reject(signal?.reason)));
   });
 }
 
@@ -60,11 +68,11 @@ export class Bell {
       await new Promise<void>((resolve) => {
         const wake = (): void => {
           clearTimeout(timer);
-          signal?.removeEventListener('abort', wake);
+          stopListening();
           resolve();
         };
         const timer = setTimeout(wake, timerDelay(ms));
-        signal?.addEventListener('abort', wake);
+        const stopListening = onAbort(signal, wake);
         this.#wake = wake;
       });
     }

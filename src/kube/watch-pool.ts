@@ -81,7 +81,7 @@ class KindWatches<T> {
       this.#lingering.delete(namespace);
       const scope = this.#scopeOf(namespace);
       const covers = (topic: string): boolean => scope === undefined || topic.startsWith(`${scope}/`);
-      if ([...this.listeners.keys()].some(covers)) return;
+      for (const topic of this.listeners.keys()) if (covers(topic)) return;
       this.watches.get(scope)?.stop();
       this.watches.delete(scope);
       for (const topic of this.groups.keys()) if (covers(topic)) this.groups.delete(topic);

@@ -2,6 +2,7 @@ import type { JsonObject } from '../api/json.js';
 import { type History, lastDeployed, nextRevision } from '../helm/history.js';
 import { postRender, withRestart } from '../helm/post-render.js';
 import type { Release } from '../helm/release.js';
+import type { Turn } from '../helm/render-slots.js';
 import type { Renderer } from '../helm/renderer.js';
 import type { OpenChart } from '../source/types.js';
 import type { ReleaseAccess } from './context.js';
@@ -9,11 +10,10 @@ import { surveyCrds } from './crds.js';
 import type { Step } from './survey.js';
 
 /** What a render is made from. */
-export interface Draft {
+export interface Draft extends Turn {
   renderer: Renderer;
   chart: OpenChart;
   values: JsonObject;
-  signal?: AbortSignal | undefined;
 }
 
 /** Where a render stands in the release's history. */
@@ -32,7 +32,7 @@ export async function render(
   draft: Draft,
   position: Position,
 ): Promise<Release> {
-  const { renderer, chart, values, signal } = draft;
+  const { renderer, chart, values, priority, signal } = draft;
   const rendered = await renderer.render({
     ...id,
     ...position,
@@ -40,6 +40,7 @@ export async function render(
     values,
     skipSchemaValidation: settings.skipSchemaValidation,
     kubeconfig: () => client.kubeconfig(),
+    priority,
     signal,
   });
   const release = await postRender(renderer, rendered, settings, signal);
@@ -47,10 +48,10 @@ export async function render(
 }
 
 /** What the chart's `crds/` would create and change. */
-export async function crdSteps(access: ReleaseAccess, { renderer, chart, values, signal }: Draft): Promise<Step[]> {
+export async function crdSteps(access: ReleaseAccess, { renderer, chart, ...rest }: Draft): Promise<Step[]> {
   if (!chart.hasCrds || access.settings.crds === 'Skip') return [];
   return surveyCrds(
     access,
-    await renderer.crds({ chartPath: chart.archivePath, values, signal }, await access.cluster.version()),
+    await renderer.crds({ ...rest, chartPath: chart.archivePath }, await access.cluster.version()),
   );
 }

@@ -1,6 +1,7 @@
 import { dig, fingerprint, isObject, type Json, type JsonObject } from '../api/json.js';
+import type { ManagedFieldsEntry } from '../api/metadata.js';
 import { owningRelease } from '../helm/ownership.js';
-import type { KubeObject, ManagedFieldsEntry } from '../kube/objects.js';
+import type { KubeObject } from '../kube/objects.js';
 import type { FieldPath } from './differences.js';
 
 /** Helm's own name, so that its CLI can later change the same fields without a conflict. */

@@ -1,5 +1,6 @@
 import { objectsAt, stringAt } from '../api/json.js';
 import { ANNOTATIONS, GROUP } from '../api/release.js';
+import { matchesTarget } from '../api/selector.js';
 import { owningRelease } from '../helm/ownership.js';
 import { hasCode } from '../kube/errors.js';
 import { isBuiltIn, isCrd, isKind, type KubeObject, keyOf, pathOf } from '../kube/objects.js';
@@ -54,6 +55,11 @@ export function unknownKind({ cluster }: ReleaseAccess, { ref }: Placed): Reject
       ? `it serves ${ref.kind} as ${served.join(' and ')}, so the chart needs updating`
       : 'install its CRD first';
   return rejection(ref, 'UnknownKind', `the cluster does not serve ${ref.kind} in ${ref.apiVersion}; ${advice}`);
+}
+
+/** A correction of drift keeps the ignored fields as it finds them, and the watches cannot tell that afterwards. */
+function mayHaveDrifted({ settings }: SurveyContext, { object }: Placed): boolean {
+  return settings.drift?.ignore?.some(({ target }) => matchesTarget(target ?? {}, object)) ?? false;
 }
 
 function conflictOver(
@@ -173,7 +179,7 @@ export async function survey(
   const siblings = objects.map((placed) => placed.object);
   const look = async (placed: Placed): Promise<Step & { refused?: Rejection | undefined }> => {
     if (!isServed(placed)) return { placed, action: 'create', refused: unknownKind(context, placed) };
-    if (options.isCurrent(placed)) return { placed, action: 'none' };
+    if (options.isCurrent(placed) && !mayHaveDrifted(context, placed)) return { placed, action: 'none' };
     let live: KubeObject | undefined;
     try {
       live = await readLive(context, placed);

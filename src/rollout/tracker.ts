@@ -59,18 +59,17 @@ export class Tracker {
     this.record = record;
   }
 
-  add(access: ReleaseAccess, { id, ref, resource, object }: Placed & Address): Tracked {
+  add(access: ReleaseAccess, { id, resource, object, ...placed }: Placed & Address): Tracked {
     const wanted = fingerprint(object);
     const old = this.#entries.get(id);
     if (old?.wanted === wanted) return old;
+    // The copy lets go of the manifest, of which the parser's strings are slices.
+    const { ref, labels } = structuredClone({ ref: placed.ref, labels: object.metadata.labels });
     const release = keyOf(access.id);
     const subscription = access.cluster.watches.subscribe(resource, ref.namespace, { name: ref.name }, (_, last) => {
       if (this.#update(entry, release, last)) this.#notify();
     });
-    const selectable = {
-      ...ref,
-      metadata: { name: ref.name, namespace: ref.namespace, labels: object.metadata.labels },
-    };
+    const selectable = { ...ref, metadata: { name: ref.name, namespace: ref.namespace, labels } };
     const entry: Tracked = {
       id,
       ref,

@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { expect } from 'chai';
+import { proxyFor } from '../support/api-proxy.js';
 import { configMapWith, decoded } from '../support/objects.js';
 import { kubectl } from '../support/programs.js';
 import { conditionOf, scenario } from '../support/scene.js';
@@ -65,6 +66,30 @@ describe('dependencies', () => {
     expect(conditionOf(await scene.reconcile('app'), 'Ready').status, 'a dependent with nothing to do').to.equal(
       'True',
     );
+  });
+
+  scenario('hold back a release whose change arrived just before theirs', async (scene) => {
+    const proxy = await proxyFor(scene);
+    await scene.start({ connection: proxy.connection });
+    await scene.chart('db', { app: deployment('db') });
+    await scene.chart('app', { config: configMap('app') });
+    await scene.release('db');
+    await scene.release('app', { dependsOn: [{ name: 'db' }] });
+    await scene.ready('app', 1);
+
+    // The second change arrives while the first is being planned, as it does in one apply.
+    scene.pods('db', 'never-ready');
+    let bumped: Promise<unknown>;
+    proxy.intercept = async ({ path, query }) => {
+      if (!path.endsWith('/configmaps/app') || !query.has('dryRun')) return;
+      bumped ??= scene.edit('db', { values: { image: 'sim/ready:2' } }).then(() => scene.reason('db', 'Progressing'));
+      await bumped;
+    };
+    await scene.edit('app', { values: { value: 'two' } });
+    const { status } = await scene.until('app', ({ status }) => ['WAITING', 'DEPLOYED'].includes(status.phase));
+    expect([status.phase, await scene.history('app')]).to.eql(['WAITING', { 1: 'deployed' }]);
+    scene.pods('db', undefined);
+    await scene.ready('app', 2);
   });
 
   scenario('name a cycle, and go on when it is broken', async (scene) => {

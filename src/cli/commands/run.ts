@@ -1,6 +1,7 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { availableParallelism, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { type Command, InvalidArgumentError, type Option } from 'commander';
 import { parseDuration } from '../../api/duration.js';
 import { messageOf } from '../../api/failure.js';
@@ -147,6 +148,8 @@ const OPTIONS = [
 ];
 
 async function run(flags: RunFlags, { env, signal }: Environment): Promise<void> {
+  // On a large node V8 lets the heap grow to four times what is live before it collects, whatever the pod asked for.
+  setFlagsFromString('--heap-growing-percent=50');
   // Loaded here, so that the other commands start without the operator's weight.
   const [{ runReplica }, { loadConnection }, { serveEndpoints }, { createLogger }, { Metrics }] = await Promise.all([
     import('../../controller/replica.js'),

@@ -8,6 +8,7 @@ import { applyCrds } from '../../rollout/crds.js';
 import { crdSteps, type Draft, nextPosition, render } from '../../rollout/draft.js';
 import { planRollout, planStatus } from '../../rollout/plan.js';
 import type { Step } from '../../rollout/survey.js';
+import { priorityOf } from '../demands.js';
 import { planHold, planKey } from '../holds.js';
 import { clearFailure, rememberOutside } from '../notes.js';
 import type { Inputs } from '../snapshot.js';
@@ -17,14 +18,15 @@ import { dropPlan, loadRender, saveRender } from './saved-plan.js';
 
 /** Runs `work` with the chart on disk. */
 export async function withDraft<T>(
-  { services, settings, cluster, signal }: ActionContext,
+  { services, resource, snapshot, cluster, signal }: ActionContext,
   inputs: Inputs,
   work: (draft: Draft) => Promise<T>,
 ): Promise<T> {
   // Helm would wait for a dead cluster in a render slot, which other clusters' releases need.
-  if (settings.kubeConfig) await unlessAborted(cluster.version(), signal);
+  if (snapshot.settings.kubeConfig) await unlessAborted(cluster.version(), signal);
+  const priority = priorityOf(resource, snapshot);
   return services.source.use(inputs.request, inputs.chart, (chart) =>
-    work({ renderer: services.renderer, chart, values: inputs.values, signal }),
+    work({ renderer: services.renderer, chart, values: inputs.values, priority, signal }),
   );
 }
 
@@ -53,7 +55,7 @@ async function renderAfresh(
   return { release: await renderNow(), crds: crds.filter((step) => !missing.includes(step)) };
 }
 
-/** Renders and plans. Gives the pending revision, or undefined if the plan is held. */
+/** Renders and plans. Gives the pending revision, or undefined if the plan is held or must wait for a dependency. */
 async function prepare(context: ActionContext, inputs: Inputs, draft: Draft): Promise<Pending | undefined> {
   const { notes, snapshot, resource, tracker, requests } = context;
   const home = context.services.clusters.local.client;
@@ -74,6 +76,8 @@ async function prepare(context: ActionContext, inputs: Inputs, draft: Draft): Pr
     notes.ledger.heldPlan = { key, render: renderDigest(release), generation: snapshot.generation };
     return undefined;
   }
+  // One apply may change a dependency just after this release, which by now has become known.
+  if (await context.isBlocked()) return undefined;
   const approved = requests.approve === plan.id;
   context.signal.throwIfAborted();
   await writeCrds(context, crds);

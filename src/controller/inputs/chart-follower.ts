@@ -26,7 +26,8 @@ export class ChartFollower {
   constructor(
     private readonly source: ChartSource,
     private readonly metrics: Metrics,
-    private readonly onChange: () => void,
+    /** Told when a check has ended: `periodic` if nothing but the clock asked for it. */
+    private readonly wake: { inputs(): void; periodic(): void },
     /** For a release found at start-up, any answer since then is fresh enough. */
     private firstNotBefore: number | undefined,
   ) {}
@@ -49,8 +50,9 @@ export class ChartFollower {
     if (mayFetch && !state.checking && (this.#wantedAt !== undefined || Date.now() >= state.nextCheckAt)) {
       // Releases of one source share a periodic check that another made a while ago.
       const notBefore = this.#wantedAt ?? Date.now() - (state.fault ? 0 : settings.intervalMs / 2);
+      const wake = this.#wantedAt === undefined ? this.wake.periodic : this.wake.inputs;
       this.#wantedAt = undefined;
-      void this.#check(state, request, settings, notBefore);
+      void this.#check(state, request, settings, notBefore).then(() => state === this.#state && wake());
     }
     return { ...state };
   }
@@ -72,8 +74,6 @@ export class ChartFollower {
     }
     stopTimer({ result: state.fault ? 'failure' : 'success' });
     state.checking = false;
-    if (state !== this.#state) return;
-    this.#checkedAt = Date.now();
-    this.onChange();
+    if (state === this.#state) this.#checkedAt = Date.now();
   }
 }

@@ -16,6 +16,8 @@ export interface Situation {
   progress?: Progress | undefined;
   /** The fault of the cluster that ended the last try of the task. */
   trouble?: Fault | undefined;
+  /** Newer than the snapshot's, too. */
+  deleting: boolean;
 }
 
 /** The phase, and the `Ready` condition that goes with it. */
@@ -74,18 +76,8 @@ function working(situation: Situation, task: Task): Headline {
     : last;
 }
 
-function suspended({ snapshot, history }: Situation): Headline {
-  const newest = currentLife(history).at(-1);
-  const { inputs, spec } = snapshot.wanted;
-  const matches =
-    newest?.marks.spec !== undefined && (inputs ? newest.marks.inputs === inputs.digest : newest.marks.spec === spec);
-  if (
-    snapshot.ownership.kind === 'ours' &&
-    newest?.status === 'deployed' &&
-    (matches || newest.marks.spec === (spec ?? ''))
-  ) {
-    return { ...deployed(history), message: `Suspended. ${deployed(history).message}` };
-  }
+function suspended(history: History, asDeployed: boolean): Headline {
+  if (asDeployed) return { ...deployed(history), message: `Suspended. ${deployed(history).message}` };
   return {
     phase: 'WAITING',
     reason: 'Suspended',
@@ -99,7 +91,7 @@ function headlineAlive(situation: Situation): Headline {
     case 'settled':
       return deployed(history);
     case 'suspended':
-      return suspended(situation);
+      return suspended(history, decision.asDeployed);
     case 'fetching':
       return { phase: 'DEPLOYING', reason: 'Progressing', message: 'Fetching the chart' };
     case 'held':
@@ -118,7 +110,7 @@ function headlineAlive(situation: Situation): Headline {
 
 export function headlineOf(situation: Situation): Headline {
   const headline = headlineAlive(situation);
-  return situation.snapshot.deletion ? { ...headline, phase: 'UNINSTALLING' } : headline;
+  return situation.deleting ? { ...headline, phase: 'UNINSTALLING' } : headline;
 }
 
 /** Whether work, a wait or a retry is under way. */

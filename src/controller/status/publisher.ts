@@ -50,6 +50,12 @@ export class Publisher {
     return this.writer.writeStatus((previous) => this.#compose(previous));
   }
 
+  /** Writes, and lets go of the snapshot, which a release at rest would otherwise hold until its next pass. */
+  async once(): Promise<void> {
+    await this.now();
+    this.hide();
+  }
+
   /** A write that fails is tried again, since a long wait may bring no other. */
   soon(since = Date.now()): void {
     this.#timer ??= setTimeout(() => {
@@ -97,7 +103,12 @@ export class Publisher {
     const history = revisions?.store.history ?? [];
     const newest = history.at(-1);
     return this.#composer.compose(
-      { ...this.#view, history, trouble: this.#trouble },
+      {
+        ...this.#view,
+        history,
+        trouble: this.#trouble,
+        deleting: Boolean(this.writer.resource.metadata.deletionTimestamp),
+      },
       newest && revisions?.known(newest),
       previous,
     );

@@ -9,11 +9,7 @@ import type { EventRecorder } from './events.js';
 
 /** Drops what the operator never reads, which is most of a resource's size. */
 export function slim(resource: HelmRelease): HelmRelease {
-  const {
-    managedFields: _,
-    annotations,
-    ...metadata
-  } = resource.metadata as HelmRelease['metadata'] & { managedFields?: unknown };
+  const { managedFields: _, annotations, ...metadata } = resource.metadata;
   const { 'kubectl.kubernetes.io/last-applied-configuration': _applied, ...kept } = annotations ?? {};
   return { ...resource, metadata: { ...metadata, annotations: kept } };
 }
@@ -87,6 +83,7 @@ export class ResourceWriter {
       contentType: JSON_PATCH,
     });
     this.take(slim(written));
+    this.#sent = undefined;
     for (const { type, reason, message } of changesOfState(previous, status))
       this.events.record(this.resource, type, reason, message);
   }
