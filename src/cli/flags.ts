@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { parseDuration } from '../api/duration.js';
 
@@ -44,6 +45,11 @@ export function durationArgument(text: string): number {
   const milliseconds = parseDuration(text);
   if (!milliseconds) throw new InvalidArgumentError('Write a duration such as 30s or 5m.');
   return milliseconds;
+}
+
+/** A program given by a relative path must still be found from a child's own directory. */
+export function programPath(name: string): string {
+  return name.includes('/') ? resolve(name) : name;
 }
 
 export function repeated(value: string, earlier: string[] | undefined): string[] {

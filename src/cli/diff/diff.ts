@@ -9,7 +9,7 @@ import { type KubeObject, keyOf, pathOf } from '../../kube/objects.js';
 import { createChartSource } from '../../source/chart-source.js';
 import { DEFAULTS } from '../commands/run.js';
 import type { Environment } from '../environment.js';
-import type { ClusterFlags, DataFormat } from '../flags.js';
+import { type ClusterFlags, type DataFormat, programPath } from '../flags.js';
 import { serialize } from '../output.js';
 import { withClusters } from '../release-access.js';
 import { findRelease, getRelease, inSession, type Session } from '../session.js';
@@ -77,8 +77,7 @@ async function withTools<T>(
   work: (tools: Tools) => Promise<T>,
 ): Promise<T> {
   const { env, namespace } = session;
-  const program = (name: string): string => (name.includes('/') ? resolve(name) : name);
-  const programs = { helm: program(flags.helm), kustomize: program(flags.kustomize) };
+  const programs = { helm: programPath(flags.helm), kustomize: programPath(flags.kustomize) };
   const cacheDir = await mkdtemp(join(tmpdir(), 'windvane-diff-'));
   const source = createChartSource({
     ...DEFAULTS,
