@@ -1,7 +1,7 @@
 import { parseDuration } from './duration.js';
 import { Failure } from './failure.js';
 import type { Metadata } from './metadata.js';
-import { type Spec, specSchema } from './spec.js';
+import { type Dependency, type Spec, specSchema } from './spec.js';
 import type { Condition, Status } from './status.js';
 
 export const GROUP = 'windvane.dev';
@@ -108,6 +108,10 @@ export function requestsOf({ metadata }: HelmRelease): Requests {
 export function checkSpec(spec: unknown): void {
   const [issue] = specSchema.safeParse(spec).error?.issues ?? [];
   if (issue) throw new Failure('InvalidSpec', `${['spec', ...issue.path].join('.')}: ${issue.message}`);
+}
+
+export function isRelease({ kind = HELM_RELEASES.kind, apiVersion = API_VERSION }: Dependency): boolean {
+  return kind === HELM_RELEASES.kind && apiVersion === API_VERSION;
 }
 
 export function findCondition(status: Status | undefined, type: string): Condition | undefined {

@@ -1,4 +1,4 @@
-import { API_VERSION, HELM_RELEASES, type HelmRelease } from '../api/release.js';
+import { HELM_RELEASES, type HelmRelease, isRelease } from '../api/release.js';
 import { oneLine } from '../api/text.js';
 import { ignoring } from '../kube/errors.js';
 import { describe, keyOf } from '../kube/objects.js';
@@ -36,13 +36,16 @@ async function graphOf(session: Session, start: readonly HelmRelease[]): Promise
   // A map's iterator also visits what is added on the way.
   for (const { release, dependsOn } of graph.values()) {
     for (const dependency of release?.spec.dependsOn ?? []) {
-      const { kind = HELM_RELEASES.kind, apiVersion = API_VERSION, name } = dependency;
+      const { kind = HELM_RELEASES.kind, name } = dependency;
       const namespace = dependency.namespace ?? release?.metadata.namespace ?? '';
-      const isRelease = kind === HELM_RELEASES.kind && apiVersion === API_VERSION;
-      const id = isRelease ? keyOf({ namespace, name }) : describe({ kind, namespace: dependency.namespace, name });
+      const id = isRelease(dependency)
+        ? keyOf({ namespace, name })
+        : describe({ kind, namespace: dependency.namespace, name });
       dependsOn.push(id);
       if (graph.has(id)) continue;
-      const lookup = isRelease ? findRelease(session, namespace, name).then((each) => each ?? 'MISSING') : undefined;
+      const lookup = isRelease(dependency)
+        ? findRelease(session, namespace, name).then((each) => each ?? 'MISSING')
+        : undefined;
       const found = lookup && ((await lookup.catch(ignoring(403))) ?? 'UNKNOWN');
       if (typeof found === 'object') add(found);
       else graph.set(id, { id, kind, phase: found, dependsOn: [] });

@@ -6,7 +6,7 @@ import { lastDeployed } from '../helm/history.js';
 import type { Snapshot } from './snapshot.js';
 
 /** A saved render stays good while this is the same. */
-export function planKey({ history, settings }: Snapshot, inputs: string): string {
+export function planKey({ history, settings }: Pick<Snapshot, 'history' | 'settings'>, inputs: string): string {
   return digestOf([inputs, history.at(-1)?.uid, settings.recreatePods ?? false]);
 }
 

@@ -1,38 +1,37 @@
 import pLimit, { type LimitFunction } from 'p-limit';
-import type { Priority } from '../kube/queue.js';
 import { unlessAborted } from '../kube/timing.js';
+
+/** Most pressing first. A `follow-up` finishes a render that is already in memory. */
+const PRIORITIES = ['follow-up', 'urgent', 'background'] as const;
 
 export interface Turn {
   /** Urgent when absent. */
-  priority?: Priority | undefined;
+  priority?: (typeof PRIORITIES)[number] | undefined;
   signal?: AbortSignal | undefined;
 }
 
 /**
- * Limits how many renders run at once. Background work joins the line only a round at a time, so urgent work waits for
- * one round of it at most, and neither starves.
+ * Limits how many programs render at once. Each priority has a line, which feeds the line above it a round at a time.
+ * So work waits for at most one round of less pressing work, and none starves.
  */
 export class RenderSlots {
-  readonly #line: LimitFunction;
-  readonly #background: LimitFunction;
+  readonly #lines: LimitFunction[];
 
-  constructor(concurrency: number) {
-    this.#line = pLimit(concurrency);
-    this.#background = pLimit(concurrency);
+  constructor(private readonly concurrency: number) {
+    this.#lines = PRIORITIES.map(() => pLimit(concurrency));
   }
 
   /** Whether more work waits than can start in the next round. */
   get hasBacklog(): boolean {
-    return this.#line.pendingCount + this.#background.pendingCount > this.#line.concurrency;
+    return this.#lines.reduce((sum, line) => sum + line.pendingCount, 0) > this.concurrency;
   }
 
   /** Rejects as soon as the signal fires, however long the line. Work that has begun must end by the signal itself. */
-  run<T>({ priority, signal }: Turn, work: () => Promise<T>): Promise<T> {
-    const inLine = (): Promise<T> =>
-      this.#line(() => {
-        signal?.throwIfAborted();
-        return work();
-      });
-    return unlessAborted(priority === 'background' ? this.#background(inLine) : inLine(), signal);
+  run<T>({ priority = 'urgent', signal }: Turn, work: () => Promise<T>): Promise<T> {
+    const join = async (rank: number): Promise<T> => {
+      signal?.throwIfAborted();
+      return this.#lines[rank]?.(join, rank - 1) ?? work();
+    };
+    return unlessAborted(join(PRIORITIES.indexOf(priority)), signal);
   }
 }

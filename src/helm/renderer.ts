@@ -96,7 +96,7 @@ export class Renderer {
 
   /** `kustomize build` on a directory that holds these files. */
   kustomize(files: Record<string, string>, signal?: AbortSignal): Promise<string> {
-    return this.#inDirectory({ signal }, async (directory) => {
+    return this.#inDirectory({ priority: 'follow-up', signal }, async (directory) => {
       await Promise.all(Object.entries(files).map(([name, text]) => writeFile(join(directory, name), text)));
       return this.#run('kustomize', ['build', directory], { HOME: directory }, undefined, signal);
     });

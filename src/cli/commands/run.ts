@@ -8,6 +8,7 @@ import { messageOf } from '../../api/failure.js';
 import { parseLabelSelector } from '../../api/selector.js';
 import type { OperatorConfig } from '../../controller/config.js';
 import { type Environment, setting, withExamples } from '../environment.js';
+import { programPath } from '../flags.js';
 
 interface RunFlags {
   kubeconfig?: string;
@@ -160,14 +161,12 @@ async function run(flags: RunFlags, { env, signal }: Environment): Promise<void>
   ]);
   const connection = await loadConnection({ ...flags, env, signal });
   const cacheDir = flags.cacheDir ? resolve(flags.cacheDir) : await mkdtemp(join(tmpdir(), 'windvane-cache-'));
-  // A program given by a relative path must still be found from a child's own directory.
-  const program = (name: string): string => (name.includes('/') ? resolve(name) : name);
   const config: OperatorConfig = {
     ...flags,
     env,
     cacheDir,
-    helm: program(flags.helm),
-    kustomize: program(flags.kustomize),
+    helm: programPath(flags.helm),
+    kustomize: programPath(flags.kustomize),
     chartRoot: flags.chartRoot ? resolve(flags.chartRoot) : undefined,
     watchNamespaces: [...new Set(flags.watchNamespace)],
     operatorNamespace: flags.operatorNamespace ?? connection.namespace ?? 'default',

@@ -9,7 +9,6 @@ import { chartRequestOf } from '../../controller/inputs/chart-request.js';
 import { inputsDigest, mergedValues, readValuesFiles, redeployMark } from '../../controller/inputs/digests.js';
 import type { ReadReference } from '../../controller/inputs/references.js';
 import { valueLayers } from '../../controller/inputs/values-from.js';
-import type { Snapshot } from '../../controller/snapshot.js';
 import { currentLife, lastDeployed, liveRevisions, ownerOf } from '../../helm/history.js';
 import { RecordStore } from '../../helm/records.js';
 import { fitRelease, type Release } from '../../helm/release.js';
@@ -196,7 +195,7 @@ export class Preview {
 
   async #savedRender({ revisions: { store }, settings }: PlanContext, digest: string): Promise<Release | undefined> {
     const held = this.live?.status?.ledger?.heldPlan;
-    const key = planKey({ history: store.history, settings } as Snapshot, digest);
+    const key = planKey({ history: store.history, settings }, digest);
     return this.live && held?.key === key ? loadRender(this.tools.session.client, this.live, held.render) : undefined;
   }
 

@@ -1,5 +1,5 @@
 import { Failure } from '../../api/failure.js';
-import { API_VERSION, HELM_RELEASES, type HelmRelease, isReady } from '../../api/release.js';
+import { HELM_RELEASES, type HelmRelease, isReady, isRelease } from '../../api/release.js';
 import type { Dependency } from '../../api/spec.js';
 import { describe, keyOf } from '../../kube/objects.js';
 import { verdictByExpression } from '../../rollout/health.js';
@@ -20,10 +20,6 @@ export interface DependencyContext {
   target: Identity;
   releases: KnownReleases;
   lookAgain(): void;
-}
-
-function isRelease({ kind = HELM_RELEASES.kind, apiVersion = API_VERSION }: Dependency): boolean {
-  return kind === HELM_RELEASES.kind && apiVersion === API_VERSION;
 }
 
 /** The keys of the HelmReleases that this one depends on. */
