@@ -1,4 +1,5 @@
 import { expect } from 'chai';
+import { helmRepository } from '../support/objects.js';
 import { scenario } from '../support/scene.js';
 
 const INVALID_SPECS = [
@@ -28,6 +29,28 @@ describe('admission', () => {
         expect(refusal?.message, JSON.stringify(spec)).to.match(advice);
       }
       expect(await scene.list('HelmRelease')).to.eql([]);
+      const refusal = await scene.create(helmRepository('stable', { url: 'example.com' })).catch((error) => error);
+      expect(refusal?.message).to.include('url must start with');
+    },
+    false,
+  );
+
+  scenario(
+    'refuses an edit that would leave the release behind',
+    async (scene) => {
+      const fixed = { releaseName: 'other', targetNamespace: 'other', kubeConfig: { secretRef: { name: 'remote' } } };
+      await Promise.all([scene.release('plain'), scene.release('fixed', fixed)]);
+      const edits = Object.entries(fixed).flatMap(([field, value]) => [
+        ['plain', field, value],
+        ['fixed', field, null],
+      ]);
+      edits.push(['fixed', 'releaseName', 'third'], ['fixed', 'targetNamespace', 'third']);
+      for (const [name, field, value] of edits) {
+        const refusal = await scene.edit(name, { [field]: value }).catch((error) => error);
+        expect(refusal.message, `${name} ${field}`).to.match(new RegExp(`${field} .*create another HelmRelease`));
+      }
+      await scene.edit('plain', { releaseName: 'plain' });
+      await scene.edit('fixed', { kubeConfig: { secretRef: { name: 'renewed' } } });
     },
     false,
   );
@@ -40,6 +63,8 @@ describe('admission', () => {
       expect(spec).to.eql({ chart: { path: 'web' }, values: { free: { form: [1, null] } } });
       expect(status).to.eql({ observedGeneration: -1 });
       expect(await scene.kubectl('get', 'wvr')).to.match(/^NAME +CHART +VERSION +REVISION +PHASE +MESSAGE +AGE\n/);
+      await scene.create(helmRepository('stable', { url: 'oci://example.com' }));
+      expect(await scene.kubectl('get', 'wvrepo')).to.match(/^NAME +URL +AGE\nstable +oci:/);
     },
     false,
   );

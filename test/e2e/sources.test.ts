@@ -43,9 +43,32 @@ describe('chart sources', () => {
       await scene.reason('web', 'NotAllowed', /allowedNamespaces/);
       await platform.create(helmRepository('stable', { url: repository.url, allowedNamespaces: [scene.namespace] }));
       await scene.ready('web', 1);
+
+      // A release can't override what the HelmRepository says.
+      await platform.create(helmRepository('open', { url: repository.url, allowedNamespaces: ['*'] }));
+      const chart = { name: 'open/web', repositoryNamespace: platform.namespace, secretRef: { name: 'absent' } };
+      await scene.release('second', { chart });
+      await scene.ready('second', 1);
     },
     false,
   );
+
+  scenario('give credentials to the host of an archive only with passCredentials', async (scene) => {
+    const [front, store] = [await scene.repository(), await scene.repository({ auth: LOGIN })];
+    await store.publish(await webChart(scene, 'one'));
+    front.put('index.yaml', String(store.get('index.yaml')).replace('web-1.0.0.tgz', `${store.url}/$&`));
+    const secretRef = { name: 'login' };
+    const chart = { repository: front.url, name: 'web', secretRef };
+    await scene.create(
+      secretWith('login', LOGIN),
+      helmRepository('front', { url: front.url, secretRef, passCredentials: true }),
+    );
+    await scene.release('web', { chart, retry: SLOW_RETRY });
+    await scene.reason('web', 'SourceUnavailable', /401/);
+    await scene.release('web', { chart: { ...chart, passCredentials: true } });
+    await scene.release('named', { chart: { name: 'front/web' } });
+    await Promise.all([scene.ready('web', 1), scene.ready('named', 1)]);
+  });
 
   scenario('follow new versions and republished content at the interval, unless pinned', async (scene) => {
     const repository = await scene.repository();
@@ -106,30 +129,36 @@ describe('chart sources', () => {
 
   scenario('reach a registry, git, an archive URL and a ConfigMap', async (scene) => {
     const authority = await createAuthority();
-    const [registry, git, repository] = await Promise.all([
+    const [registry, plain, git, repository] = await Promise.all([
       startRegistry({ auth: 'basic', tls: { authority } }),
+      startRegistry(),
       startGitServer({ tls: { authority }, auth: LOGIN }),
       scene.repository(),
     ]);
-    scene.onClose(() => Promise.all([registry.close(), git.close()]));
+    scene.onClose(() => Promise.all([registry.close(), plain.close(), git.close()]));
     const path = await webChart(scene, 'one');
+    await writeFile(join(path, 'Chart.yaml'), 'appVersion: v7\n', { flag: 'a' });
     await cp(path, join(git.directory, 'charts/web'), { recursive: true });
     const [manifestDigest, commit, ssh] = await Promise.all([
       registry.push(path, 'team'),
       git.commit({ README: 'charts' }),
       git.startSsh(),
+      plain.push(path),
       repository.publish(path),
     ]);
+    const packed = repository.get('web-1.0.0.tgz').toString('base64');
     await scene.create(
       secretWith('registry', { ...REGISTRY_LOGIN, 'ca.crt': authority.ca }),
       secretWith('git', { ...LOGIN, 'ca.crt': authority.ca }),
       secretWith('ssh', ssh.secret),
+      helmRepository('plain', { url: `oci://${plain.host}/charts`, plainHTTP: true }),
       {
         apiVersion: 'v1',
         kind: 'ConfigMap',
         metadata: { name: 'packed' },
-        binaryData: { 'chart.tgz': repository.get('web-1.0.0.tgz').toString('base64') },
+        binaryData: { 'chart.tgz': packed },
       },
+      { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'bundle' }, binaryData: { other: packed } },
     );
     const charts = {
       oci: { name: `oci://${registry.host}/team/web`, version: '^1', secretRef: { name: 'registry' } },
@@ -137,12 +166,15 @@ describe('chart sources', () => {
       ssh: { git: { url: ssh.url, ref: commit }, path: 'charts/web', secretRef: { name: 'ssh' } },
       archive: { name: `${repository.url}/web-1.0.0.tgz` },
       inline: { configMapRef: { name: 'packed' } },
+      keyed: { configMapRef: { name: 'bundle', key: 'other' } },
+      plain: { name: `oci://${plain.host}/charts/web`, plainHTTP: true },
+      named: { name: 'plain/web' },
     };
     for (const [name, chart] of Object.entries(charts)) await scene.release(name, { chart });
     const [oci, https, ...others] = await Promise.all(
       Object.keys(charts).map(async (name) => (await scene.ready(name, 1)).status.release),
     );
-    expect([oci.sourceRevision, https.sourceRevision]).to.eql([manifestDigest, commit]);
+    expect([oci.sourceRevision, https.sourceRevision, oci.appVersion]).to.eql([manifestDigest, commit, 'v7']);
     for (const { chartDigest } of [https, ...others]) expect(chartDigest).to.equal(oci.chartDigest);
 
     await git.commit({ README: 'unrelated' });
