@@ -2,8 +2,8 @@ import { dig, isObject, type Json, sameJson, stringAt } from '../api/json.js';
 import type { KubeObject } from '../kube/objects.js';
 
 /** A key, or a list item: by name where the list's items have distinct names, with its index in the first object. */
-export type Step = string | { index: number; name?: string | undefined };
-export type FieldPath = Step[];
+type PathStep = string | { index: number; name?: string | undefined };
+export type FieldPath = PathStep[];
 
 function namesOf(items: Json[]): string[] | undefined {
   const names = items.map((item) => stringAt(item, 'name'));

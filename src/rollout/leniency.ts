@@ -78,32 +78,33 @@ function setStrategyAside(object: KubeObject, field: string, concessions: Conces
   return true;
 }
 
+/** Meets one complaint of server-side apply: a repeated key, an item with no key, or else an unknown field. */
+function meetComplaint(object: KubeObject, complaint: RegExpMatchArray, concessions: Concessions): boolean {
+  const [, text = '', , duplicateKey, element] = complaint;
+  const path = locate(object, text);
+  if (!path) return false;
+  if (duplicateKey)
+    return setListAside(object, path, (items) => items.filter(itemMatcher(duplicateKey)).slice(0, -1), concessions);
+  if (element)
+    return setListAside(object, path, (items) => items.slice(Number(element), Number(element) + 1), concessions);
+  concessions.warnings.add(`${formatPath(withNames(object, path))} is not a known field and was left out`);
+  putAt(object, path, undefined);
+  return true;
+}
+
+function dropRefusedNull(object: KubeObject, { field, message }: ApiError['causes'][number]): boolean {
+  const path = message.includes('"null"') ? locate(object, `.${field}`) : undefined;
+  if (!path || valueAt(object, path) !== null) return false;
+  putAt(object, path, undefined);
+  return true;
+}
+
 /** Changes `object` so that this error would not come again. False if the error is a real refusal. */
 export function concede(object: KubeObject, error: ApiError, concessions: Concessions): boolean {
-  let changed = false;
-  for (const [, text = '', , duplicateKey, element] of error.message.matchAll(COMPLAINT)) {
-    const path = locate(object, text);
-    if (!path) continue;
-    if (duplicateKey) {
-      changed =
-        setListAside(object, path, (items) => items.filter(itemMatcher(duplicateKey)).slice(0, -1), concessions) ||
-        changed;
-    } else if (element) {
-      changed =
-        setListAside(object, path, (items) => items.slice(Number(element), Number(element) + 1), concessions) ||
-        changed;
-    } else {
-      concessions.warnings.add(`${formatPath(withNames(object, path))} is not a known field and was left out`);
-      putAt(object, path, undefined);
-      changed = true;
-    }
-  }
-  for (const { field, message } of error.causes) {
-    changed = setStrategyAside(object, field, concessions) || changed;
-    const path = message.includes('"null"') ? locate(object, `.${field}`) : undefined;
-    if (!path || valueAt(object, path) !== null) continue;
-    putAt(object, path, undefined);
-    changed = true;
-  }
-  return changed;
+  return [
+    ...[...error.message.matchAll(COMPLAINT)].map((complaint) => meetComplaint(object, complaint, concessions)),
+    ...error.causes.map(
+      (cause) => setStrategyAside(object, cause.field, concessions) || dropRefusedNull(object, cause),
+    ),
+  ].includes(true);
 }

@@ -1,4 +1,4 @@
-import { dig, isObject, type Json, type JsonObject, objectsAt } from '../api/json.js';
+import { dig, isObject, type Json, objectsAt } from '../api/json.js';
 import { isBuiltIn, isCrd, isKind, type KubeObject } from '../kube/objects.js';
 
 const STRING_MAPS = ['labels', 'annotations', 'matchLabels', 'nodeSelector', 'data', 'stringData'];
@@ -32,14 +32,10 @@ function encodeStringData(secret: KubeObject): void {
 }
 
 function holdersOfCaBundle(object: KubeObject): (Json | undefined)[] {
-  const conversion = isCrd(object)
-    ? ((object.spec as JsonObject | undefined)?.conversion as JsonObject | undefined)
-    : undefined;
+  const conversion = isCrd(object) ? dig(object, 'spec', 'conversion', 'webhook') : undefined;
   return [
     object.spec,
-    ...[...objectsAt(object, 'webhooks'), conversion?.webhook].map((webhook) =>
-      isObject(webhook) ? webhook.clientConfig : undefined,
-    ),
+    ...[...objectsAt(object, 'webhooks'), conversion].map((webhook) => dig(webhook, 'clientConfig')),
   ];
 }
 
