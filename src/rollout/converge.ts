@@ -1,9 +1,6 @@
-import { formatDuration } from '../api/duration.js';
-import { Failure } from '../api/failure.js';
-import { fingerprint } from '../api/json.js';
 import { installBatches } from '../helm/order.js';
 import { isCrd, isKind, type KubeObject } from '../kube/objects.js';
-import { Bell, backoff, sleep } from '../kube/timing.js';
+import { backoff, sleep } from '../kube/timing.js';
 import { applyObject, foldManagers } from './apply.js';
 import { leavingScale } from './autoscaling.js';
 import type { RolloutContext } from './context.js';
@@ -11,7 +8,6 @@ import { deleteThroughGate, type Permit } from './gate.js';
 import { type Address, isServed, type Placed, readLive } from './placement.js';
 import { verdictOf } from './readiness.js';
 import { type Rejection, refusal, rejection, rejectionFrom, summarize } from './rejections.js';
-import { replaceStuckPods } from './stuck-pods.js';
 import { faultOfReplacement, type Step, unknownKind } from './survey.js';
 import { allSettled, waitUntilEstablished, waitUntilGone } from './waits.js';
 
@@ -110,33 +106,4 @@ export async function applySteps(context: RolloutContext, steps: readonly Step[]
     }
     return rejections;
   });
-}
-
-/** Resolves when every followed object is ready. It holds nothing but its subscriptions. */
-export async function waitUntilReady(context: RolloutContext): Promise<void> {
-  const { tracker, settings } = context;
-  const deadline = Date.now() + settings.timeoutMs;
-  const bell = new Bell();
-  const stopListening = tracker.listen(bell.ring);
-  let lastSeen = '';
-  try {
-    for (;;) {
-      const { blockers, problems } = await tracker.health(context);
-      if (blockers.length === 0) return;
-      const seen = fingerprint([blockers, problems]);
-      if (seen !== lastSeen) await replaceStuckPods(context, blockers);
-      lastSeen = seen;
-      const failed = blockers.some((blocker) => blocker.verdict.state === 'failed');
-      if (failed || Date.now() >= deadline) {
-        const final = await tracker.diagnose(context);
-        if (final.blockers.length === 0) return;
-        const lead = failed ? '' : `Not ready after ${formatDuration(settings.timeoutMs)}. `;
-        throw new Failure('NotReady', lead + summarize(final.problems), { problems: final.problems });
-      }
-      context.report({ message: `Waiting for ${summarize(problems)}`, problems });
-      await bell.wait(deadline - Date.now(), context.signal);
-    }
-  } finally {
-    stopListening();
-  }
 }

@@ -1,6 +1,6 @@
 import type { Problem } from '../api/failure.js';
 import { sameJson } from '../api/json.js';
-import { describe, EVENTS, PODS } from '../kube/objects.js';
+import { describe, EVENTS, isKind, PODS, type Resource } from '../kube/objects.js';
 import type { ReleaseAccess } from './context.js';
 import { inquire, type LogTails, withoutPodName } from './inquiry.js';
 import type { Blocker } from './tracker.js';
@@ -12,11 +12,15 @@ const MAX_INQUIRIES = 10;
 const SHARED_PREFIX = 45;
 const MAX_TAILS = 50;
 
+function isSet({ ref }: Blocker): boolean {
+  return isKind(ref, 'StatefulSet.apps');
+}
+
 /** Keeps the causes behind a set of blockers current, by watching the pods and warnings that bear their names. */
 export class Diagnosis {
   readonly #onChange: () => void;
   readonly #causes = new Map<string, Problem[]>();
-  readonly #subscriptions = new Map<string, { close(): void }[]>();
+  readonly #subscriptions = new Map<string, { close(): void }>();
   readonly #tails: LogTails = new Map();
   #focus: { access: ReleaseAccess; blockers: readonly Blocker[] } | undefined;
   #timer: NodeJS.Timeout | undefined;
@@ -58,7 +62,7 @@ export class Diagnosis {
 
   stop(): void {
     clearTimeout(this.#timer);
-    for (const subscription of [...this.#subscriptions.values()].flat()) subscription.close();
+    for (const subscription of this.#subscriptions.values()) subscription.close();
     this.#timer = undefined;
     this.#focus = undefined;
     this.#subscriptions.clear();
@@ -76,8 +80,13 @@ export class Diagnosis {
   async #inquire(): Promise<void> {
     if (!this.#focus) return;
     const { access, blockers } = this.#focus;
-    const asked = blockers.slice(0, MAX_INQUIRIES);
-    for (const { ref } of asked) if (ref.namespace) this.#watch(access, ref.namespace);
+    // A set's stuck pod is replaced only once it is found, and what waits for that set may fill the first places.
+    const asked = blockers.filter((blocker, index) => index < MAX_INQUIRIES || isSet(blocker));
+    for (const blocker of asked) {
+      // A new template leaves a set's pod stuck without any change to the pod or to the set's verdict.
+      for (const resource of isSet(blocker) ? [PODS, EVENTS, blocker.resource] : [PODS, EVENTS])
+        this.#watch(access, resource, blocker.ref.namespace);
+    }
     if (this.#tails.size > MAX_TAILS) this.#tails.clear();
     const found = await Promise.all(
       asked.map((blocker) => inquire(access, blocker, this.#tails).catch(() => this.#causes.get(blocker.id) ?? [])),
@@ -89,17 +98,15 @@ export class Diagnosis {
     if (!sameJson(before, [...this.#causes])) this.#onChange();
   }
 
-  #watch({ cluster }: ReleaseAccess, namespace: string): void {
-    if (this.#subscriptions.has(namespace)) return;
+  #watch({ cluster }: ReleaseAccess, resource: Resource, namespace: string | undefined): void {
+    const key = `${namespace}/${resource.kind}`;
+    if (!namespace || this.#subscriptions.has(key)) return;
     const onEvent = (name?: string): void => {
       if (
         this.#focus?.blockers.some(({ ref }) => name === undefined || name.includes(ref.name.slice(0, SHARED_PREFIX)))
       )
         this.#schedule();
     };
-    this.#subscriptions.set(
-      namespace,
-      [PODS, EVENTS].map((resource) => cluster.watches.subscribe(resource, namespace, { all: true }, onEvent)),
-    );
+    this.#subscriptions.set(key, cluster.watches.subscribe(resource, namespace, { all: true }, onEvent));
   }
 }

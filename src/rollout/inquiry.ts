@@ -1,11 +1,13 @@
 import type { Problem } from '../api/failure.js';
-import { dig, isObject, objectsAt, stringAt } from '../api/json.js';
+import { objectsAt, stringAt } from '../api/json.js';
 import { ignoring } from '../kube/errors.js';
 import { conditionOf, EVENTS, isKind, type KubeObject, PODS, pathOf, refOf } from '../kube/objects.js';
 import type { ReleaseAccess } from './context.js';
 import { type Address, readLive } from './placement.js';
 import { type Finding, podFinding } from './pod-problems.js';
+import { podsOf } from './pods.js';
 import { READY, verdictOf } from './readiness.js';
+import { stuckPodFinding } from './stuck-pods.js';
 
 const CLAIMS = { apiVersion: 'v1', kind: 'PersistentVolumeClaim', plural: 'persistentvolumeclaims', namespaced: true };
 const LOG_LINES = 5;
@@ -14,31 +16,6 @@ const MAX_PODS_ASKED = 3;
 
 /** Log tails by pod and cause. A crash loop prints a new tail each time; the first one stands, so status stays still. */
 export type LogTails = Map<string, string>;
-
-function labelSelectorOf(workload: KubeObject): string {
-  const selector = dig(workload, 'spec', 'selector');
-  const labels = isKind(workload, 'ReplicationController') ? selector : dig(selector, 'matchLabels');
-  const expressions = objectsAt(selector, 'matchExpressions').map(({ key, operator, values }) => {
-    if (Array.isArray(values) && values.length > 0)
-      return `${key} ${String(operator).toLowerCase()} (${values.join(',')})`;
-    return `${operator === 'DoesNotExist' ? '!' : ''}${key}`;
-  });
-  return [...Object.entries(isObject(labels) ? labels : {}).map((pair) => pair.join('=')), ...expressions].join(',');
-}
-
-export async function podsOf({ client }: ReleaseAccess, live: KubeObject): Promise<KubeObject[]> {
-  if (isKind(live, 'Pod')) return [live];
-  const labelSelector = dig(live, 'spec', 'template') ? labelSelectorOf(live) : '';
-  if (!labelSelector) return [];
-  const pods = await client.list(pathOf(PODS, live.metadata.namespace), {
-    query: { labelSelector, resourceVersion: '0' },
-  });
-  const order = (pod: KubeObject): string => `${pod.metadata.creationTimestamp}${pod.metadata.name}`;
-  return pods
-    .map((pod) => ({ ...pod, apiVersion: PODS.apiVersion, kind: PODS.kind }))
-    .filter((pod) => !pod.metadata.deletionTimestamp)
-    .sort((a, b) => order(b).localeCompare(order(a)));
-}
 
 /** Some causes, such as a quota or a missing volume, are told only in Events. */
 async function lastWarning({ client }: ReleaseAccess, { metadata }: KubeObject): Promise<Finding | undefined> {
@@ -94,7 +71,21 @@ async function unboundClaimOf(access: ReleaseAccess, pod: KubeObject, finding?: 
   return undefined;
 }
 
-/** Looks behind an unready object for the real cause. Pods with one cause are named once. Empty if none shows. */
+/** Pods with one cause are named once. */
+async function causesIn(access: ReleaseAccess, unready: KubeObject[], tails: LogTails): Promise<Problem[]> {
+  const tellingFirst = [...unready.filter(podFinding), ...unready.filter((pod) => !podFinding(pod))];
+  const byCause = new Map<string, Problem>();
+  for (const pod of tellingFirst.slice(0, MAX_PODS_ASKED)) {
+    const finding = podFinding(pod) ?? (await lastWarning(access, pod));
+    const claim = await unboundClaimOf(access, pod, finding);
+    if (claim) byCause.set(claim.kind, byCause.get(claim.kind) ?? claim);
+    else if (finding && !byCause.has(finding.reason))
+      byCause.set(finding.reason, problemOn(pod, await withLog(access, pod, finding, tails)));
+  }
+  return [...byCause.values()];
+}
+
+/** Looks behind an unready object for the real cause. Empty if none shows. */
 export async function inquire(access: ReleaseAccess, address: Address, tails: LogTails): Promise<Problem[]> {
   const live = await readLive(access, address);
   if (!live) return [];
@@ -102,19 +93,9 @@ export async function inquire(access: ReleaseAccess, address: Address, tails: Lo
   const unready = pods.filter(
     (pod) => conditionOf(pod, 'Ready')?.status !== 'True' && stringAt(pod, 'status', 'phase') !== 'Succeeded',
   );
-  const byCause = new Map<string, Problem>();
-  for (const pod of [...unready.filter(podFinding), ...unready.filter((each) => !podFinding(each))].slice(
-    0,
-    MAX_PODS_ASKED,
-  )) {
-    const finding = podFinding(pod) ?? (await lastWarning(access, pod));
-    const claim = await unboundClaimOf(access, pod, finding);
-    if (claim) byCause.set(claim.kind, byCause.get(claim.kind) ?? claim);
-    else if (finding && !byCause.has(finding.reason))
-      byCause.set(finding.reason, problemOn(pod, await withLog(access, pod, finding, tails)));
-  }
-  if (byCause.size > 0 || unready.length > 0 || (isKind(live, 'Job.batch') && pods.length > 0))
-    return [...byCause.values()];
+  const stuck = stuckPodFinding(live, pods);
+  if (stuck) return [problemOn(live, stuck), ...(await causesIn(access, unready, tails))];
+  if (unready.length > 0 || (isKind(live, 'Job.batch') && pods.length > 0)) return causesIn(access, unready, tails);
   const warning = isKind(live, 'Deployment.apps', 'Pod') ? undefined : await lastWarning(access, live);
   return warning ? [problemOn(live, warning)] : [];
 }

@@ -56,15 +56,20 @@ function deployment(object: KubeObject): Verdict {
   return overdue ? fromCondition('failed', progressing) : verdict;
 }
 
-function replacesPods(object: KubeObject): boolean {
+/** Whether a StatefulSet or DaemonSet replaces its pods by itself when its template changes. */
+export function replacesPods(object: KubeObject): boolean {
   return stringAt(object, 'spec', 'updateStrategy', 'type') !== 'OnDelete';
+}
+
+/** How many of a StatefulSet's first pods keep their old template. */
+export function partitionOf(set: KubeObject): number {
+  return numberAt(set, 'spec', 'updateStrategy', 'rollingUpdate', 'partition') ?? 0;
 }
 
 function statefulSet(object: KubeObject): Verdict {
   const verdict = replicated(object, { readyReplicas: 'ready' });
   if (verdict.state !== 'ready' || !replacesPods(object)) return verdict;
-  const partition = numberAt(object, 'spec', 'updateStrategy', 'rollingUpdate', 'partition') ?? 0;
-  return counts(object, replicas(object) - partition, { updatedReplicas: 'updated' });
+  return counts(object, replicas(object) - partitionOf(object), { updatedReplicas: 'updated' });
 }
 
 function daemonSet(object: KubeObject): Verdict {

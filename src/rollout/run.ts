@@ -5,11 +5,12 @@ import { hooksFor } from '../helm/order.js';
 import { HistoryChanged, type StoredRecord } from '../helm/records.js';
 import { type Hook, unpackRelease } from '../helm/release.js';
 import type { RolloutContext } from './context.js';
-import { applySteps, waitUntilReady, whenServed } from './converge.js';
+import { applySteps, whenServed } from './converge.js';
 import type { Permit } from './gate.js';
 import { type Journal, objectsOfHooks, runHooks } from './hooks.js';
 import { place, placeOwned } from './placement.js';
 import { deleteAll, leftovers, objectsIn } from './prune.js';
+import { waitUntilReady } from './ready-wait.js';
 import { type Step, survey } from './survey.js';
 
 export type Action = 'install' | 'upgrade' | 'rollback';

@@ -1,47 +1,80 @@
+import type { Problem } from '../api/failure.js';
 import { numberAt, stringAt } from '../api/json.js';
+import { lastDeployed } from '../helm/history.js';
 import { ignoring } from '../kube/errors.js';
 import { conditionOf, describe, isKind, type KubeObject, refOf } from '../kube/objects.js';
 import type { RolloutContext } from './context.js';
 import { deletePodOf } from './gate.js';
-import { podsOf } from './inquiry.js';
 import { type Address, readLive } from './placement.js';
-import { podFinding } from './pod-problems.js';
+import { type Finding, podFinding } from './pod-problems.js';
+import { podsOf } from './pods.js';
+import { objectsIn } from './prune.js';
+import { partitionOf, replacesPods } from './readiness.js';
 
-/** Whether the set is bound to replace its pods, and has seen the template that it is to replace them with. */
-function isRolling(set: KubeObject): boolean {
+const STUCK_POD = 'StuckPod';
+
+/** Whether it is a set that is bound to replace its pods, and has seen the template to replace them with. */
+function isRollingSet(workload: KubeObject): boolean {
   return (
-    stringAt(set, 'spec', 'updateStrategy', 'type') !== 'OnDelete' &&
-    numberAt(set, 'status', 'observedGeneration') === set.metadata.generation
+    isKind(workload, 'StatefulSet.apps') &&
+    replacesPods(workload) &&
+    numberAt(workload, 'status', 'observedGeneration') === workload.metadata.generation
   );
 }
 
-/** A pod of the template that last worked may only be recovering, so it counts only if it shows a fault. */
+function templateOf(pod: KubeObject): string | undefined {
+  return pod.metadata.labels?.['controller-revision-hash'];
+}
+
 function isStuck(set: KubeObject, pod: KubeObject): boolean {
-  const template = pod.metadata.labels?.['controller-revision-hash'];
   const ordinal = Number(pod.metadata.name.split('-').at(-1)) - (numberAt(set, 'spec', 'ordinals', 'start') ?? 0);
   return (
-    template !== stringAt(set, 'status', 'updateRevision') &&
-    ordinal >= (numberAt(set, 'spec', 'updateStrategy', 'rollingUpdate', 'partition') ?? 0) &&
-    conditionOf(pod, 'Ready')?.status !== 'True' &&
-    (template !== stringAt(set, 'status', 'currentRevision') || podFinding(pod) !== undefined)
+    templateOf(pod) !== stringAt(set, 'status', 'updateRevision') &&
+    ordinal >= partitionOf(set) &&
+    conditionOf(pod, 'Ready')?.status !== 'True'
   );
+}
+
+/** A pod that shows no fault may only be recovering, if its template is the one that last worked. */
+function mayRecover(set: KubeObject, pod: KubeObject): boolean {
+  return templateOf(pod) === stringAt(set, 'status', 'currentRevision') && !podFinding(pod);
+}
+
+/** A new set calls its first template current, whether or not that has ever worked. */
+async function wasDeployed(context: RolloutContext, set: Address): Promise<boolean> {
+  const record = lastDeployed(context.revisions.store.history);
+  return record !== undefined && (await objectsIn(context, [record])).some(({ id }) => id === set.id);
+}
+
+/** A StatefulSet waits for a broken pod to become ready before it replaces it, so a corrected template never arrives. */
+export function stuckPodFinding(workload: KubeObject, pods: readonly KubeObject[]): Finding | undefined {
+  const pod = isRollingSet(workload) ? pods.find((each) => isStuck(workload, each)) : undefined;
+  if (!pod) return undefined;
+  const message = `its pod ${pod.metadata.name} is unready on an old template, and gets the new one only once it is ready or deleted`;
+  return { reason: STUCK_POD, message };
 }
 
 /**
- * A StatefulSet waits for a broken pod to become ready before it replaces it, so a corrected template never arrives.
- * This deletes such pods, which is Kubernetes' own advice. An account that may not is left to wait.
+ * Deletes the pods that the diagnosis found stuck, which is Kubernetes' own advice. A diagnosis may be old, so such a
+ * set is read again first. An account that may not delete pods is left to wait.
  */
-export async function replaceStuckPods(context: RolloutContext, blockers: readonly Address[]): Promise<void> {
-  for (const blocker of blockers.filter(({ ref }) => isKind(ref, 'StatefulSet.apps'))) {
+export async function replaceStuckPods(
+  context: RolloutContext,
+  blockers: readonly Address[],
+  problems: readonly Problem[],
+): Promise<void> {
+  const stuck = problems.filter(({ reason }) => reason === STUCK_POD).map(describe);
+  for (const blocker of blockers.filter(({ ref }) => stuck.includes(describe(ref)))) {
     const set = await readLive(context, blocker);
-    if (!set || !isRolling(set)) continue;
-    for (const pod of (await podsOf(context, set).catch(ignoring(403))) ?? []) {
-      if (isStuck(set, pod) && (await deletePodOf(context, set, pod).catch(ignoring(403)))) {
-        context.warn(
-          'PodReplaced',
-          `Deleted ${describe(refOf(pod))}, which was unready on an old template and held up its set`,
-        );
-      }
+    if (!set || !isRollingSet(set)) continue;
+    const pods = (await podsOf(context, set).catch(ignoring(403))) ?? [];
+    for (const pod of pods.filter((each) => isStuck(set, each))) {
+      if (mayRecover(set, pod) && (await wasDeployed(context, blocker))) continue;
+      if (!(await deletePodOf(context, set, pod).catch(ignoring(403)))) continue;
+      context.warn(
+        'PodReplaced',
+        `Deleted ${describe(refOf(pod))}, which was unready on an old template and held up its set`,
+      );
     }
   }
 }

@@ -1,8 +1,9 @@
 import { expect } from 'chai';
+import { proxyFor } from '../support/api-proxy.js';
 import { SLOW_RETRY } from '../support/scene.js';
 import { sideBySide } from '../support/side-by-side.js';
 import { statefulSet } from '../support/stateful-set.js';
-import { claim, deployment, hook, job, when } from '../support/templates.js';
+import { claim, configMap, deployment, hook, job, when } from '../support/templates.js';
 
 describe('workloads and their data', () => {
   const scenario = sideBySide();
@@ -51,6 +52,40 @@ describe('workloads and their data', () => {
     await scene.ready('db', 4);
     expect(await scene.uid('Pod', 'db-0')).to.equal(healthy);
     await scene.event('db', 'PodReplaced');
+  });
+
+  scenario(
+    "a new set's unready pod is replaced behind many other blockers, and named while it may not be",
+    async (scene) => {
+      const proxy = await proxyFor(scene);
+      proxy.intercept = ({ method, path }) => (method === 'DELETE' && path.includes('/pods/') ? 403 : undefined);
+      await scene.start({ connection: proxy.connection });
+      const others = Array.from({ length: 10 }, (_, index) => configMap(`other-${index}`)).join('---');
+      await scene.chart('db', { others, db: statefulSet('db') });
+      const healthChecks = [{ target: { kind: 'ConfigMap' }, ready: 'false' }];
+      await scene.release('db', { values: { image: 'sim/never-ready' }, healthChecks });
+      const uid = await scene.uid('Pod', 'db-0');
+      await scene.edit('db', { values: { image: 'sim/ready' } });
+      await scene.reason('db', 'Progressing', /StatefulSet \S+: its pod db-0 is unready on an old template/);
+      expect(await scene.uid('Pod', 'db-0')).to.equal(uid);
+
+      await scene.start();
+      await scene.exists('StatefulSet', 'db', ({ status }) => status.readyReplicas === 1);
+    },
+  );
+
+  scenario('a pod that may be recovering on the template that worked is named and left to recover', async (scene) => {
+    await scene.chart('db', { db: statefulSet('db') });
+    await scene.release('db');
+    await scene.ready('db', 1);
+    scene.pods('db', 'never-ready');
+    await scene.condition('db', 'Healthy', 'False');
+    await scene.edit('db', { values: { image: 'sim/ready:2' }, timeout: '1s', retry: SLOW_RETRY });
+    await scene.reason('db', 'NotReady', /its pod db-0 is unready on an old template/);
+    expect((await scene.get('Pod', 'db-0')).metadata).to.not.have.property('deletionTimestamp');
+    expect(scene.startedPods()).to.have.length(1);
+    scene.pods('db', undefined);
+    await scene.ready('db', 2);
   });
 
   scenario("Purge does not wait for a claim that a finished hook's pod still names", async (scene) => {
