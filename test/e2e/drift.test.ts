@@ -160,6 +160,11 @@ describe('drift', () => {
     expect(config.data.tuned).to.equal('by hand');
     expect((await scene.get('Deployment', 'web')).spec.replicas).to.equal(3);
     expect(scene.startedPods('once')).to.have.length(1);
+
+    // Ignoring is about drift only: a new revision applies the whole manifest.
+    await scene.annotate('web', 'redeploy', 'again');
+    await scene.ready('web', 2);
+    expect((await scene.get('ConfigMap', 'web')).data.tuned).to.equal('chart');
   });
 
   scenario('is no longer corrected when another controller keeps changing it back', async (scene) => {

@@ -135,6 +135,20 @@ describe('hooks, Jobs and tests', () => {
     expect((await scene.get(kind, 'data')).metadata.uid).to.not.equal(uid);
   });
 
+  scenario('says at once that it is uninstalling, and lets a running hook end first', async (scene) => {
+    await scene.chart('web', { config: configMap('web'), seed: job('seed', { metadata: hook('post-install') }) });
+    scene.pods('seed', 'never-ready');
+    await scene.release('web');
+    await scene.reason('web', 'Progressing', /hook seed/);
+    await scene.delete('HelmRelease', 'web');
+    await scene.exists('HelmRelease', 'web', ({ status }) => status.phase === 'UNINSTALLING');
+    expect(await scene.history('web')).to.eql({ 1: 'pending-install' });
+    scene.pods('seed', undefined);
+    await scene.gone('HelmRelease', 'web');
+    expect((await scene.get('Job', 'seed')).status.succeeded).to.equal(1);
+    expect(await scene.get('ConfigMap', 'web')).to.equal(undefined);
+  });
+
   scenario('runs no hook with hooks: false, and no test unless asked', async (scene) => {
     await scene.chart('web', {
       every: job('every', {

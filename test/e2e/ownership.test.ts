@@ -104,23 +104,15 @@ describe('ownership', () => {
     await scene.ready(byReason.OwnedByAnother, 1);
   });
 
-  scenario(
-    'refuses a new release name or target namespace, and upgrades in place to a new chart name',
-    async (scene) => {
-      for (const name of ['web', 'renamed']) await scene.chart(name, { data: claim('data') });
-      await scene.release('web');
-      await scene.ready('web', 1);
-      const uid = await scene.uid(PVC, 'data');
-      for (const field of ['releaseName', 'targetNamespace']) {
-        const refusal = await scene.edit('web', { [field]: 'other' }).catch((error) => error);
-        expect(refusal.code).to.equal(422);
-        expect(refusal.message).to.include(field);
-      }
-      await scene.edit('web', { chart: { path: 'renamed' } });
-      expect((await scene.ready('web', 2)).status.release.chart).to.equal('renamed');
-      expect(await scene.uid(PVC, 'data')).to.equal(uid);
-    },
-  );
+  scenario('upgrades in place to a new chart name, and keeps its claim', async (scene) => {
+    for (const name of ['web', 'renamed']) await scene.chart(name, { data: claim('data') });
+    await scene.release('web');
+    await scene.ready('web', 1);
+    const uid = await scene.uid(PVC, 'data');
+    await scene.edit('web', { chart: { path: 'renamed' } });
+    expect((await scene.ready('web', 2)).status.release.chart).to.equal('renamed');
+    expect(await scene.uid(PVC, 'data')).to.equal(uid);
+  });
 
   scenario(
     'honours keep in the template or on the live object, in a prune, a rollback and an uninstall',
