@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { messageOf } from '../api/failure.js';
 import { findCondition, HELM_RELEASES, type HelmRelease, isReady } from '../api/release.js';
 import { parseLabelSelector } from '../api/selector.js';
@@ -92,6 +93,7 @@ export class Operator {
       logger,
       shutdown,
       events: new EventRecorder(this.#client, logger, config.operatorNamespace),
+      crowdedWrites: pLimit(1),
       source: createChartSource({
         ...config,
         timeoutMs: config.sourceTimeoutMs,

@@ -4,7 +4,7 @@ import { messageOf } from '../api/failure.js';
 import { digestOf } from '../api/json.js';
 import { KubeClient } from '../kube/client.js';
 import { Election } from '../kube/leader.js';
-import { Bell } from '../kube/timing.js';
+import { sleep } from '../kube/timing.js';
 import type { OperatorConfig } from './config.js';
 import { Operator, type OperatorOptions } from './operator.js';
 
@@ -68,7 +68,7 @@ export function runReplica(
   };
 
   const forEver = async (): Promise<void> => {
-    for (const bell = new Bell(); ; ) await bell.wait(Number.POSITIVE_INFINITY, signal);
+    for (;;) await sleep(Number.POSITIVE_INFINITY, signal);
   };
   const done = (options.election ? contend(options.election.durationSeconds) : operateUntil(forEver)).catch(
     (error: unknown) => {

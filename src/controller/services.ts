@@ -1,3 +1,4 @@
+import type { LimitFunction } from 'p-limit';
 import type { HelmRelease } from '../api/release.js';
 import type { Renderer } from '../helm/renderer.js';
 import type { ChartSource } from '../source/types.js';
@@ -16,6 +17,8 @@ export interface Services {
   renderer: Renderer;
   releases: KnownReleases & { dependentsOf(key: string): HelmRelease[] };
   events: EventRecorder;
+  /** Rations the status writes that only tell of progress while renders queue. */
+  crowdedWrites: LimitFunction;
   metrics: Metrics;
   logger: Logger;
   /** Fires when the operator stops. */

@@ -68,13 +68,7 @@ export class Worker {
       { inputs: wake, periodic: () => queue.add(key, 'background'), release: (name) => this.#running ?? wake(name) },
       knownSince,
     );
-    this.#publisher = new Publisher(
-      this.writer,
-      this.#observer,
-      services.events,
-      this.#notes,
-      () => services.renderer.slots.hasBacklog,
-    );
+    this.#publisher = new Publisher(this.writer, this.#observer, services, this.#notes);
     this.#actor = new Actor({
       services,
       writer: this.writer,

@@ -76,8 +76,8 @@ export class Renderer {
   async render(request: RenderRequest): Promise<Release> {
     await this.check();
     return this.#inDirectory(request, async (directory) => {
-      const startedAt = performance.now();
       await writeFile(join(directory, 'kubeconfig'), await request.kubeconfig(), { mode: 0o600 });
+      const startedAt = performance.now();
       const release = await this.#dryRun(directory, request);
       this.#options.onRender?.((performance.now() - startedAt) / 1000);
       return release;

@@ -4,7 +4,7 @@ import { toJson } from '../api/json.js';
 import { type Connection, type Impersonation, toKubeconfig } from './connection.js';
 import { ApiError, ConnectionError, ignoring } from './errors.js';
 import type { KubeObject } from './objects.js';
-import { backoff, linkedAbort, sleep, unlessAborted } from './timing.js';
+import { backoff, linkedAbort, sleep, unlessAborted, waitAtMost } from './timing.js';
 import { Transport } from './transport.js';
 
 export type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -39,6 +39,12 @@ export interface ClientOptions {
   onRequest?: ((verb: string, code: number) => void) | undefined;
   /** Asked just before each write is sent. A leader that may have lost its lease throws here. */
   beforeWrite?: (() => void) | undefined;
+}
+
+interface Reply {
+  code: number;
+  text: string;
+  retryAfterMs: number;
 }
 
 interface Scope {
@@ -174,6 +180,11 @@ export class KubeClient {
     }
   }
 
+  /** Resolves when the requests that wait for a socket now have been sent, or after `maxMs`. */
+  caughtUp(maxMs: number, signal?: AbortSignal): Promise<void> {
+    return waitAtMost(this.#transport.caughtUp(), maxMs, signal);
+  }
+
   close(): Promise<void> {
     return this.#transport.close();
   }
@@ -183,25 +194,18 @@ export class KubeClient {
     return new KubeClient(this.connection, this.#options, shared);
   }
 
-  async #exchange(
-    method: Method,
-    path: string,
-    options: RequestOptions,
-    refresh: boolean,
-  ): Promise<{ code: number; text: string; retryAfterMs: number }> {
-    const abort = linkedAbort(options.signal, this.#scope.signal);
-    const timeoutMs = options.timeoutMs ?? REQUEST_TIMEOUT_MS;
-    const deadline = setTimeout(() => {
-      abort.abort(new ConnectionError(`${this.#server.origin} did not answer within ${timeoutMs / 1000}s`, true));
-    }, timeoutMs);
-    try {
-      const response = await this.#send(method, path, { ...options, signal: abort.signal }, refresh, 'requests');
-      const text = await response.body.text().catch((error: unknown) => this.#fail(error, abort.signal));
+  #exchange(method: Method, path: string, options: RequestOptions, refresh: boolean): Promise<Reply> {
+    const exchange = async (signal: AbortSignal): Promise<Reply> => {
+      const response = await this.#send(method, path, { ...options, signal }, refresh, 'requests');
+      const text = await response.body.text().catch((error: unknown) => this.#fail(error, signal));
       return { code: response.statusCode, text, retryAfterMs: retryAfterIn(response) };
-    } finally {
-      clearTimeout(deadline);
-      abort.release();
-    }
+    };
+    return this.#transport.inTurn(
+      exchange,
+      options.timeoutMs ?? REQUEST_TIMEOUT_MS,
+      options.signal,
+      this.#scope.signal,
+    );
   }
 
   async #send(

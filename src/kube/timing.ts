@@ -52,6 +52,13 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefin
   });
 }
 
+/** Returns when the work has ended, however it ended, or after `ms`. */
+export function waitAtMost(work: Promise<unknown>, ms: number, signal?: AbortSignal): Promise<void> {
+  const bell = new Bell();
+  work.then(bell.ring, bell.ring);
+  return bell.wait(ms, signal);
+}
+
 /** Wakes one waiter. A ring with nobody waiting is kept for the next wait, so none is lost between checks. */
 export class Bell {
   #rung = false;

@@ -1,5 +1,8 @@
+import pLimit from 'p-limit';
 import { Agent, type Dispatcher, ProxyAgent } from 'undici';
 import type { Connection, Credentials } from './connection.js';
+import { ConnectionError } from './errors.js';
+import { linkedAbort, unlessAborted } from './timing.js';
 
 const MAX_REQUEST_SOCKETS = 64;
 const CONNECT_TIMEOUT_MS = 10_000;
@@ -14,10 +17,49 @@ interface Pools {
 /** Kept-alive sockets to one cluster, replaced when its certificates change. */
 export class Transport {
   readonly #connection: Connection;
+  readonly #line = pLimit(MAX_REQUEST_SOCKETS);
   #pools: Pools | undefined;
+  #answeredAt = Number.NEGATIVE_INFINITY;
 
   constructor(connection: Connection) {
     this.#connection = connection;
+  }
+
+  /**
+   * Runs an exchange when a socket is free, and gives it `timeoutMs` from then. A long line is no fault of the server,
+   * so the wait in it ends only if nothing at all is answered for that long.
+   */
+  async inTurn<T>(
+    exchange: (signal: AbortSignal) => Promise<T>,
+    timeoutMs: number,
+    ...signals: (AbortSignal | undefined)[]
+  ): Promise<T> {
+    const abort = linkedAbort(...signals);
+    let sent = false;
+    const deadline = setTimeout(() => {
+      if (!sent && performance.now() - this.#answeredAt < timeoutMs) return void deadline.refresh();
+      const { origin } = new URL(this.#connection.server);
+      abort.abort(new ConnectionError(`${origin} did not answer within ${timeoutMs / 1000}s`, true));
+    }, timeoutMs);
+    const send = async (): Promise<T> => {
+      abort.signal.throwIfAborted();
+      sent = true;
+      deadline.refresh();
+      const reply = await exchange(abort.signal);
+      this.#answeredAt = performance.now();
+      return reply;
+    };
+    try {
+      return await unlessAborted(this.#line(send), abort.signal);
+    } finally {
+      clearTimeout(deadline);
+      abort.release();
+    }
+  }
+
+  /** Resolves when the requests that wait now have been sent. */
+  caughtUp(): Promise<void> {
+    return this.#line(() => {});
   }
 
   dispatcher(credentials: Credentials, use: 'requests' | 'watches'): Dispatcher {

@@ -9,6 +9,9 @@ import type { ReleaseAccess } from './context.js';
 import { surveyCrds } from './crds.js';
 import type { Step } from './survey.js';
 
+/** Renders keep pace with a busy API server, or they would pile up in memory. Each waits this long for it at most. */
+const MAX_PACING_MS = 5000;
+
 /** What a render is made from. */
 export interface Draft extends Turn {
   renderer: Renderer;
@@ -39,7 +42,7 @@ export async function render(
     chartPath: chart.archivePath,
     values,
     skipSchemaValidation: settings.skipSchemaValidation,
-    kubeconfig: () => client.kubeconfig(),
+    kubeconfig: () => client.caughtUp(MAX_PACING_MS, signal).then(() => client.kubeconfig()),
     priority,
     signal,
   });

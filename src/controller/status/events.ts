@@ -4,7 +4,7 @@ import type { HelmRelease } from '../../api/release.js';
 import { oneLine, shortened } from '../../api/text.js';
 import type { KubeClient } from '../../kube/client.js';
 import { EVENTS, keyOf, pathOf } from '../../kube/objects.js';
-import { Bell } from '../../kube/timing.js';
+import { waitAtMost } from '../../kube/timing.js';
 import type { Logger } from '../../telemetry/logger.js';
 
 export type EventType = 'Normal' | 'Warning';
@@ -52,9 +52,7 @@ export class EventRecorder {
   }
 
   /** Gives the Events under way a moment to arrive. */
-  async drain(): Promise<void> {
-    const bell = new Bell();
-    void Promise.all(this.#underWay).then(bell.ring);
-    await bell.wait(DRAIN_MS);
+  drain(): Promise<void> {
+    return waitAtMost(Promise.all(this.#underWay), DRAIN_MS);
   }
 }

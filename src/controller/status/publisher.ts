@@ -3,15 +3,16 @@ import type { Status } from '../../api/status.js';
 import type { Progress } from '../../rollout/context.js';
 import { isTask, type Rest, type Task } from '../decision.js';
 import type { Observer } from '../observe.js';
+import type { Services } from '../services.js';
 import type { Notes, Snapshot } from '../snapshot.js';
 import { StatusComposer } from './describe.js';
-import type { EventRecorder, EventType } from './events.js';
+import type { EventType } from './events.js';
 import { headlineOfFault } from './headline.js';
 import type { ResourceWriter } from './writer.js';
 
 /** A step that ends sooner than this is not worth a status write. */
 const PROGRESS_DELAY_MS = 700;
-/** While renders queue, such writes would slow every release, so progress that names no cause waits up to this long. */
+/** While renders queue, such writes would slow every release, so progress that names no cause waits this long first. */
 const CROWDED_DELAY_MS = 20_000;
 const MAX_REMEMBERED_WARNINGS = 100;
 
@@ -21,15 +22,15 @@ export class Publisher {
   readonly #warned = new Set<string>();
   #view: { snapshot: Snapshot; decision: Rest | Task; progress?: Progress } | undefined;
   #timer: NodeJS.Timeout | undefined;
+  #placeInLine: Promise<unknown> | undefined;
   /** Once told, it stands until a task reports progress or the release rests, so that status does not flap. */
   #trouble: Fault | undefined;
 
   constructor(
     private readonly writer: ResourceWriter,
     private readonly observer: Observer,
-    private readonly events: EventRecorder,
+    private readonly services: Pick<Services, 'events' | 'renderer' | 'crowdedWrites'>,
     notes: Notes,
-    private readonly isCrowded: () => boolean,
   ) {
     this.#composer = new StatusComposer(notes, observer.redactor);
   }
@@ -61,14 +62,16 @@ export class Publisher {
     this.#timer ??= setTimeout(() => {
       this.#timer = undefined;
       const namesCause = this.#view?.progress?.problems?.some(({ reason }) => reason !== 'NotReady');
-      if (!namesCause && this.isCrowded() && Date.now() - since < CROWDED_DELAY_MS) this.soon(since);
-      else this.now().catch(() => this.#view && this.soon());
+      if (namesCause || !this.services.renderer.slots.hasBacklog) void this.#persist();
+      else if (Date.now() - since < CROWDED_DELAY_MS) this.soon(since);
+      else this.#joinLine();
     }, PROGRESS_DELAY_MS);
   }
 
   cancel(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
+    this.#placeInLine = undefined;
   }
 
   /** Nothing more is written until the next `show`. */
@@ -85,7 +88,7 @@ export class Publisher {
   }
 
   event(type: EventType, reason: string, message: string, outlivesNamespace = false): void {
-    this.events.record(this.writer.resource, type, reason, this.#composer.message(message), outlivesNamespace);
+    this.services.events.record(this.writer.resource, type, reason, this.#composer.message(message), outlivesNamespace);
   }
 
   /** An Event that retries of one generation would otherwise repeat. */
@@ -95,6 +98,16 @@ export class Publisher {
     if (this.#warned.size >= MAX_REMEMBERED_WARNINGS) this.#warned.clear();
     this.#warned.add(key);
     this.event('Warning', reason, message, outlivesNamespace);
+  }
+
+  #persist(): Promise<unknown> {
+    return this.now().catch(() => this.#view && this.soon());
+  }
+
+  #joinLine(): void {
+    if (this.#placeInLine) return;
+    const place: Promise<unknown> = this.services.crowdedWrites(() => this.#placeInLine === place && this.#persist());
+    this.#placeInLine = place;
   }
 
   #compose(previous: Status | undefined): Status | undefined {

@@ -49,6 +49,24 @@ describe('the Kubernetes client', () => {
     expect(proxy.requests.length).to.be.at.most(1);
   });
 
+  withoutOperator('times a request from when it is sent, unless the whole line stands still', async (scene) => {
+    const held: (() => void)[] = [];
+    const { client } = await clientOfServer(scene, (request, response) => {
+      if (request.url === '/quick') response.end('{}');
+      else held.push(() => response.end('{}'));
+    });
+    const crowd = Array.from({ length: 100 }, () => client.get('/held').catch(() => {}));
+    await eventually(() => held.length === 64, 'every socket to be taken');
+    expect(await rejection(client.get('/quick', { timeoutMs: 100 }))).to.include({ timedOut: true });
+
+    // A trickle of answers keeps the line moving for longer than the last request's deadline.
+    const trickle = setInterval(() => held.shift()?.(), 80);
+    scene.onClose(() => clearInterval(trickle));
+    expect(await client.get('/quick', { timeoutMs: 2000 })).to.eql({});
+    while (held.length > 0) held.shift()();
+    await Promise.all(crowd);
+  });
+
   withoutOperator('waits as long as Retry-After says, unless it is stopped', async (scene) => {
     let answered = 0;
     const { client, server } = await clientOfServer(scene, (request, response) => {
