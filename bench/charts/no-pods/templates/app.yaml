@@ -15,6 +15,8 @@ kind: Service
 metadata:
   name: {{ .Release.Name }}
 spec:
+  # The API server's time to allocate an address grows with the number of Services.
+  clusterIP: None
   selector:
     app: {{ .Release.Name }}
   ports:
