@@ -51,6 +51,8 @@ COPY package.json LICENSE /app/
 LABEL org.opencontainers.image.title="Windvane" \
       org.opencontainers.image.licenses="Apache-2.0"
 ENV NODE_ENV=production
+# Node.js 24 would otherwise keep up to 128 MiB for short-lived objects.
+ENV NODE_OPTIONS=--max-semi-space-size=16
 # A number, so that the kubelet can check runAsNonRoot.
 USER 65532:65532
 ENTRYPOINT ["tini", "--", "windvane"]

@@ -13,6 +13,9 @@ import type { Testbed } from '../testbed.js';
 import type { Contender } from './contender.js';
 import { ReleaseResources } from './resources.js';
 
+/** As the Dockerfile sets them. */
+const IMAGE_NODE_OPTIONS = '--max-semi-space-size=16';
+
 /** The built program in a process of its own, with leader election as in a cluster. */
 export class Windvane implements Contender {
   readonly name = 'Windvane';
@@ -62,7 +65,7 @@ export class Windvane implements Contender {
       '--leader-elect',
       ...this.#flags,
     ];
-    const env = { HOME: this.directory, TMPDIR: this.directory };
+    const env = { HOME: this.directory, TMPDIR: this.directory, NODE_OPTIONS: IMAGE_NODE_OPTIONS };
     this.#daemon = workspace.start('windvane', process.execPath, [run.program, 'run', ...flags], env);
   }
 
