@@ -50,8 +50,13 @@ function scenarios(text: string): string[] {
 }
 
 function values(text: string): JsonObject {
-  const parsed = load(text) as Json;
-  return isObject(parsed) ? parsed : refuse('Write a map, such as "{rollPods: false}".');
+  const advice = 'Write a map, such as "{rollPods: false}".';
+  try {
+    const parsed = load(text) as Json;
+    return isObject(parsed) ? parsed : refuse(advice);
+  } catch {
+    return refuse(advice);
+  }
 }
 
 function pathWith(...entries: string[]): (path: string) => string {

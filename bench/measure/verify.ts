@@ -20,6 +20,9 @@ async function verifyRelease(testbed: Testbed, slot: Slot, records: KubeObject[]
   const stamped = splitManifest(release.manifest ?? '')
     .filter(({ text }) => text.includes(stamp))
     .flatMap(({ text }) => parseManifest(text));
+  // A user's chart may encode the value, or not use it.
+  if (stamped.length === 0 && !testbed.run.options.chart && testbed.run.options.valuePath === 'stamp')
+    throw new Error(`the manifest of ${slot.name} lacks the value ${stamp}`);
   for (const { object } of stamped) {
     if (!holds(await testbed.admin.get(await testbed.pathTo(object, slot.namespace)), stamp)) {
       throw new Error(`${describe({ kind: object.kind, ...object.metadata })} does not hold the value ${stamp}`);

@@ -8,7 +8,7 @@ import type { Snapshot } from './snapshot.js';
 
 type Rule = (snapshot: Snapshot) => Decision | undefined;
 
-/** The product's behaviour. The first rule that gives a decision wins. */
+/** The product's behaviour. The first rule that gives a decision wins, and if none does, the inputs are rolled out. */
 const RULES: Rule[] = [
   leaveOrUninstallWhenDeleted,
   restWhenSuspended,
@@ -25,13 +25,15 @@ const RULES: Rule[] = [
   retryFailedRevision,
 ];
 
+/** Beside these nothing is being written, so drift may be corrected. */
+const IDLE: Decision['kind'][] = ['settled', 'blocked', 'held', 'backOff', 'fetching'];
+
 /** What to do about a release now. Pure: the same snapshot always gives the same decision. */
 export function decide(snapshot: Snapshot): Decision {
   let decision: Decision | undefined;
   for (const rule of RULES) decision ??= rule(snapshot);
   decision ??= rollOutNewInputs(snapshot);
-  const resting = ['settled', 'blocked', 'held', 'backOff', 'fetching'].includes(decision.kind);
-  return (resting && correctDrift(snapshot)) || decision;
+  return (IDLE.includes(decision.kind) && correctDrift(snapshot)) || decision;
 }
 
 function leaveOrUninstallWhenDeleted(snapshot: Snapshot): Decision | undefined {
@@ -46,8 +48,10 @@ function leaveOrUninstallWhenDeleted(snapshot: Snapshot): Decision | undefined {
       `${inaccessible.message}. To leave the release in place instead, set deletionPolicy to Orphan`,
     );
   }
-  if (ownership.kind !== 'ours' && !(ownership.kind === 'free' && notes.ledger.outside)) return { kind: 'leave' };
-  if (!notes.ledger.renders) return { kind: 'vouch' };
+  // The records go with the target namespace, while objects outside it stay and are still ours to delete.
+  const leftObjects = ownership.kind === 'free' && notes.ledger.outside;
+  if (ownership.kind !== 'ours' && !leftObjects) return { kind: 'leave' };
+  if (isStatusNew(snapshot)) return { kind: 'vouch' };
   if (deletion.dependents.length > 0 && !deletion.namespaceIsGoing) {
     return blocked(
       'DependencyNotReady',
@@ -90,7 +94,7 @@ function refuseAnothersRelease({ ownership, requests, settings }: Snapshot): Dec
 function waitOutAnothersOperation(snapshot: Snapshot): Decision | undefined {
   const { now, settings, elsewhere } = snapshot;
   const newest = elsewhere.at(-1) ?? currentLife(snapshot.history).at(-1);
-  const ours = newest === ownNewest(snapshot) || (snapshot.ownership.kind === 'ours' && !snapshot.notes.ledger.renders);
+  const ours = newest === ownNewest(snapshot) || (snapshot.ownership.kind === 'ours' && isStatusNew(snapshot));
   if (!newest || !(newest.status === 'uninstalling' || (isPending(newest) && !ours))) return undefined;
   const until = newest.changedAt + settings.timeoutMs;
   if (now >= until)
@@ -111,8 +115,9 @@ function adoptWithConsent(snapshot: Snapshot): Decision | undefined {
   return whenDue(snapshot, { kind: 'adopt', subject: wanted.inputs.digest, inputs: wanted.inputs });
 }
 
-function vouchWhenStatusIsNew({ notes, ownership }: Snapshot): Decision | undefined {
-  return ownership.kind === 'ours' && !notes.ledger.renders ? { kind: 'vouch' } : undefined;
+/** Stored content is applied only if status lists it. A resource that is created afresh lists what it finds. */
+function vouchWhenStatusIsNew(snapshot: Snapshot): Decision | undefined {
+  return snapshot.ownership.kind === 'ours' && isStatusNew(snapshot) ? { kind: 'vouch' } : undefined;
 }
 
 function rollBackOnRequest(snapshot: Snapshot): Decision | undefined {
@@ -229,6 +234,11 @@ function correctDrift(snapshot: Snapshot): Decision | undefined {
   return wanted && record?.status === 'deployed' && drifts.length > 0
     ? { kind: 'correctDrift', record, drifts }
     : undefined;
+}
+
+/** As after a restore from backup: the records may name this resource, but its status lists none of them yet. */
+function isStatusNew({ notes }: Snapshot): boolean {
+  return !notes.ledger.renders;
 }
 
 /** The newest revision, if Windvane wrote or adopted it and it is still as it was. */

@@ -1,15 +1,16 @@
 import { messageOf } from '../api/failure.js';
 import { sameJson } from '../api/json.js';
 import { FINALIZER, type HelmRelease } from '../api/release.js';
+import { isPending } from '../helm/history.js';
 import { HistoryChanged } from '../helm/records.js';
 import { keyOf } from '../kube/objects.js';
-import type { KeyedQueue } from '../kube/queue.js';
+import type { KeyedQueue, Priority } from '../kube/queue.js';
 import { backoff, linkedAbort } from '../kube/timing.js';
 import type { Cluster } from '../rollout/cluster.js';
 import { Actor } from './actor.js';
 import { decide } from './decide.js';
 import { isChore, isTask, type Rest, type Task } from './decision.js';
-import { askedBy, Demands } from './demands.js';
+import { askedBy, Demands, priorityOf } from './demands.js';
 import { notesFrom } from './notes.js';
 import { Observer } from './observe.js';
 import type { Services } from './services.js';
@@ -22,6 +23,7 @@ interface Running {
   task: Task;
   /** What the resource asked for when the task began. */
   asked: unknown;
+  priority: Priority;
   abort: AbortController;
   done: Promise<void>;
 }
@@ -125,23 +127,27 @@ export class Worker {
     if (decision.kind !== 'leave') this.queue.add(this.#key);
   }
 
-  #takeDemands(resource: HelmRelease): void {
+  /** Says whether there were any. */
+  #takeDemands(resource: HelmRelease): boolean {
     const news = this.#demands.take(resource);
-    if (!news) return;
+    if (!news) return false;
     if (news === 'reconcile') this.#observer.follower.checkNow();
     this.#troubles.pausedUntil = 0;
     this.#extraLooks = 0;
     this.#observer.release?.drift.reset();
+    return true;
   }
 
   /** A pass while a task runs: it ends the task if that is no longer what is wanted. */
-  async #supervise({ task, asked, abort }: Running): Promise<void> {
+  async #supervise({ task, asked, priority, abort }: Running): Promise<void> {
     const { resource } = this.writer;
     // A hook that has started is allowed to finish, and status should tell of the deletion meanwhile.
     if (resource.metadata.deletionTimestamp) this.#publisher.soon();
     if (!sameJson(asked, askedBy(resource))) return abort.abort();
     if (task.kind === 'uninstall' || this.#notes.ledger.hold) return;
-    this.#takeDemands(resource);
+    // Someone waits now, so work that has written nothing yet starts again, ahead in the line of renders.
+    const begun = this.#observer.release?.revisions.store.history.some(isPending);
+    if (this.#takeDemands(resource) && priority === 'background' && !begun) return abort.abort();
     // A failed look changes nothing here: the task meets the same cluster, and says so.
     const { inputs, source } = await this.#observer
       .wanted(resource)
@@ -190,7 +196,7 @@ export class Worker {
       if (!this.#life.signal.aborted) this.queue.add(this.#key);
     });
     this.#urgent = true;
-    this.#running = { task, asked: askedBy(resource), abort, done };
+    this.#running = { task, asked: askedBy(resource), priority: priorityOf(resource, snapshot), abort, done };
     this.queue.wakeAt(this.#key, snapshot.wanted.source?.checking ? undefined : snapshot.wanted.source?.nextCheckAt);
   }
 

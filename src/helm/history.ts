@@ -40,7 +40,8 @@ export interface RecordInfo {
   status: ReleaseStatus;
   uid: string;
   resourceVersion: string;
-  /** Epoch ms. */
+  /** Epoch ms, both. */
+  createdAt: number;
   changedAt: number;
   marks: Marks;
 }
@@ -76,6 +77,7 @@ export function recordInfo(metadata: Metadata): RecordInfo | undefined {
     const value = labels[`${GROUP}/${label}`];
     if (value && (!inherited || mark.startsWith('owner'))) marks[mark as keyof Marks] = value;
   }
+  const createdAt = Date.parse(metadata.creationTimestamp ?? '') || 0;
   const modifiedAt = Math.min(Number(labels.modifiedAt) * 1000 || 0, Date.now());
   return {
     release: labels.name,
@@ -83,7 +85,8 @@ export function recordInfo(metadata: Metadata): RecordInfo | undefined {
     status: (labels.status ?? 'unknown') as ReleaseStatus,
     uid: metadata.uid ?? '',
     resourceVersion: metadata.resourceVersion ?? '',
-    changedAt: Math.max(Date.parse(metadata.creationTimestamp ?? '') || 0, modifiedAt),
+    createdAt,
+    changedAt: Math.max(createdAt, modifiedAt),
     marks,
   };
 }

@@ -9,7 +9,10 @@ import type { ReleaseAccess } from './context.js';
 import { surveyCrds } from './crds.js';
 import type { Step } from './survey.js';
 
-/** Renders keep pace with a busy API server, or they would pile up in memory. Each waits this long for it at most. */
+/**
+ * Renders keep pace with a busy managing cluster, or they would pile up in memory. Each waits this long for it at most.
+ * None waits for a remote cluster, since it does so in a slot that other clusters' releases need.
+ */
 const MAX_PACING_MS = 5000;
 
 /** What a render is made from. */
@@ -42,7 +45,10 @@ export async function render(
     chartPath: chart.archivePath,
     values,
     skipSchemaValidation: settings.skipSchemaValidation,
-    kubeconfig: () => client.caughtUp(MAX_PACING_MS, signal).then(() => client.kubeconfig()),
+    kubeconfig: async () => {
+      if (!settings.kubeConfig) await client.caughtUp(MAX_PACING_MS, signal);
+      return client.kubeconfig();
+    },
     priority,
     signal,
   });

@@ -94,7 +94,8 @@ export async function inquire(access: ReleaseAccess, address: Address, tails: Lo
     (pod) => conditionOf(pod, 'Ready')?.status !== 'True' && stringAt(pod, 'status', 'phase') !== 'Succeeded',
   );
   const stuck = stuckPodFinding(live, pods);
-  if (stuck) return [problemOn(live, stuck), ...(await causesIn(access, unready, tails))];
+  // The pod's replacement depends on this finding, so it must not be lost with a failed read of Events.
+  if (stuck) return [problemOn(live, stuck), ...(await causesIn(access, unready, tails).catch(() => []))];
   if (unready.length > 0 || (isKind(live, 'Job.batch') && pods.length > 0)) return causesIn(access, unready, tails);
   const warning = isKind(live, 'Deployment.apps', 'Pod') ? undefined : await lastWarning(access, live);
   return warning ? [problemOn(live, warning)] : [];

@@ -1,6 +1,6 @@
 import type { Problem } from '../api/failure.js';
 import { numberAt, stringAt } from '../api/json.js';
-import { lastDeployed } from '../helm/history.js';
+import { lastDeployed, liveRevisions } from '../helm/history.js';
 import { ignoring } from '../kube/errors.js';
 import { conditionOf, describe, isKind, type KubeObject, refOf } from '../kube/objects.js';
 import type { RolloutContext } from './context.js';
@@ -40,10 +40,16 @@ function mayRecover(set: KubeObject, pod: KubeObject): boolean {
   return templateOf(pod) === stringAt(set, 'status', 'currentRevision') && !podFinding(pod);
 }
 
-/** A new set calls its first template current, whether or not that has ever worked. */
-async function wasDeployed(context: RolloutContext, set: Address): Promise<boolean> {
-  const record = lastDeployed(context.revisions.store.history);
-  return record !== undefined && (await objectsIn(context, [record])).some(({ id }) => id === set.id);
+/**
+ * Whether a revision that never deployed made the set. Such a set calls its first template current, though that has
+ * never worked. One that was taken over is older than those revisions.
+ */
+async function isNew(context: RolloutContext, { id }: Address, set: KubeObject): Promise<boolean> {
+  const { history } = context.revisions.store;
+  const deployed = lastDeployed(history);
+  if (deployed && (await objectsIn(context, [deployed])).some((object) => object.id === id)) return false;
+  const madeAt = Date.parse(set.metadata.creationTimestamp ?? '');
+  return liveRevisions(history).some((record) => record !== deployed && record.createdAt <= madeAt);
 }
 
 /** A StatefulSet waits for a broken pod to become ready before it replaces it, so a corrected template never arrives. */
@@ -69,7 +75,7 @@ export async function replaceStuckPods(
     if (!set || !isRollingSet(set)) continue;
     const pods = (await podsOf(context, set).catch(ignoring(403))) ?? [];
     for (const pod of pods.filter((each) => isStuck(set, each))) {
-      if (mayRecover(set, pod) && (await wasDeployed(context, blocker))) continue;
+      if (mayRecover(set, pod) && !(await isNew(context, blocker, set))) continue;
       if (!(await deletePodOf(context, set, pod).catch(ignoring(403)))) continue;
       context.warn(
         'PodReplaced',

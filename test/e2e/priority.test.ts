@@ -12,7 +12,7 @@ describe('work that someone waits for', () => {
       const publish = (version) => scene.chart('app', { config: configMap('{{ .Release.Name }}') }, { version });
       const renders = () => scene.metric('render_duration_seconds_count');
       const checks = () => scene.metric('source_check_duration_seconds_count');
-      const names = ['a', 'b', 'c', 'd', 'edited'];
+      const names = ['a', 'b', 'c', 'd', 'e', 'f', 'edited'];
       await publish('1.0.0');
       await scene.start({ connection: proxy.connection, concurrency: 1 });
       for (const name of names) await scene.release(name, { chart: { path: 'app' }, interval: '1s' });
@@ -31,6 +31,13 @@ describe('work that someone waits for', () => {
       // One render had begun already.
       allowed += 2;
       await scene.ready('edited', 2);
+      expect(await renders()).to.be.at.most(allowed);
+
+      const waiting = (await scene.list('HelmRelease')).filter(({ status }) => status.release.revision === 1);
+      const last = waiting.map(({ metadata }) => metadata.name).at(-1);
+      await scene.reconcile(last);
+      allowed += 2;
+      await scene.ready(last, 2);
       expect(await renders()).to.be.at.most(allowed);
       allowed = Number.POSITIVE_INFINITY;
       for (const name of names) await scene.ready(name, 2);

@@ -4,6 +4,7 @@ import { SLOW_RETRY } from '../support/scene.js';
 import { sideBySide } from '../support/side-by-side.js';
 import { statefulSet } from '../support/stateful-set.js';
 import { claim, configMap, deployment, hook, job, when } from '../support/templates.js';
+import { eventually } from '../support/wait.js';
 
 describe('workloads and their data', () => {
   const scenario = sideBySide();
@@ -55,10 +56,12 @@ describe('workloads and their data', () => {
   });
 
   scenario(
-    "a new set's unready pod is replaced behind many other blockers, and named while it may not be",
+    "a new set's unready pod is replaced behind many other blockers and without Events, and named while it may not be",
     async (scene) => {
       const proxy = await proxyFor(scene);
-      proxy.intercept = ({ method, path }) => (method === 'DELETE' && path.includes('/pods/') ? 403 : undefined);
+      let mayDelete = false;
+      proxy.intercept = ({ method, path }) =>
+        path.endsWith('/events') || (method === 'DELETE' && path.includes('/pods/') && !mayDelete) ? 403 : undefined;
       await scene.start({ connection: proxy.connection });
       const others = Array.from({ length: 10 }, (_, index) => configMap(`other-${index}`)).join('---');
       await scene.chart('db', { others, db: statefulSet('db') });
@@ -69,7 +72,8 @@ describe('workloads and their data', () => {
       await scene.reason('db', 'Progressing', /StatefulSet \S+: its pod db-0 is unready on an old template/);
       expect(await scene.uid('Pod', 'db-0')).to.equal(uid);
 
-      await scene.start();
+      mayDelete = true;
+      await scene.start({ connection: proxy.connection });
       await scene.exists('StatefulSet', 'db', ({ status }) => status.readyReplicas === 1);
     },
   );
@@ -86,6 +90,21 @@ describe('workloads and their data', () => {
     expect(scene.startedPods()).to.have.length(1);
     scene.pods('db', undefined);
     await scene.ready('db', 2);
+  });
+
+  scenario('a pod that may be recovering in a set that is taken over is left too', async (scene) => {
+    await scene.chart('db', { db: statefulSet('db') });
+    scene.pods('db', 'never-ready');
+    const labels = { app: 'db' };
+    const template = { metadata: { labels }, spec: { containers: [{ name: 'old', image: 'sim/ready' }] } };
+    const spec = { selector: { matchLabels: labels }, template };
+    await scene.create({ apiVersion: 'apps/v1', kind: 'StatefulSet', metadata: { name: 'db' }, spec });
+    const { metadata } = await scene.exists('Pod', 'db-0');
+    await eventually(() => Date.now() >= Date.parse(metadata.creationTimestamp) + 1000, 'a later timestamp');
+    await scene.release('db', { timeout: '1s', retry: SLOW_RETRY }, { 'adopt-objects': 'true' });
+    await scene.reason('db', 'NotReady', /its pod db-0 is unready on an old template/);
+    const pod = await scene.get('Pod', 'db-0');
+    expect([pod.metadata.uid, pod.metadata.deletionTimestamp]).to.eql([metadata.uid, undefined]);
   });
 
   scenario("Purge does not wait for a claim that a finished hook's pod still names", async (scene) => {
