@@ -106,7 +106,8 @@ export class Windvane implements Contender {
       this.#daemon?.throwIfEnded();
       return metricIn(await this.#metrics().catch(() => ''), name) >= atLeast;
     };
-    return until(`${name} to reach ${atLeast}`, reached, 500);
+    // A scrape's cost grows with the number of releases, and must not crowd out the work that is waited for.
+    return until(`${name} to reach ${atLeast}`, reached, Math.max(500, atLeast));
   }
 
   async #metrics(): Promise<string> {
