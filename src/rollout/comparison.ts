@@ -34,6 +34,11 @@ export function refusedDeviation(what: string, { message }: Rejection): Deviatio
   return { what, refused: true, standing: `it cannot be put back: ${message}` };
 }
 
+/** The entries of `drift.ignore` that select this object. */
+export function ignoreRulesFor({ settings }: ReleaseAccess, { object }: Placed): { paths?: string[] | undefined }[] {
+  return (settings.drift?.ignore ?? []).filter(({ target }) => matchesTarget(target ?? {}, object));
+}
+
 function isEmpty(value: Json | undefined): boolean {
   return (
     value === undefined ||
@@ -57,10 +62,7 @@ export async function compare(
   placed: Placed & Address,
   siblings: KubeObject[],
 ): Promise<Comparison> {
-  const rules = (access.settings.drift?.ignore ?? []).filter(({ target }) =>
-    matchesTarget(target ?? {}, placed.object),
-  );
-  const pointers = rules.flatMap((rule) => rule.paths ?? ['']);
+  const pointers = ignoreRulesFor(access, placed).flatMap((rule) => rule.paths ?? ['']);
   const live = await readLive(access, placed);
   const none = { live, remedy: placed.object, drift: undefined };
   // A finished Job is often cleaned up, and putting it back would run it again.

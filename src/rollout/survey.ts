@@ -1,11 +1,11 @@
 import { objectsAt, stringAt } from '../api/json.js';
 import { ANNOTATIONS, GROUP } from '../api/release.js';
-import { matchesTarget } from '../api/selector.js';
 import { owningRelease } from '../helm/ownership.js';
 import { hasCode } from '../kube/errors.js';
 import { isBuiltIn, isCrd, isKind, type KubeObject, keyOf, pathOf } from '../kube/objects.js';
 import { applyObject, foldManagers } from './apply.js';
 import { leavingScale } from './autoscaling.js';
+import { ignoreRulesFor } from './comparison.js';
 import type { ReleaseAccess, RolloutContext } from './context.js';
 import { contentOf, differences } from './differences.js';
 import { needsFolding } from './managed-fields.js';
@@ -58,8 +58,8 @@ export function unknownKind({ cluster }: ReleaseAccess, { ref }: Placed): Reject
 }
 
 /** A correction of drift keeps the ignored fields as it finds them, and the watches cannot tell that afterwards. */
-function mayHaveDrifted({ settings }: SurveyContext, { object }: Placed): boolean {
-  return settings.drift?.ignore?.some(({ target }) => matchesTarget(target ?? {}, object)) ?? false;
+function mayHaveDrifted(context: SurveyContext, placed: Placed): boolean {
+  return ignoreRulesFor(context, placed).length > 0;
 }
 
 function conflictOver(

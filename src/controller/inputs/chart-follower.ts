@@ -52,12 +52,18 @@ export class ChartFollower {
       const notBefore = this.#wantedAt ?? Date.now() - (state.fault ? 0 : settings.intervalMs / 2);
       const wake = this.#wantedAt === undefined ? this.wake.periodic : this.wake.inputs;
       this.#wantedAt = undefined;
-      void this.#check(state, request, settings, notBefore).then(() => state === this.#state && wake());
+      void this.#check(state, request, settings, notBefore, wake);
     }
     return { ...state };
   }
 
-  async #check(state: SourceState, request: ChartRequest, settings: Settings, notBefore: number): Promise<void> {
+  async #check(
+    state: SourceState,
+    request: ChartRequest,
+    settings: Settings,
+    notBefore: number,
+    wake: () => void,
+  ): Promise<void> {
     const stopTimer = this.metrics.sourceSeconds.startTimer();
     state.checking = true;
     try {
@@ -74,6 +80,8 @@ export class ChartFollower {
     }
     stopTimer({ result: state.fault ? 'failure' : 'success' });
     state.checking = false;
-    if (state === this.#state) this.#checkedAt = Date.now();
+    if (state !== this.#state) return;
+    this.#checkedAt = Date.now();
+    wake();
   }
 }

@@ -16,8 +16,6 @@ export interface Situation {
   progress?: Progress | undefined;
   /** The fault of the cluster that ended the last try of the task. */
   trouble?: Fault | undefined;
-  /** Newer than the snapshot's, too. */
-  deleting: boolean;
 }
 
 /** The phase, and the `Ready` condition that goes with it. */
@@ -85,7 +83,7 @@ function suspended(history: History, asDeployed: boolean): Headline {
   };
 }
 
-function headlineAlive(situation: Situation): Headline {
+export function headlineOf(situation: Situation): Headline {
   const { decision, history, snapshot } = situation;
   switch (decision.kind) {
     case 'settled':
@@ -106,11 +104,6 @@ function headlineAlive(situation: Situation): Headline {
     default:
       return situation.trouble ? headlineOfFault(situation.trouble) : working(situation, decision);
   }
-}
-
-export function headlineOf(situation: Situation): Headline {
-  const headline = headlineAlive(situation);
-  return situation.deleting ? { ...headline, phase: 'UNINSTALLING' } : headline;
 }
 
 /** Whether work, a wait or a retry is under way. */

@@ -48,7 +48,7 @@ export class Publisher {
 
   now(): Promise<void> {
     this.cancel();
-    return this.writer.writeStatus((previous) => this.#compose(previous));
+    return this.#write((previous) => this.#compose(previous));
   }
 
   /** Writes, and lets go of the snapshot, which a release at rest would otherwise hold until its next pass. */
@@ -82,9 +82,8 @@ export class Publisher {
 
   trouble(fault: Fault): Promise<void> {
     this.#trouble = fault;
-    const { generation = 0, deletionTimestamp } = this.writer.resource.metadata;
-    const headline = { ...headlineOfFault(fault), ...(deletionTimestamp && { phase: 'UNINSTALLING' as const }) };
-    return this.writer.writeStatus((previous) => this.#composer.composeTrouble(headline, generation, previous));
+    const { generation = 0 } = this.writer.resource.metadata;
+    return this.#write((previous) => this.#composer.composeTrouble(headlineOfFault(fault), generation, previous));
   }
 
   event(type: EventType, reason: string, message: string, outlivesNamespace = false): void {
@@ -98,6 +97,14 @@ export class Publisher {
     if (this.#warned.size >= MAX_REMEMBERED_WARNINGS) this.#warned.clear();
     this.#warned.add(key);
     this.event('Warning', reason, message, outlivesNamespace);
+  }
+
+  /** A resource that is being deleted is UNINSTALLING, whatever it still does or waits for. */
+  #write(compose: (previous: Status | undefined) => Status | undefined): Promise<void> {
+    return this.writer.writeStatus((previous) => {
+      const status = compose(previous);
+      return status && this.writer.resource.metadata.deletionTimestamp ? { ...status, phase: 'UNINSTALLING' } : status;
+    });
   }
 
   #persist(): Promise<unknown> {
@@ -116,12 +123,7 @@ export class Publisher {
     const history = revisions?.store.history ?? [];
     const newest = history.at(-1);
     return this.#composer.compose(
-      {
-        ...this.#view,
-        history,
-        trouble: this.#trouble,
-        deleting: Boolean(this.writer.resource.metadata.deletionTimestamp),
-      },
+      { ...this.#view, history, trouble: this.#trouble },
       newest && revisions?.known(newest),
       previous,
     );
