@@ -2,7 +2,7 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Failure } from '../api/failure.js';
-import { type JsonObject, toJson } from '../api/json.js';
+import { type JsonObject, sameJson, toJson } from '../api/json.js';
 import { REVISION_TEMPLATE, unpackWithoutTemplates, writeWithRevision } from './chart-edits.js';
 import type { ReleaseId } from './ownership.js';
 import { ProgramError, runProgram } from './program.js';
@@ -143,6 +143,8 @@ export class Renderer {
     const output = await this.#helm(directory, ['upgrade', ...flags, '--', name, chartPath], request);
     // Helm may print notices, such as of a deprecated chart, before the record.
     const release = JSON.parse(output.slice(output.search(/^\{/m))) as Release;
+    if (!sameJson(release.config ?? {}, request.values))
+      throw new Failure('RenderFailed', 'helm rendered with other values than it was given; check the --helm program');
     const templates = release.chart.templates?.filter((template) => template.name !== REVISION_TEMPLATE);
     return { ...release, version: revision, chart: { ...release.chart, templates } };
   }
@@ -160,7 +162,8 @@ export class Renderer {
       HELM_DRIVER: 'memory',
       HELM_MEMORY_DRIVER_DATA: join(directory, 'history'),
     };
-    return this.#run('helm', args, env, values && toJson(values), signal);
+    // Helm 4 drops a last line that has no newline and fills its read buffer exactly.
+    return this.#run('helm', args, env, values && `${toJson(values)}\n`, signal);
   }
 
   async #run(
