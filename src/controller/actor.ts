@@ -91,9 +91,9 @@ export class Actor {
   }
 
   async #letResourceGo(): Promise<void> {
-    const { publisher, writer, shutdown } = this.parts;
+    const { publisher, writer } = this.parts;
     publisher.hide();
-    while (!(await writer.setFinalizer(false))) shutdown.throwIfAborted();
+    await writer.setFinalizer(false);
   }
 
   #contextFor(resource: HelmRelease, snapshot: Snapshot, signal: AbortSignal): ActionContext {

@@ -49,20 +49,23 @@ export class ResourceWriter {
     return write;
   }
 
-  /** Adds or removes the finalizer. A conflict reads the resource again, so the caller can simply repeat. */
+  /** Adds or removes the finalizer, whoever else writes meanwhile. False if the resource is gone or can't take one. */
   async setFinalizer(wanted: boolean): Promise<boolean> {
     await this.#writing;
-    const { finalizers = [], resourceVersion, uid } = this.resource.metadata;
-    if (finalizers.includes(FINALIZER) === wanted) return true;
-    const others = finalizers.filter((name) => name !== FINALIZER);
-    const body = { metadata: { uid, resourceVersion, finalizers: wanted ? [...others, FINALIZER] : others } };
-    const patched = await this.client
-      .request<HelmRelease>('PATCH', this.#path(), { body, contentType: MERGE_PATCH })
-      .catch(ignoring(404, 409));
-    const current = patched ?? (await this.client.get<HelmRelease>(this.#path()));
-    if (current?.metadata.uid !== uid) return !wanted;
-    if (current) this.take(slim(current));
-    return patched !== undefined;
+    for (;;) {
+      const { finalizers = [], resourceVersion, uid, deletionTimestamp } = this.resource.metadata;
+      if (finalizers.includes(FINALIZER) === wanted) return true;
+      if (wanted && deletionTimestamp) return false;
+      const others = finalizers.filter((name) => name !== FINALIZER);
+      const body = { metadata: { uid, resourceVersion, finalizers: wanted ? [...others, FINALIZER] : others } };
+      const patched = await this.client
+        .request<HelmRelease>('PATCH', this.#path(), { body, contentType: MERGE_PATCH })
+        .catch(ignoring(404, 409));
+      const current = patched ?? (await this.client.get<HelmRelease>(this.#path()));
+      if (!current || current.metadata.uid !== uid) return false;
+      this.take(slim(current));
+      if (patched) return true;
+    }
   }
 
   #path(): string {
