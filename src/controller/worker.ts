@@ -31,7 +31,7 @@ interface Running {
 /** One HelmRelease's loop: observe, decide, act, say. A long action runs beside the passes, which can interrupt it. */
 export class Worker {
   readonly writer: ResourceWriter;
-  /** Whether the last pass waited for another HelmRelease. */
+  /** Whether the last pass waited for another HelmRelease, or the one under way may yet find that it does. */
   isWaitingForOthers = false;
 
   readonly #key: string;
@@ -116,6 +116,7 @@ export class Worker {
     const { resource } = this.writer;
     this.#takeDemands(resource);
     if (Date.now() < this.#troubles.pausedUntil) return this.queue.wakeAt(this.#key, this.#troubles.pausedUntil);
+    this.isWaitingForOthers = true;
     const snapshot = await this.#observer.observe(resource, this.#notes);
     this.#life.signal.throwIfAborted();
     const decision = decide(snapshot);
