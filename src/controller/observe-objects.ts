@@ -1,6 +1,6 @@
 import { currentLife, failedOnReadiness } from '../helm/history.js';
 import { parseManifest } from '../helm/manifest.js';
-import { isServed, placeOwned } from '../rollout/placement.js';
+import { isServed, placeOwned } from '../objects/identity.js';
 import type { Redactor } from '../values/redactor.js';
 import type { ObservedRelease } from './observed-release.js';
 import type { Snapshot } from './snapshot.js';

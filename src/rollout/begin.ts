@@ -12,8 +12,8 @@ import type { StoredRecord } from '../helm/records.js';
 import type { Release } from '../helm/release.js';
 import { ignoring } from '../kube/errors.js';
 import { type KubeObject, NAMESPACES, pathOf } from '../kube/objects.js';
+import { FIELD_MANAGER } from '../objects/managed-fields.js';
 import type { RolloutContext } from './context.js';
-import { FIELD_MANAGER } from './managed-fields.js';
 import { deleteAll, leftovers, objectsIn } from './prune.js';
 import { type Action, descriptions } from './run.js';
 

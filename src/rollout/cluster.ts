@@ -5,7 +5,7 @@ import type { KubeClient } from '../kube/client.js';
 import { Discovery } from '../kube/discovery.js';
 import { isCrd, isKind, type KubeObject, type Resource } from '../kube/objects.js';
 import { WatchPool } from '../kube/watch-pool.js';
-import { ownFieldsDigest } from './managed-fields.js';
+import { ownFieldsDigest } from '../objects/managed-fields.js';
 import { hasReadiness, type Verdict, verdictOf } from './readiness.js';
 
 /** All that is kept of a watched object. */

@@ -2,13 +2,21 @@ import { isObject, type Json } from '../api/json.js';
 import { matchesTarget } from '../api/selector.js';
 import { owningRelease } from '../helm/ownership.js';
 import { isKind, type KubeObject, keyOf } from '../kube/objects.js';
-import { applyObject } from './apply.js';
-import { leavingScale } from './autoscaling.js';
+import { applyObject } from '../objects/apply.js';
+import { leavingScale } from '../objects/autoscaling.js';
+import {
+  contentOf,
+  differences,
+  type FieldPath,
+  formatPath,
+  putAt,
+  toPointer,
+  valueAt,
+} from '../objects/differences.js';
+import { type Address, type Placed, readLive } from '../objects/identity.js';
+import { managerOf, ownFieldsDigest } from '../objects/managed-fields.js';
+import { type Rejection, rejectionFrom } from '../objects/rejections.js';
 import type { ReleaseAccess } from './context.js';
-import { contentOf, differences, type FieldPath, formatPath, putAt, toPointer, valueAt } from './differences.js';
-import { managerOf, ownFieldsDigest } from './managed-fields.js';
-import { type Address, type Placed, readLive } from './placement.js';
-import { type Rejection, rejectionFrom } from './rejections.js';
 
 /** How a live object has left its manifest. */
 export interface Deviation {

@@ -1,19 +1,14 @@
 import type { Problem } from '../api/failure.js';
-import type { Requests, Settings } from '../api/release.js';
-import type { ReleaseId } from '../helm/ownership.js';
-import type { KubeClient } from '../kube/client.js';
+import type { Requests } from '../api/release.js';
+import type { ObjectAccess } from '../objects/access.js';
 import type { Redactor } from '../values/redactor.js';
 import type { Cluster } from './cluster.js';
 import type { Revisions } from './revisions.js';
 import type { Tracker } from './tracker.js';
 
 /** One release, and the way to its cluster. */
-export interface ReleaseAccess {
-  id: ReleaseId;
-  settings: Settings;
+export interface ReleaseAccess extends ObjectAccess {
   cluster: Cluster;
-  /** Acts as the release's account. */
-  client: KubeClient;
 }
 
 export interface Progress {

@@ -1,13 +1,13 @@
 import { installBatches } from '../helm/order.js';
 import { isCrd, isKind, type KubeObject } from '../kube/objects.js';
 import { backoff, sleep } from '../kube/timing.js';
-import { applyObject, foldManagers } from './apply.js';
-import { leavingScale } from './autoscaling.js';
+import { applyObject, foldManagers } from '../objects/apply.js';
+import { leavingScale } from '../objects/autoscaling.js';
+import { deleteThroughGate, type Permit } from '../objects/gate.js';
+import { type Address, isServed, type Placed, readLive } from '../objects/identity.js';
+import { type Rejection, refusal, rejection, rejectionFrom, summarize } from '../objects/rejections.js';
 import type { RolloutContext } from './context.js';
-import { deleteThroughGate, type Permit } from './gate.js';
-import { type Address, isServed, type Placed, readLive } from './placement.js';
 import { verdictOf } from './readiness.js';
-import { type Rejection, refusal, rejection, rejectionFrom, summarize } from './rejections.js';
 import { faultOfReplacement, type Step, unknownKind } from './survey.js';
 import { allSettled, waitUntilEstablished, waitUntilGone } from './waits.js';
 

@@ -5,12 +5,12 @@ import { owningRelease, withAnnotations } from '../helm/ownership.js';
 import { RecordStore } from '../helm/records.js';
 import { ignoring } from '../kube/errors.js';
 import { isCrd, type KubeObject, keyOf } from '../kube/objects.js';
-import { applyObject, foldManagers } from './apply.js';
+import { applyObject, foldManagers } from '../objects/apply.js';
+import { contentOf, differences } from '../objects/differences.js';
+import { isServed, place, readLive, versionsOf } from '../objects/identity.js';
+import { refusal, rejectionFrom } from '../objects/rejections.js';
 import type { ReleaseAccess, RolloutContext } from './context.js';
 import { whenServed } from './converge.js';
-import { contentOf, differences } from './differences.js';
-import { isServed, place, readLive, versionsOf } from './placement.js';
-import { refusal, rejectionFrom } from './rejections.js';
 import { type Step, unknownKind } from './survey.js';
 import { allSettled, waitUntilEstablished } from './waits.js';
 

@@ -1,12 +1,12 @@
 import type { RecordInfo } from '../helm/history.js';
 import { parseManifest } from '../helm/manifest.js';
 import { describe, type KubeObject, type ObjectRef } from '../kube/objects.js';
-import { applyObject, foldManagers } from './apply.js';
+import { applyObject, foldManagers } from '../objects/apply.js';
+import { type Address, isServed, type Placed, placeOwned } from '../objects/identity.js';
+import { rejectionFrom } from '../objects/rejections.js';
 import { sight } from './cluster.js';
 import { type Comparison, compare, type Deviation, refusedDeviation } from './comparison.js';
 import type { ReleaseAccess, RolloutContext } from './context.js';
-import { type Address, isServed, type Placed, placeOwned } from './placement.js';
-import { rejectionFrom } from './rejections.js';
 import { isUntouched, type Tracked } from './tracker.js';
 import { allSettled } from './waits.js';
 

@@ -4,11 +4,11 @@ import { stringAt } from '../api/json.js';
 import { conditionOf, type KubeObject } from '../kube/objects.js';
 import { Bell } from '../kube/timing.js';
 import { Watch } from '../kube/watch.js';
+import type { Address } from '../objects/identity.js';
+import { summarize } from '../objects/rejections.js';
 import type { RolloutContext } from './context.js';
 import { Diagnosis } from './diagnosis.js';
-import type { Address } from './placement.js';
 import { neverStarted } from './pod-problems.js';
-import { summarize } from './rejections.js';
 
 type TaskState = 'running' | 'succeeded' | 'failed';
 

@@ -8,13 +8,13 @@ import { isHookObject, owningRelease, withAnnotations } from '../helm/ownership.
 import type { StoredRecord } from '../helm/records.js';
 import type { Hook, HookEvent } from '../helm/release.js';
 import { isCrd, type KubeObject, keyOf } from '../kube/objects.js';
-import { applyObject, foldManagers } from './apply.js';
+import { applyObject, foldManagers } from '../objects/apply.js';
+import { deleteThroughGate } from '../objects/gate.js';
+import { type Address, isServed, type Placed, place, readLive } from '../objects/identity.js';
+import { refusal, rejection, rejectionFrom, summarize } from '../objects/rejections.js';
 import type { RolloutContext } from './context.js';
 import { despiteWebhooks, whenServed } from './converge.js';
-import { deleteThroughGate } from './gate.js';
 import { taskState, waitForTask } from './hook-task.js';
-import { type Address, isServed, type Placed, place, readLive } from './placement.js';
-import { refusal, rejection, rejectionFrom, summarize } from './rejections.js';
 import { HOOK_OF } from './survey.js';
 import { waitUntilEstablished, waitUntilGone } from './waits.js';
 

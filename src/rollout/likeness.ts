@@ -3,9 +3,9 @@ import { parseManifest } from '../helm/manifest.js';
 import { kustomizations, postRender } from '../helm/post-render.js';
 import type { ChartFile, Release } from '../helm/release.js';
 import { idOf, type KubeObject, refOf } from '../kube/objects.js';
+import { differences, formatPath } from '../objects/differences.js';
 import { mergeLayers } from '../values/merge.js';
 import type { ReleaseAccess } from './context.js';
-import { differences, formatPath } from './differences.js';
 import { type Draft, render } from './draft.js';
 
 /** Helm 3 keeps null defaults and Helm 4 drops them. */

@@ -1,10 +1,10 @@
 import type { History } from '../helm/history.js';
 import { installBatches } from '../helm/order.js';
 import { describe, type ObjectRef } from '../kube/objects.js';
+import { type Candidate, deleteThroughGate, type Permit } from '../objects/gate.js';
+import { addressOf } from '../objects/identity.js';
+import { type Rejection, refusal, rejectionFrom } from '../objects/rejections.js';
 import type { ReleaseAccess, RolloutContext } from './context.js';
-import { type Candidate, deleteThroughGate, type Permit } from './gate.js';
-import { addressOf } from './placement.js';
-import { type Rejection, refusal, rejectionFrom } from './rejections.js';
 import type { Revisions } from './revisions.js';
 import { allSettled } from './waits.js';
 

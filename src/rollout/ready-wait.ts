@@ -1,8 +1,8 @@
 import { formatDuration } from '../api/duration.js';
 import { Failure } from '../api/failure.js';
 import { Bell } from '../kube/timing.js';
+import { summarize } from '../objects/rejections.js';
 import type { RolloutContext } from './context.js';
-import { summarize } from './rejections.js';
 import { replaceStuckPods } from './stuck-pods.js';
 
 /** Resolves when every followed object is ready. It holds nothing but its subscriptions. */

@@ -3,14 +3,14 @@ import { ANNOTATIONS, GROUP } from '../api/release.js';
 import { owningRelease } from '../helm/ownership.js';
 import { hasCode } from '../kube/errors.js';
 import { isBuiltIn, isCrd, isKind, type KubeObject, keyOf, pathOf } from '../kube/objects.js';
-import { applyObject, foldManagers } from './apply.js';
-import { leavingScale } from './autoscaling.js';
+import { applyObject, foldManagers } from '../objects/apply.js';
+import { leavingScale } from '../objects/autoscaling.js';
+import { contentOf, differences } from '../objects/differences.js';
+import { type Address, definitionOf, isServed, type Placed, readLive, versionsOf } from '../objects/identity.js';
+import { needsFolding } from '../objects/managed-fields.js';
+import { type Rejection, refusal, rejection, rejectionFrom, withChangedFields } from '../objects/rejections.js';
 import { ignoreRulesFor } from './comparison.js';
 import type { ReleaseAccess, RolloutContext } from './context.js';
-import { contentOf, differences } from './differences.js';
-import { needsFolding } from './managed-fields.js';
-import { type Address, definitionOf, isServed, type Placed, readLive, versionsOf } from './placement.js';
-import { type Rejection, refusal, rejection, rejectionFrom, withChangedFields } from './rejections.js';
 import { allSettled } from './waits.js';
 
 /** On a hook object: the release that made it, as `namespace/name`. */

@@ -3,11 +3,11 @@ import { fingerprint } from '../api/json.js';
 import { matchesTarget, type Selectable } from '../api/selector.js';
 import { isKind, isNewer, type KubeObject, keyOf } from '../kube/objects.js';
 import type { Subscription } from '../kube/watch-pool.js';
+import { type Address, type Placed, readLive } from '../objects/identity.js';
 import { type Sighting, sight } from './cluster.js';
 import type { ReleaseAccess } from './context.js';
 import { Diagnosis } from './diagnosis.js';
 import { judgeHealth } from './health.js';
-import { type Address, type Placed, readLive } from './placement.js';
 import { READY, type Verdict, verdictOf, waiting } from './readiness.js';
 import { allSettled } from './waits.js';
 

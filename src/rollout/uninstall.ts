@@ -1,8 +1,8 @@
 import { Failure } from '../api/failure.js';
 import { currentLife, liveRevisions } from '../helm/history.js';
 import { isBuiltIn, isKind, type ObjectRef } from '../kube/objects.js';
+import type { Candidate, Permit } from '../objects/gate.js';
 import type { RolloutContext } from './context.js';
-import type { Candidate, Permit } from './gate.js';
 import { type Journal, runHooks } from './hooks.js';
 import { deleteAll, objectsIn, toCandidates } from './prune.js';
 import { waitUntilGone } from './waits.js';

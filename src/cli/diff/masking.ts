@@ -2,7 +2,7 @@ import { dig, isObject, type Json } from '../../api/json.js';
 import type { HelmRelease } from '../../api/release.js';
 import { type ValuesContext, valueLayers } from '../../controller/inputs/values-from.js';
 import { isKind, type KubeObject } from '../../kube/objects.js';
-import { contentOf } from '../../rollout/differences.js';
+import { contentOf } from '../../objects/differences.js';
 import { mergeLayers } from '../../values/merge.js';
 import { storedData } from './secret-data.js';
 

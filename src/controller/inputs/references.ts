@@ -3,8 +3,8 @@ import type { KubeClient } from '../../kube/client.js';
 import { hasCode } from '../../kube/errors.js';
 import { describe, groupKind, isNewer, type KubeObject, type Resource } from '../../kube/objects.js';
 import type { Subscription } from '../../kube/watch-pool.js';
+import { readLive } from '../../objects/identity.js';
 import type { Cluster, Sighting } from '../../rollout/cluster.js';
-import { readLive } from '../../rollout/placement.js';
 
 /** A cluster, and whom to be in it. */
 export interface Identity {

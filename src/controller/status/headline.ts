@@ -1,8 +1,8 @@
 import { type Fault, isStalled, isWaiting, type Problem } from '../../api/failure.js';
 import type { Phase } from '../../api/status.js';
 import { currentLife, type History, lastDeployed } from '../../helm/history.js';
+import { summarize } from '../../objects/rejections.js';
 import type { Progress } from '../../rollout/context.js';
-import { summarize } from '../../rollout/rejections.js';
 import { isUndo } from '../attempts.js';
 import type { Rest, Task } from '../decision.js';
 import type { Snapshot } from '../snapshot.js';

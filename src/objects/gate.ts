@@ -3,8 +3,8 @@ import { matchesTarget } from '../api/selector.js';
 import { isHookObject, isMarkedKeep, owningRelease } from '../helm/ownership.js';
 import { hasCode, ignoring, isNotFound } from '../kube/errors.js';
 import { isCrd, isKind, type KubeObject, keyOf, PODS, pathOf } from '../kube/objects.js';
-import type { ReleaseAccess } from './context.js';
-import { type Address, pathTo, readLive } from './placement.js';
+import type { ObjectAccess } from './access.js';
+import { type Address, pathTo, readLive } from './identity.js';
 
 export interface Candidate extends Address {
   /** Whether a stored manifest marks it `helm.sh/resource-policy: keep`. */
@@ -31,7 +31,7 @@ function hasClaims(object: KubeObject): boolean {
   return isKind(object, 'StatefulSet.apps') && objectsAt(object, 'spec', 'volumeClaimTemplates').length > 0;
 }
 
-function isProtected({ settings }: ReleaseAccess, object: KubeObject): boolean {
+function isProtected({ settings }: ObjectAccess, object: KubeObject): boolean {
   return (
     isCrd(object) ||
     isKind(object, 'PersistentVolumeClaim', 'PersistentVolume', 'Namespace') ||
@@ -43,12 +43,12 @@ function isProtected({ settings }: ReleaseAccess, object: KubeObject): boolean {
 }
 
 /** Whether an upgrade that deletes this object can lose data. */
-export function holdsData(access: ReleaseAccess, object: KubeObject): boolean {
+export function holdsData(access: ObjectAccess, object: KubeObject): boolean {
   return isProtected(access, object) || hasClaims(object);
 }
 
 function judgeLive(
-  access: ReleaseAccess,
+  access: ObjectAccess,
   candidate: Candidate,
   live: KubeObject | undefined,
   permit: Permit,
@@ -66,7 +66,7 @@ function judgeLive(
 }
 
 /** What `deleteThroughGate` would do now. */
-export async function judge(access: ReleaseAccess, candidate: Candidate, permit: Permit): Promise<Judgement> {
+export async function judge(access: ObjectAccess, candidate: Candidate, permit: Permit): Promise<Judgement> {
   return judgeLive(access, candidate, await readLive(access, candidate), permit);
 }
 
@@ -75,7 +75,7 @@ export async function judge(access: ReleaseAccess, candidate: Candidate, permit:
  * version that was judged. `allowed` means that the deletion has begun.
  */
 export async function deleteThroughGate(
-  access: ReleaseAccess,
+  access: ObjectAccess,
   candidate: Candidate,
   permit: Permit,
 ): Promise<Judgement> {
@@ -99,7 +99,7 @@ export async function deleteThroughGate(
 
 /** Deletes a pod, exactly as it was seen, for one of the release's workloads to make again. */
 export async function deletePodOf(
-  access: ReleaseAccess,
+  access: ObjectAccess,
   workload: KubeObject,
   { metadata }: KubeObject,
 ): Promise<boolean> {

@@ -1,7 +1,7 @@
 import { dig, type JsonObject, numberAt, stringAt } from '../api/json.js';
 import { ignoring } from '../kube/errors.js';
 import { AUTOSCALERS, type KubeObject, pathOf } from '../kube/objects.js';
-import type { ReleaseAccess } from './context.js';
+import type { ObjectAccess } from './access.js';
 import { ownsField } from './managed-fields.js';
 
 function scales(scaler: KubeObject, { kind, metadata }: KubeObject): boolean {
@@ -18,7 +18,7 @@ function scales(scaler: KubeObject, { kind, metadata }: KubeObject): boolean {
  * objects of the revision, whose autoscalers may not exist yet.
  */
 export async function leavingScale(
-  { client }: ReleaseAccess,
+  { client }: ObjectAccess,
   object: KubeObject,
   live: KubeObject | undefined,
   siblings: readonly KubeObject[],

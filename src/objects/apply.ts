@@ -1,11 +1,11 @@
 import { APPLY_PATCH, JSON_PATCH } from '../kube/client.js';
 import { hasCode } from '../kube/errors.js';
 import { describe, type KubeObject, pathOf } from '../kube/objects.js';
-import type { ReleaseAccess } from './context.js';
+import type { ObjectAccess } from './access.js';
 import { putAt } from './differences.js';
+import { type Address, pathTo, readLive } from './identity.js';
 import { type Concessions, concede } from './leniency.js';
 import { FIELD_MANAGER, foldedFields, needsFolding } from './managed-fields.js';
-import { type Address, pathTo, readLive } from './placement.js';
 
 export interface ApplyOptions {
   dryRun?: boolean;
@@ -26,7 +26,7 @@ async function despiteConflicts<T>(attempt: (first: boolean) => Promise<T>): Pro
 }
 
 /** Takes over the fields that Helm 3 or Flux own. It changes no content, so nothing restarts. */
-export async function foldManagers(access: ReleaseAccess, address: Address, known: KubeObject): Promise<void> {
+export async function foldManagers(access: ObjectAccess, address: Address, known: KubeObject): Promise<void> {
   await despiteConflicts(async (first) => {
     const live = first ? known : await readLive(access, address);
     if (!live || !needsFolding(live)) return;
@@ -39,7 +39,7 @@ export async function foldManagers(access: ReleaseAccess, address: Address, know
 }
 
 function serverSideApply(
-  { client }: ReleaseAccess,
+  { client }: ObjectAccess,
   address: Address,
   body: KubeObject,
   dryRun: boolean | undefined,
@@ -50,7 +50,7 @@ function serverSideApply(
 
 /** Lets the server merge all that apply can express, then writes that with the values set aside in one plain write. */
 function writeWithWholes(
-  access: ReleaseAccess,
+  access: ObjectAccess,
   address: Address,
   object: KubeObject,
   { wholes }: Concessions,
@@ -70,7 +70,7 @@ function writeWithWholes(
 
 /** Applies one object as manager `helm`, and gives it as the server then holds it. */
 export async function applyObject(
-  access: ReleaseAccess,
+  access: ObjectAccess,
   address: Address,
   wanted: KubeObject,
   options: ApplyOptions = {},

@@ -12,7 +12,7 @@ import {
   type Resource,
   refOf,
 } from '../kube/objects.js';
-import type { ReleaseAccess } from './context.js';
+import type { ObjectAccess } from './access.js';
 import { normalize } from './normalize.js';
 
 /** An object's address in the cluster. */
@@ -54,7 +54,7 @@ export function versionsOf(crd: KubeObject): string[] {
 
 /** Gives each object its namespace and the form in which it is applied. `definitions` are CRDs that are yet to come. */
 export function place(
-  access: ReleaseAccess,
+  access: ObjectAccess,
   items: readonly ManifestObject[],
   definitions: readonly KubeObject[] = [],
 ): Promise<Placed[]> {
@@ -73,7 +73,7 @@ export function place(
 
 /** The release's ordinary objects, marked as its own. Of two with one identity, the later stands. */
 export async function placeOwned(
-  access: ReleaseAccess,
+  access: ObjectAccess,
   items: readonly ManifestObject[],
   definitions: readonly KubeObject[] = [],
   onDuplicate?: (first: Placed, second: Placed) => void,
@@ -88,7 +88,7 @@ export async function placeOwned(
 }
 
 /** Where an object of an older manifest is now, under whichever version is served. Undefined if its kind is gone. */
-export async function addressOf(access: ReleaseAccess, old: ObjectRef): Promise<Address | undefined> {
+export async function addressOf(access: ObjectAccess, old: ObjectRef): Promise<Address | undefined> {
   const resource = await access.cluster.discovery.findAnyVersion(old);
   if (!resource) return undefined;
   const namespace = resource.namespaced ? old.namespace || access.id.namespace : undefined;
@@ -98,7 +98,7 @@ export async function addressOf(access: ReleaseAccess, old: ObjectRef): Promise<
 
 /** The live object, or undefined if the server says that there is none. */
 export async function readLive(
-  { client, cluster }: Pick<ReleaseAccess, 'client' | 'cluster'>,
+  { client, cluster }: Pick<ObjectAccess, 'client' | 'cluster'>,
   address: Omit<Address, 'id'>,
 ): Promise<KubeObject | undefined> {
   try {

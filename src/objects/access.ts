@@ -1,0 +1,13 @@
+import type { Settings } from '../api/release.js';
+import type { ReleaseId } from '../helm/ownership.js';
+import type { KubeClient } from '../kube/client.js';
+import type { Discovery } from '../kube/discovery.js';
+
+/** One release, and the way to its objects. */
+export interface ObjectAccess {
+  id: ReleaseId;
+  settings: Settings;
+  cluster: { discovery: Discovery };
+  /** Acts as the release's account. */
+  client: KubeClient;
+}
