@@ -116,7 +116,7 @@ export class Actor {
       revisions: observed.revisions,
       tracker: observed.tracker,
       owner: ownerFor(resource, identities.clusterId),
-      isBlocked: async () => Boolean(resource.spec.dependsOn?.length && (await observer.wanted(resource)).blockedBy),
+      isOutdated: () => observer.isOutdated(resource),
       saveNotes: () => publisher.now(),
       report: (progress) => publisher.report(progress),
       warn: (reason, message) => publisher.warnOnce(reason, message, snapshot.deletion?.namespaceIsGoing ?? false),

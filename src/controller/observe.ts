@@ -109,6 +109,11 @@ export class Observer {
       : {};
   }
 
+  /** Whether a rollout that has written nothing yet should not begin after all. */
+  async isOutdated(resource: HelmRelease): Promise<boolean> {
+    return Boolean(resource.spec.dependsOn?.length && (await this.wanted(resource)).blockedBy);
+  }
+
   close(): void {
     this.#references.close();
     this.release?.close();

@@ -11,6 +11,7 @@ import { isServed, place, readLive, versionsOf } from '../objects/identity.js';
 import { refusal, rejectionFrom } from '../objects/rejections.js';
 import type { ReleaseAccess, RolloutContext } from './context.js';
 import { whenServed } from './converge.js';
+import type { Draft } from './draft.js';
 import { type Step, unknownKind } from './survey.js';
 import { allSettled, waitUntilEstablished } from './waits.js';
 
@@ -72,4 +73,13 @@ export async function applyCrds(context: RolloutContext, steps: readonly Step[])
   };
   await allSettled(steps.filter((step) => isCrd(step.placed.ref)).map(write));
   await allSettled(steps.filter((step) => !isCrd(step.placed.ref)).map(write));
+}
+
+/** What the chart's `crds/` would create and change. */
+export async function crdSteps(access: ReleaseAccess, { renderer, chart, ...rest }: Draft): Promise<Step[]> {
+  if (!chart.hasCrds || access.settings.crds === 'Skip') return [];
+  return surveyCrds(
+    access,
+    await renderer.crds({ ...rest, chartPath: chart.archivePath }, await access.cluster.version()),
+  );
 }

@@ -6,8 +6,6 @@ import type { Turn } from '../helm/render-slots.js';
 import type { Renderer } from '../helm/renderer.js';
 import type { OpenChart } from '../source/types.js';
 import type { ReleaseAccess } from './context.js';
-import { surveyCrds } from './crds.js';
-import type { Step } from './survey.js';
 
 /**
  * Renders keep pace with a busy managing cluster, or they would pile up in memory. Each waits this long for it at most.
@@ -54,13 +52,4 @@ export async function render(
   });
   const release = await postRender(renderer, rendered, settings, signal);
   return settings.recreatePods && position.upgrade ? withRestart(release) : release;
-}
-
-/** What the chart's `crds/` would create and change. */
-export async function crdSteps(access: ReleaseAccess, { renderer, chart, ...rest }: Draft): Promise<Step[]> {
-  if (!chart.hasCrds || access.settings.crds === 'Skip') return [];
-  return surveyCrds(
-    access,
-    await renderer.crds({ ...rest, chartPath: chart.archivePath }, await access.cluster.version()),
-  );
 }

@@ -14,8 +14,8 @@ export interface ActionContext extends RolloutContext {
   notes: Notes;
   /** Writes status now. What an action puts in the notes is safe from a crash only after this. */
   saveNotes(): Promise<void>;
-  /** Whether a dependency is unready now, although the snapshot had it ready. */
-  isBlocked(): Promise<boolean>;
+  /** Whether the snapshot's inputs or dependencies no longer stand. Asked just before a rollout's first write. */
+  isOutdated(): Promise<boolean>;
   /** Makes a Normal Event. */
   announce(reason: string, message: string): void;
 }

@@ -4,8 +4,8 @@ import { currentLife, isPending } from '../../helm/history.js';
 import { fitRelease, type Release, renderDigest } from '../../helm/release.js';
 import { unlessAborted } from '../../kube/timing.js';
 import { closeAsFailed, ensureNamespace } from '../../rollout/begin.js';
-import { applyCrds } from '../../rollout/crds.js';
-import { crdSteps, type Draft, nextPosition, render } from '../../rollout/draft.js';
+import { applyCrds, crdSteps } from '../../rollout/crds.js';
+import { type Draft, nextPosition, render } from '../../rollout/draft.js';
 import { planRollout, planStatus } from '../../rollout/plan.js';
 import type { Step } from '../../rollout/survey.js';
 import { priorityOf } from '../demands.js';
@@ -41,7 +41,7 @@ async function renderAfresh(
   context: ActionContext,
   draft: Draft,
   crds: Step[],
-): Promise<{ release: Release; crds: Step[] }> {
+): Promise<{ release: Release; crds: Step[] } | undefined> {
   const position = nextPosition(context.revisions.store.history);
   const missing = crds.filter((step) => step.action === 'create');
   const renderNow = async (): Promise<Release> => fitRelease(await render(context, draft, position));
@@ -51,6 +51,7 @@ async function renderAfresh(
   await renderNow().catch((error: unknown) => {
     if (!(error instanceof Failure && error.reason === 'RenderFailed')) throw error;
   });
+  if (await context.isOutdated()) return undefined;
   await writeCrds(context, missing);
   return { release: await renderNow(), crds: crds.filter((step) => !missing.includes(step)) };
 }
@@ -64,9 +65,9 @@ async function prepare(context: ActionContext, inputs: Inputs, draft: Draft): Pr
   const saved = heldPlan?.key === key ? await loadRender(home, resource, heldPlan.render) : undefined;
   if (!saved) await dropPlan(home, resource, notes);
   const wantedCrds = await crdSteps(context, draft);
-  const { release, crds } = saved
-    ? { release: saved, crds: wantedCrds }
-    : await renderAfresh(context, draft, wantedCrds);
+  const rendered = saved ? { release: saved, crds: wantedCrds } : await renderAfresh(context, draft, wantedCrds);
+  if (!rendered) return undefined;
+  const { release, crds } = rendered;
   const plan = await planRollout(context, release, crds, { isCurrent: (placed) => tracker.isCurrent(placed) });
   const status = planStatus(plan);
   if (planHold({ ...snapshot, window: windowState(context.settings.windows ?? [], Date.now()) }, status)) {
@@ -77,7 +78,7 @@ async function prepare(context: ActionContext, inputs: Inputs, draft: Draft): Pr
     return undefined;
   }
   // One apply may change a dependency just after this release, which by now has become known.
-  if (await context.isBlocked()) return undefined;
+  if (await context.isOutdated()) return undefined;
   const approved = requests.approve === plan.id;
   context.signal.throwIfAborted();
   await writeCrds(context, crds);
