@@ -60,6 +60,8 @@ type Defaulted =
 export type Settings = Spec & { [K in Defaulted]-?: NonNullable<Spec[K]> } & {
   intervalMs: number;
   timeoutMs: number;
+  /** Without `soak` in the spec, it holds only where a new container has no readiness probe. */
+  soakMs: number;
   initialDelayMs: number;
   maxDelayMs: number;
   retryLimit: number;
@@ -67,6 +69,7 @@ export type Settings = Spec & { [K in Defaulted]-?: NonNullable<Spec[K]> } & {
 };
 
 const ROLLBACK_RETRY_LIMIT = 3;
+const DEFAULT_SOAK_MS = 3000;
 
 export function settingsOf({ metadata, spec }: HelmRelease): Settings {
   const milliseconds = (text: string | undefined, fallback: number): number => parseDuration(text ?? '') || fallback;
@@ -83,6 +86,7 @@ export function settingsOf({ metadata, spec }: HelmRelease): Settings {
     deletionPolicy: spec.deletionPolicy ?? 'Uninstall',
     intervalMs: milliseconds(spec.interval, 600_000),
     timeoutMs: milliseconds(spec.timeout, 300_000),
+    soakMs: parseDuration(spec.soak ?? '') ?? DEFAULT_SOAK_MS,
     initialDelayMs: milliseconds(spec.retry?.initialDelay, 5000),
     maxDelayMs: milliseconds(spec.retry?.maxDelay, 300_000),
     retryLimit: spec.retry?.limit ?? (spec.onFailure === 'Rollback' ? ROLLBACK_RETRY_LIMIT : Number.POSITIVE_INFINITY),

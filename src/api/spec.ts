@@ -206,6 +206,10 @@ export const specSchema = z
     timeout: duration('The limit for each hook and for readiness. Default: 5m.').optional(),
     suspend: flag('Change nothing unasked. Deleting a suspended resource orphans the release. Default: false.'),
     wait: flag('Wait until the objects are ready. Default: true.'),
+    soak: duration(
+      'How long the objects must stay ready, with no container restarting, before the revision is deployed. 0s turns it off. Default: 3s where a new container has no readiness probe, and otherwise none.',
+      '0s',
+    ).optional(),
     hooks: flag("Run the chart's hooks. Default: true."),
     healthChecks: list(
       z.object({
@@ -299,6 +303,10 @@ export const specSchema = z
       [
         'has(self.kubeConfig) == has(oldSelf.kubeConfig)',
         'kubeConfig cannot be added or removed, which would leave the release behind; create another HelmRelease',
+      ],
+      [
+        "!has(self.soak) || !has(self.wait) || self.wait || duration(self.soak) == duration('0s')",
+        'soak is a part of the wait for readiness; remove wait: false, or remove soak',
       ],
     ),
   });

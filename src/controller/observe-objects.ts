@@ -22,7 +22,8 @@ export async function observeObjects(release: ObservedRelease, snapshot: Snapsho
     tracker.follow(access, newest.uid, (await placeOwned(access, items)).filter(isServed));
     await tracker.restore(notes.ledger.appliedFields);
   }
-  snapshot.health = (await tracker.health(access)).problems;
+  const { problems } = await tracker.health(access);
+  snapshot.health = release.probation.review(newest, { now: problems, atFailure: notes.problems }, settings.soakMs);
   if (newest.status === 'deployed' && settings.driftMode !== 'Off')
     snapshot.drift = await release.drift.check({ ...access, revisions, tracker }, newest);
 }

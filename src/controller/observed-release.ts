@@ -6,6 +6,7 @@ import type { Subscription } from '../kube/watch-pool.js';
 import type { Sighting } from '../rollout/cluster.js';
 import type { ReleaseAccess } from '../rollout/context.js';
 import { DriftWatch } from '../rollout/drift.js';
+import { Probation } from '../rollout/probation.js';
 import { Revisions } from '../rollout/revisions.js';
 import { Tracker } from '../rollout/tracker.js';
 import type { Identity } from './inputs/references.js';
@@ -15,6 +16,7 @@ export class ObservedRelease {
   readonly revisions: Revisions;
   readonly tracker = new Tracker();
   readonly drift = new DriftWatch();
+  readonly probation: Probation;
   readonly #records: Subscription<Sighting>;
 
   constructor(
@@ -26,6 +28,7 @@ export class ObservedRelease {
     this.revisions = new Revisions(new RecordStore({ name, namespace }));
     this.#records = identity.cluster.watches.subscribe(SECRETS, namespace, { group: name }, onChange);
     this.tracker.listen(onChange);
+    this.probation = new Probation(onChange);
   }
 
   isFor({ cluster, user }: Identity): boolean {
@@ -50,5 +53,6 @@ export class ObservedRelease {
   close(): void {
     this.#records.close();
     this.tracker.clear();
+    this.probation.end();
   }
 }

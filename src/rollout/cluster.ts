@@ -6,6 +6,7 @@ import { Discovery } from '../kube/discovery.js';
 import { isCrd, isKind, type KubeObject, type Resource } from '../kube/objects.js';
 import { WatchPool } from '../kube/watch-pool.js';
 import { ownFieldsDigest } from '../objects/managed-fields.js';
+import { type PodActivity, podActivityOf } from './containers.js';
 import { hasReadiness, type Verdict, verdictOf } from './readiness.js';
 
 /** All that is kept of a watched object. */
@@ -18,6 +19,8 @@ export interface Sighting {
   stamp?: string;
   /** Absent where the watch sees too little to judge. */
   verdict?: Verdict | undefined;
+  /** Only for workloads. */
+  pods?: PodActivity | undefined;
   /** Only for release records. */
   record?: RecordInfo | undefined;
 }
@@ -40,6 +43,7 @@ export function sight(object: KubeObject): Sighting {
       ? fingerprint([metadata.uid, metadata.generation, metadata.labels, metadata.annotations])
       : resourceVersion,
     verdict: isReadOnDemand(object) ? undefined : verdictOf(object),
+    pods: podActivityOf(object),
   };
 }
 

@@ -1,12 +1,17 @@
 import { compilePredicate } from '../api/cel.js';
 import { stringAt } from '../api/json.js';
 import type { Settings } from '../api/release.js';
+import { matchesTarget, type Selectable } from '../api/selector.js';
 import { ignoring } from '../kube/errors.js';
 import { isKind, type KubeObject, pathOf, STORAGE_CLASSES } from '../kube/objects.js';
 import type { ReleaseAccess } from './context.js';
 import { READY, type Verdict, verdictOf, waiting } from './readiness.js';
 
 export type HealthCheck = NonNullable<Settings['healthChecks']>[number];
+
+export function isExempt({ healthChecks }: Settings, object: Selectable): boolean {
+  return healthChecks?.find(({ target }) => matchesTarget(target, object))?.ready === 'true';
+}
 
 export async function verdictByExpression(
   live: KubeObject,

@@ -58,6 +58,16 @@ function problemOn(object: KubeObject, finding: Finding): Problem {
   return { kind, namespace, name, reason: finding.reason, message: finding.message };
 }
 
+/** A finding on a pod, with the end of the log that explains it. */
+export async function podProblem(
+  access: ReleaseAccess,
+  pod: KubeObject,
+  finding: Finding,
+  tails: LogTails = new Map(),
+): Promise<Problem> {
+  return problemOn(pod, await withLog(access, pod, finding, tails));
+}
+
 /** The scheduler does not say which claim a pod waits for, nor why that is unbound. */
 async function unboundClaimOf(access: ReleaseAccess, pod: KubeObject, finding?: Finding): Promise<Problem | undefined> {
   if (stringAt(pod, 'spec', 'nodeName') || (finding && !/unbound|VolumeBinding/.test(finding.message)))
@@ -80,7 +90,7 @@ async function causesIn(access: ReleaseAccess, unready: KubeObject[], tails: Log
     const claim = await unboundClaimOf(access, pod, finding);
     if (claim) byCause.set(claim.kind, byCause.get(claim.kind) ?? claim);
     else if (finding && !byCause.has(finding.reason))
-      byCause.set(finding.reason, problemOn(pod, await withLog(access, pod, finding, tails)));
+      byCause.set(finding.reason, await podProblem(access, pod, finding, tails));
   }
   return [...byCause.values()];
 }

@@ -36,6 +36,16 @@ function containerFinding(status: JsonObject): Finding | undefined {
   };
 }
 
+/** Why a container went down, although it may be up again by now. */
+export function restartFinding(status: JsonObject): Finding {
+  const restarted = { reason: 'CrashLoop', message: `container ${status.name} restarted` };
+  return containerFinding({ ...status, ready: false }) ?? restarted;
+}
+
+export function isCrash({ reason }: Pick<Problem, 'reason'>): boolean {
+  return reason === 'CrashLoop' || reason === 'ContainerFailed';
+}
+
 /** What a pod's own status says is wrong. It leaves out counts and times, so that one cause keeps one message. */
 export function podFinding(pod: KubeObject): Finding | undefined {
   const scheduled = conditionOf(pod, 'PodScheduled');

@@ -2,7 +2,15 @@ import { dig, type JsonObject, numberAt, objectsAt, stringAt } from '../api/json
 import { conditionOf, groupKind, isBuiltIn, isKind, type KubeObject } from '../kube/objects.js';
 
 /** `failed` means that waiting longer is useless. A crash loop is not that: pods often restart while others start. */
-export type Verdict = { state: 'ready' } | { state: 'waiting' | 'failed'; reason: string; message: string };
+export type Verdict =
+  | { state: 'ready' }
+  | {
+      state: 'waiting' | 'failed';
+      reason: string;
+      message: string;
+      /** When a Deployment missed its progress deadline. It goes on saying so for a while after its spec has changed. */
+      missedDeadline?: string | undefined;
+    };
 
 export const READY: Verdict = { state: 'ready' };
 
@@ -10,7 +18,9 @@ export function waiting(message: string, reason = 'NotReady'): Verdict {
   return { state: 'waiting', reason, message };
 }
 
-function fromCondition(state: 'waiting' | 'failed', condition: JsonObject): Verdict {
+const UNSEEN = waiting('its controller has not seen the change');
+
+function fromCondition(state: 'waiting' | 'failed', condition: JsonObject): Exclude<Verdict, { state: 'ready' }> {
   const message = stringAt(condition, 'message') || `${condition.type} is ${condition.status}`;
   return { state, reason: stringAt(condition, 'reason') || 'NotReady', message };
 }
@@ -46,14 +56,15 @@ function replicated(object: KubeObject, fields: Record<string, string>): Verdict
 
 function deployment(object: KubeObject): Verdict {
   if (dig(object, 'spec', 'paused') === true) return READY;
+  return replicated(object, { updatedReplicas: 'updated', readyReplicas: 'ready', availableReplicas: 'available' });
+}
+
+/** Only a wait can tell whether a missed deadline is its own, so the verdict says which one it is. */
+function withDeadline(object: KubeObject, verdict: Verdict): Verdict {
   const progressing = conditionOf(object, 'Progressing');
-  const verdict = replicated(object, {
-    updatedReplicas: 'updated',
-    readyReplicas: 'ready',
-    availableReplicas: 'available',
-  });
-  const overdue = verdict.state !== 'ready' && progressing?.reason === 'ProgressDeadlineExceeded';
-  return overdue ? fromCondition('failed', progressing) : verdict;
+  if (verdict.state === 'ready' || progressing?.reason !== 'ProgressDeadlineExceeded') return verdict;
+  const cause = verdict.reason === 'NotReady' && verdict !== UNSEEN ? fromCondition('waiting', progressing) : verdict;
+  return { ...cause, state: 'waiting', missedDeadline: stringAt(progressing, 'lastUpdateTime') ?? '' };
 }
 
 /** Whether a StatefulSet or DaemonSet replaces its pods by itself when its template changes. */
@@ -113,12 +124,29 @@ function crd(object: KubeObject): Verdict {
   return trueCondition(object, 'Established') ? READY : waiting('it is not established');
 }
 
+/** Whether a condition says that it describes an earlier generation. Zero is how Go writes "not set". */
+function isStale(object: KubeObject, condition: JsonObject | undefined): boolean {
+  return (numberAt(condition, 'observedGeneration') || Number.POSITIVE_INFINITY) < (object.metadata.generation ?? 0);
+}
+
+/** `Ready` speaks for a resource. Where neither it nor the status names a generation, the newest condition does. */
+function hasOnlyStaleConditions(object: KubeObject): boolean {
+  const ready = conditionOf(object, 'Ready');
+  const dated = [ready, dig(object, 'status')].some((each) => numberAt(each, 'observedGeneration'));
+  if (dated) return isStale(object, ready);
+  const others = objectsAt(object, 'status', 'conditions').filter((each) => numberAt(each, 'observedGeneration'));
+  return others.length > 0 && others.every((condition) => isStale(object, condition));
+}
+
 /** The common conventions. A resource that follows none of them is ready. */
 function custom(object: KubeObject): Verdict {
-  const stalled = trueCondition(object, 'Stalled');
+  const [stalled, reconciling] = ['Stalled', 'Reconciling']
+    .map((type) => trueCondition(object, type))
+    .map((condition) => (isStale(object, condition) ? undefined : condition));
   if (stalled) return fromCondition('failed', stalled);
+  if (hasOnlyStaleConditions(object)) return UNSEEN;
   const ready = conditionOf(object, 'Ready');
-  const unsettled = ready && ready.status !== 'True' ? ready : trueCondition(object, 'Reconciling');
+  const unsettled = ready && ready.status !== 'True' ? ready : reconciling;
   return unsettled ? fromCondition('waiting', unsettled) : READY;
 }
 
@@ -139,6 +167,11 @@ const RULES: Record<string, (object: KubeObject) => Verdict> = {
   'CustomResourceDefinition.apiextensions.k8s.io': crd,
 };
 
+/** Whether it keeps containers running, unlike a Job. */
+export function isWorkload(type: { apiVersion: string; kind: string }): boolean {
+  return groupKind(type) in WORKLOADS || isKind(type, 'Pod');
+}
+
 /** Whether an object of this kind can exist and yet not be ready. */
 export function hasReadiness(type: { apiVersion: string; kind: string }): boolean {
   return groupKind(type) in RULES || !isBuiltIn(type);
@@ -151,7 +184,7 @@ export function verdictOf(object: KubeObject): Verdict {
   if (!hasReadiness(object)) return READY;
   const kind = groupKind(object);
   const observed = numberAt(object, 'status', 'observedGeneration') ?? (kind in WORKLOADS ? 0 : undefined);
-  if (observed !== undefined && observed < (object.metadata.generation ?? 0))
-    return waiting('its controller has not seen the change');
-  return (RULES[kind] ?? custom)(object);
+  const unseen = observed !== undefined && observed < (object.metadata.generation ?? 0);
+  const verdict = unseen ? UNSEEN : (RULES[kind] ?? custom)(object);
+  return isKind(object, 'Deployment.apps') ? withDeadline(object, verdict) : verdict;
 }

@@ -1,31 +1,78 @@
 import { formatDuration } from '../api/duration.js';
-import { Failure } from '../api/failure.js';
+import { Failure, type Problem } from '../api/failure.js';
 import { Bell } from '../kube/timing.js';
 import { summarize } from '../objects/rejections.js';
 import type { RolloutContext } from './context.js';
+import { hookMayCure, showsNoPlainFault } from './curable.js';
+import { activePodsOf } from './pods.js';
+import { soak } from './soak.js';
 import { replaceStuckPods } from './stuck-pods.js';
+import type { Blocker, Health } from './tracker.js';
+import { allSettled } from './waits.js';
 
-/** Resolves when every followed object is ready. It holds nothing but its subscriptions. */
-export async function waitUntilReady(context: RolloutContext): Promise<void> {
-  const { tracker, settings } = context;
+/** A pod may be down before its workload says so. This is the pause before the next soak, unless there is news. */
+const STATUS_LAG_MS = 1000;
+
+function notReady(problems: Problem[], timeoutMs?: number): Failure {
+  const lead = timeoutMs === undefined ? '' : `Not ready after ${formatDuration(timeoutMs)}. `;
+  return new Failure('NotReady', lead + summarize(problems), { problems });
+}
+
+/** Tells whether waiting for a blocker is useless. A progress deadline that was missed before `first` does not count. */
+function hopelessAfter(first: Health): (blocker: Blocker) => boolean {
+  const old = new Map(first.blockers.map(({ id, verdict }) => [id, verdict.missedDeadline]));
+  return ({ id, verdict: { state, missedDeadline } }) =>
+    state === 'failed' || (missedDeadline !== undefined && missedDeadline !== old.get(id));
+}
+
+async function needsHooks(context: RolloutContext, health: Health): Promise<boolean> {
+  if (health.blockers.length === 0 || !showsNoPlainFault(health)) return false;
+  const pods = await allSettled(health.blockers.map(async (blocker) => (await activePodsOf(context, blocker)) ?? []));
+  return hookMayCure(health, pods);
+}
+
+/**
+ * Gives `ready` when every followed object is ready and has soaked. A soak that has begun may outlast the timeout. It
+ * holds nothing but its subscriptions.
+ *
+ * With `yieldToHooks` it gives `needsHooks` once all that blocks is what a post hook may cure, and has been for half the
+ * timeout or would now fail the wait. The caller then runs those hooks and waits again.
+ */
+export async function waitUntilReady(
+  context: RolloutContext,
+  { yieldToHooks = false } = {},
+): Promise<'ready' | 'needsHooks'> {
+  const { tracker, settings, signal } = context;
   const deadline = Date.now() + settings.timeoutMs;
   const bell = new Bell();
   const stopListening = tracker.listen(bell.ring);
+  let isHopeless: ((blocker: Blocker) => boolean) | undefined;
+  let yieldAt: number | undefined;
   try {
     for (;;) {
-      const { blockers, problems } = await tracker.health(context);
-      if (blockers.length === 0) return;
-      await replaceStuckPods(context, blockers, problems);
-      const failed = blockers.some((blocker) => blocker.verdict.state === 'failed');
-      if (failed || Date.now() >= deadline) {
-        const final = await tracker.diagnose(context);
-        if (final.blockers.length === 0) return;
-        await replaceStuckPods(context, final.blockers, final.problems);
-        const lead = failed ? '' : `Not ready after ${formatDuration(settings.timeoutMs)}. `;
-        throw new Failure('NotReady', lead + summarize(final.problems), { problems: final.problems });
+      let health = await tracker.health(context);
+      isHopeless ??= hopelessAfter(health);
+      if (health.blockers.length === 0) {
+        const problems = await soak(context, bell);
+        if (problems.length === 0) return 'ready';
+        if (Date.now() >= deadline) throw notReady(problems, settings.timeoutMs);
+        context.report({ message: `Waiting for ${summarize(problems)}`, problems });
+        await bell.wait(STATUS_LAG_MS, signal);
+        continue;
       }
+      const hopeless = health.blockers.some(isHopeless);
+      const isOver = hopeless || Date.now() >= deadline;
+      yieldAt =
+        yieldToHooks && showsNoPlainFault(health) ? (yieldAt ?? Date.now() + settings.timeoutMs / 2) : undefined;
+      const mayYield = yieldAt !== undefined && (isOver || Date.now() >= yieldAt);
+      if (isOver || mayYield) health = await tracker.diagnose(context);
+      const { blockers, problems } = health;
+      if (blockers.length === 0) continue;
+      await replaceStuckPods(context, blockers, problems);
+      if (mayYield && (await needsHooks(context, health))) return 'needsHooks';
+      if (isOver) throw notReady(problems, hopeless ? undefined : settings.timeoutMs);
       context.report({ message: `Waiting for ${summarize(problems)}`, problems });
-      await bell.wait(deadline - Date.now(), context.signal);
+      await bell.wait(Math.min(deadline, mayYield ? deadline : (yieldAt ?? deadline)) - Date.now(), signal);
     }
   } finally {
     stopListening();

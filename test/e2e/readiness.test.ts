@@ -113,6 +113,44 @@ spec:
     },
   );
 
+  scenario("waits until a custom resource's conditions describe its generation", async (scene) => {
+    const report = (...conditions) =>
+      scene.patch(`${scene.group}/v1/Widget`, 'web', { status: { conditions } }, { subresource: 'status' });
+    await scene.chart('web', {
+      crd: widgetCrd(scene.group),
+      widget: widget(scene.group, 'web', '{size: {{ .Values.size }}}'),
+    });
+    await scene.release('web', { values: { size: 1 }, retry: SLOW_RETRY });
+    await scene.ready('web', 1);
+    for (const [generation, type] of [
+      [2, 'Ready'],
+      [3, 'Stalled'],
+      [4, 'Programmed'],
+    ]) {
+      await report({ type, status: 'True', observedGeneration: generation - 1 });
+      await scene.edit('web', { values: { size: generation } });
+      await scene.reason('web', 'Progressing', /Widget \S+: its controller has not seen the change/);
+      expect((await scene.history('web'))[generation]).to.equal('pending-upgrade');
+      await report(
+        { type: 'Ready', status: 'True', observedGeneration: generation },
+        { type: 'Reconciling', status: 'False', observedGeneration: 1 },
+      );
+      await scene.ready('web', generation);
+    }
+  });
+
+  scenario('fails on a progress deadline, but not on one that passed before the rollout began', async (scene) => {
+    await scene.chart('web', { app: deployment('web', { spec: 'progressDeadlineSeconds: 5' }) });
+    await scene.release('web', { retry: SLOW_RETRY });
+    await scene.ready('web', 1);
+    await scene.edit('web', { values: { image: 'sim/bad-pull' } });
+    await scene.reason('web', 'NotReady', /cannot pull the image/);
+    await scene.edit('web', { values: { image: 'sim/ready' } });
+    await scene.ready('web', 3);
+    const { labels } = (await scene.get('Secret', 'sh.helm.release.v1.web.v3')).metadata;
+    expect(labels['windvane.dev/attempt']).to.equal('1');
+  });
+
   scenario('judges an object by healthChecks: not yet, failed, then ready', async (scene) => {
     await scene.chart('web', { config: configMap('web') });
     const check = {

@@ -10,9 +10,16 @@ data:
   ${data}
 `;
 
+/** With `probe: ''` its container has no readiness probe, so each rollout that starts it soaks. */
 export const deployment = (
   name,
-  { image = '{{ .Values.image | default "sim/ready" }}', spec = '', container = '', pod = '' } = {},
+  {
+    image = '{{ .Values.image | default "sim/ready" }}',
+    spec = '',
+    container = '',
+    pod = '',
+    probe = 'readinessProbe: {tcpSocket: {port: 8080}}',
+  } = {},
 ) => `
 apiVersion: apps/v1
 kind: Deployment
@@ -30,6 +37,7 @@ spec:
       containers:
         - name: main
           image: ${image}
+          ${probe}
           ${container}
 `;
 

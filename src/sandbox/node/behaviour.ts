@@ -4,6 +4,7 @@ export type Behaviour =
   | { kind: 'never-ready' }
   | { kind: 'bad-pull' }
   | { kind: 'slow'; seconds: number }
+  | { kind: 'oom'; seconds: number }
   | { kind: 'crash'; exitCode: number };
 
 export interface PodSelector {
@@ -16,7 +17,7 @@ const SIMULATED_IMAGE = /(?:^|\/)sim\/([^/@]+)(?:@.*)?$/;
 function parse(text: string): Behaviour | undefined {
   const [kind, tag = ''] = text.split(':');
   if (kind === 'ready' || kind === 'never-ready' || kind === 'bad-pull') return { kind };
-  if (kind === 'slow' && /^\d{1,6}(\.\d+)?$/.test(tag)) return { kind, seconds: Number(tag) };
+  if ((kind === 'slow' || kind === 'oom') && /^\d{1,6}(\.\d+)?$/.test(tag)) return { kind, seconds: Number(tag) };
   if (kind === 'crash' && /^\d+$/.test(tag) && Number(tag) <= 255) return { kind, exitCode: Number(tag) };
   return undefined;
 }
@@ -42,7 +43,7 @@ export class Overrides {
     const behaviour = parse(text);
     if (!behaviour) {
       throw new Error(
-        `"${text}" is no behaviour; use ready, never-ready, bad-pull, slow:<seconds> or crash:<exit code>`,
+        `"${text}" is no behaviour; use ready, never-ready, bad-pull, slow:<seconds>, oom:<seconds> or crash:<exit code>`,
       );
     }
     byPrefix.set(namePrefix, behaviour);

@@ -26,6 +26,7 @@ export interface ContainerPlan {
   behaviour: Behaviour;
   /** `Always` for a server or a sidecar; the others run to completion. */
   restartPolicy: string;
+  hasReadinessProbe: boolean;
   /** Why the container cannot be created, such as a missing Secret. */
   configError?: string | undefined;
 }
@@ -42,6 +43,16 @@ const SERVER_BACK_OFF_MS = 10_000;
 /** Far shorter than a kubelet's, so that a crashing Job reaches its `backoffLimit` in seconds. */
 const TASK_BACK_OFF_MS = 100;
 const SIGKILL_EXIT_CODE = 137;
+/** A kubelet takes about this long to notice an exit. Until then, a container with no readiness probe is ready. */
+const UNNOTICED_EXIT_MS = 1000;
+
+type Exit = Pick<Terminated, 'exitCode' | 'reason'>;
+
+const OUT_OF_MEMORY: Exit = { exitCode: SIGKILL_EXIT_CODE, reason: 'OOMKilled' };
+
+function exitWith(exitCode: number): Exit {
+  return { exitCode, reason: exitCode === 0 ? 'Completed' : 'Error' };
+}
 
 /** A time as the API server stores it. */
 export function timestamp(ms: number): string {
@@ -61,10 +72,10 @@ function created(status: ContainerStatus): ContainerStatus {
   return { ...status, restartCount, containerID, imageID: `sim://${status.image}` };
 }
 
-function termination(status: ContainerStatus, exitCode: number, now: number): Terminated {
+function termination(status: ContainerStatus, exit: Exit, now: number): Terminated {
   const finishedAt = timestamp(now);
   const startedAt = status.state.running?.startedAt ?? finishedAt;
-  return { exitCode, reason: exitCode === 0 ? 'Completed' : 'Error', startedAt, finishedAt };
+  return { ...exit, startedAt, finishedAt };
 }
 
 function running(status: ContainerStatus, ready: boolean, now: number): ContainerStatus {
@@ -72,13 +83,13 @@ function running(status: ContainerStatus, ready: boolean, now: number): Containe
   return { ...created(status), ready, started: true, state };
 }
 
-function exited(status: ContainerStatus, exitCode: number, now: number): ContainerStatus {
-  const state = { terminated: termination(status, exitCode, now) };
+function exited(status: ContainerStatus, exit: Exit, now: number): ContainerStatus {
+  const state = { terminated: termination(status, exit, now) };
   return { ...created(status), ready: false, started: false, state };
 }
 
 function waiting(status: ContainerStatus, reason: string, message: string, now: number): ContainerStatus {
-  const lastState = status.state.running ? { terminated: termination(status, 0, now) } : status.lastState;
+  const lastState = status.state.running ? { terminated: termination(status, exitWith(0), now) } : status.lastState;
   return { ...status, ready: false, started: false, lastState, state: { waiting: { reason, message } } };
 }
 
@@ -93,8 +104,10 @@ function failToPull(status: ContainerStatus, now: number): ContainerRun {
   return { status: waiting(status, 'ImagePullBackOff', message, now) };
 }
 
-function crashAndBackOff(status: ContainerStatus, plan: ContainerPlan, exitCode: number, now: number): ContainerRun {
-  const crashed = exited(status, exitCode, now);
+function crash(status: ContainerStatus, plan: ContainerPlan, exit: Exit, now: number): ContainerRun {
+  const crashed = exited(status, exit, now);
+  const restarts = plan.restartPolicy === 'Always' || (plan.restartPolicy === 'OnFailure' && exit.exitCode !== 0);
+  if (!restarts) return { status: crashed };
   // A kubelet restarts a container once before it backs off.
   const restartCount = Math.max(crashed.restartCount, 1);
   const firstBackOff = plan.restartPolicy === 'Always' ? SERVER_BACK_OFF_MS : TASK_BACK_OFF_MS;
@@ -111,15 +124,18 @@ function act(status: ContainerStatus, plan: ContainerPlan, isNew: boolean, now: 
     return { status: waiting(status, 'CreateContainerConfigError', plan.configError, now) };
   }
   if (behaviour.kind === 'never-ready') return { status: running(status, false, now) };
-  if (behaviour.kind === 'slow' && (isNew || !status.state.running)) {
-    return { status: running(status, false, now), dueAt: now + behaviour.seconds * 1000 };
+  const isServer = restartPolicy === 'Always';
+  if ('seconds' in behaviour && (isNew || !status.state.running)) {
+    const ready = isServer && behaviour.kind === 'oom';
+    return { status: running(status, ready, now), dueAt: now + behaviour.seconds * 1000 };
   }
+  if (behaviour.kind === 'oom') return crash(status, plan, OUT_OF_MEMORY, now);
   if (behaviour.kind === 'crash') {
-    const restarts = restartPolicy === 'Always' || (restartPolicy === 'OnFailure' && behaviour.exitCode !== 0);
-    if (restarts) return crashAndBackOff(status, plan, behaviour.exitCode, now);
-    return { status: exited(status, behaviour.exitCode, now) };
+    return isServer && !plan.hasReadinessProbe && !status.state.running
+      ? { status: running(status, true, now), dueAt: now + UNNOTICED_EXIT_MS }
+      : crash(status, plan, exitWith(behaviour.exitCode), now);
   }
-  return { status: restartPolicy === 'Always' ? running(status, true, now) : exited(status, 0, now) };
+  return { status: isServer ? running(status, true, now) : exited(status, exitWith(0), now) };
 }
 
 /** The container's state at `now`. Call it again at `dueAt`, or whenever the plan may have changed. */
@@ -136,5 +152,5 @@ export function advanceContainer(previous: ContainerRun | undefined, plan: Conta
 /** The container after its pod has been stopped. A server ends cleanly, while a task is cut short. */
 export function stopContainer({ status }: ContainerRun, restartPolicy: string, now: number): ContainerRun {
   if (!status.state.running) return { status };
-  return { status: exited(status, restartPolicy === 'Always' ? 0 : SIGKILL_EXIT_CODE, now) };
+  return { status: exited(status, exitWith(restartPolicy === 'Always' ? 0 : SIGKILL_EXIT_CODE), now) };
 }

@@ -37,6 +37,7 @@ function plansOf(pod: JsonObject, list: 'initContainers' | 'containers', given: 
       image,
       behaviour: override ?? behaviourOfImage(image),
       restartPolicy: stringAt(container, 'restartPolicy') ?? inherited,
+      hasReadinessProbe: container.readinessProbe !== undefined,
       configError: given.obstacles.configErrors.get(name),
     };
   });

@@ -2,10 +2,11 @@ import { expect } from 'chai';
 import { behaviourOfImage, Overrides } from '../../../src/sandbox/node/behaviour.js';
 import { advancePod, nextChangeOf, type PodRun } from '../../../src/sandbox/node/pod.js';
 
-const pod = (restartPolicy: string, image: string, initContainers: object[] = []) => ({
+const pod = (restartPolicy: string, image: string, initContainers: object[] = [], container = {}) => ({
   metadata: {},
-  spec: { restartPolicy, initContainers, containers: [{ name: 'main', image }] },
+  spec: { restartPolicy, initContainers, containers: [{ name: 'main', image, ...container }] },
 });
+const probed = (image: string) => pod('Always', image, [], { readinessProbe: {} });
 const advance = (previous: PodRun | undefined, subject, now = 0, override?: string) =>
   advancePod(previous, subject, {
     obstacles: { configErrors: new Map() },
@@ -31,8 +32,10 @@ describe('a simulated pod', () => {
     ['Always', 'sim/bad-pull', 'Pending: ErrImagePull', 'Pending: ImagePullBackOff'],
     ['Always', 'sim/raedy', 'Pending: ErrImagePull', 'Pending: ImagePullBackOff'],
     ['Always', 'sim/crash:256', 'Pending: ErrImagePull', 'Pending: ImagePullBackOff'],
-    ['Always', 'sim/crash:3', 'Running: CrashLoopBackOff'],
-    ['Always', 'sim/crash:0', 'Running: CrashLoopBackOff'],
+    ['Always', 'sim/crash:3', 'Running: ready', 'Running: CrashLoopBackOff'],
+    ['Always', 'sim/crash:0', 'Running: ready', 'Running: CrashLoopBackOff'],
+    ['Always', 'sim/oom:2', 'Running: ready', 'Running: CrashLoopBackOff'],
+    ['Never', 'sim/oom:2', 'Running: unready', 'Failed: exit 137'],
     ['OnFailure', 'busybox', 'Succeeded: exit 0'],
     ['OnFailure', 'sim/crash:3', 'Running: CrashLoopBackOff'],
     ['Never', 'sim/crash:3', 'Failed: exit 3'],
@@ -48,7 +51,7 @@ describe('a simulated pod', () => {
   }
 
   it('counts a restart after each doubling back-off, and none in between', () => {
-    const subject = pod('Always', 'sim/crash:3');
+    const subject = probed('sim/crash:3');
     let run: PodRun | undefined;
     const seen = [0, 9_999, 10_000, 30_000].map((now) => {
       run = advance(run, subject, now);
@@ -62,8 +65,20 @@ describe('a simulated pod', () => {
     ]);
   });
 
+  it('is ready for an instant at each restart of a crash loop, unless it has a readiness probe', () => {
+    const readiness = (subject) => {
+      let run: PodRun | undefined;
+      return [0, 1000, 11_000, 12_000].map((now) => {
+        run = advance(run, subject, now);
+        return run.containers[0].status.ready;
+      });
+    };
+    expect(readiness(pod('Always', 'sim/crash:3'))).to.eql([true, false, true, false]);
+    expect(readiness(probed('sim/crash:3'))).to.eql([false, false, false, false]);
+  });
+
   it('recovers from crashing at once, keeping its last termination', () => {
-    const subject = pod('Always', 'sim/crash:3');
+    const subject = probed('sim/crash:3');
     const run = advance(advance(undefined, subject), subject, 1, 'ready');
     expect(summary(run)).to.equal('Running: ready');
     expect(run.containers[0].status.lastState.terminated?.exitCode).to.equal(3);

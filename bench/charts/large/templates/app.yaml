@@ -42,6 +42,8 @@ spec:
       containers:
         - name: app
           image: {{ .Values.image }}
+          readinessProbe:
+            tcpSocket: {port: 80}
           envFrom:
             - configMapRef:
                 name: {{ .Release.Name }}

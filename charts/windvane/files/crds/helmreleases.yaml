@@ -459,6 +459,13 @@ spec:
                 wait:
                   type: boolean
                   description: "Wait until the objects are ready. Default: true."
+                soak:
+                  type: string
+                  maxLength: 32
+                  description: "How long the objects must stay ready, with no container restarting, before the revision is deployed. 0s turns it off. Default: 3s where a new container has no readiness probe, and otherwise none."
+                  x-kubernetes-validations:
+                    - rule: "self.matches('^(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|µs|ms|s|m|h))+$') && duration(self) >= duration('0s')"
+                      message: "write a duration of at least 0s, such as 30s, 5m or 1h30m; the largest unit is h"
                 hooks:
                   type: boolean
                   description: "Run the chart's hooks. Default: true."
@@ -749,6 +756,8 @@ spec:
                   message: "targetNamespace is immutable; create another HelmRelease, and set deletionPolicy: Orphan on this one to keep its release"
                 - rule: has(self.kubeConfig) == has(oldSelf.kubeConfig)
                   message: "kubeConfig cannot be added or removed, which would leave the release behind; create another HelmRelease"
+                - rule: "!has(self.soak) || !has(self.wait) || self.wait || duration(self.soak) == duration('0s')"
+                  message: "soak is a part of the wait for readiness; remove wait: false, or remove soak"
             status:
               type: object
               properties:

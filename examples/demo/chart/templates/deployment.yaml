@@ -15,6 +15,8 @@ spec:
       containers:
         - name: hello
           image: {{ .Values.image }}
+          readinessProbe:
+            tcpSocket: {port: 80}
           envFrom:
             - configMapRef:
                 name: {{ .Release.Name }}

@@ -23,5 +23,7 @@ spec:
       containers:
         - name: web
           image: {{ .Values.image }}
+          readinessProbe:
+            tcpSocket: {port: 80}
           envFrom:
             - secretRef: {name: {{ .Release.Name }}}

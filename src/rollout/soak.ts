@@ -1,0 +1,65 @@
+import { formatDuration } from '../api/duration.js';
+import type { Problem } from '../api/failure.js';
+import { lastDeployed, liveRevisions } from '../helm/history.js';
+import type { Bell } from '../kube/timing.js';
+import { type Container, containersOf, startedSince, wentDown } from './containers.js';
+import type { RolloutContext } from './context.js';
+import { isExempt } from './health.js';
+import { podProblem } from './inquiry.js';
+import { restartFinding } from './pod-problems.js';
+import { activePodsOf } from './pods.js';
+import { isWorkload } from './readiness.js';
+import type { Tracked } from './tracker.js';
+import { allSettled } from './waits.js';
+
+/**
+ * When the first revision after the last deployed one was written. What has started since then is unproven. This is
+ * read from the records, so a retry and a restarted operator judge as the first attempt did.
+ */
+function unprovenSince({ revisions: { store } }: RolloutContext): number {
+  const { history } = store;
+  const deployed = lastDeployed(history);
+  return liveRevisions(history).find((record) => record !== deployed)?.createdAt ?? 0;
+}
+
+/** Undefined if the account may not list pods. */
+async function containersIn(context: RolloutContext, workloads: readonly Tracked[]): Promise<Container[] | undefined> {
+  const pods = await allSettled(workloads.map((workload) => activePodsOf(context, workload)));
+  return pods.includes(undefined) ? undefined : pods.flatMap((each) => each ?? []).flatMap(containersOf);
+}
+
+/** The workloads to keep an eye on and their containers, or undefined if this rollout needs no soak. */
+async function subjectsOf(
+  context: RolloutContext,
+): Promise<{ workloads: Tracked[]; containers: Container[] | undefined } | undefined> {
+  const { settings, tracker } = context;
+  if (settings.soakMs === 0) return undefined;
+  const all = tracker.entries.filter(({ ref, selectable }) => isWorkload(ref) && !isExempt(settings, selectable));
+  if (settings.soak) return { workloads: all, containers: await containersIn(context, all) };
+  const since = unprovenSince(context);
+  const workloads = all.filter(({ seen }) => !seen?.pods || (seen.pods.unprobed && seen.pods.movedAt >= since));
+  const containers = await containersIn(context, workloads);
+  const isUnproven = (container: Container): boolean => !container.hasProbe && startedSince(container, since);
+  return !containers || containers.some(isUnproven) ? { workloads, containers } : undefined;
+}
+
+/**
+ * Call it when every object is ready. It gives no problem if they then stay ready for the soak with no container
+ * going down, and otherwise what broke it. `bell` must ring when health may have changed.
+ */
+export async function soak(context: RolloutContext, bell: Bell): Promise<Problem[]> {
+  const subjects = await subjectsOf(context);
+  if (!subjects) return [];
+  const { soakMs } = context.settings;
+  const end = Date.now() + soakMs;
+  const why = context.settings.soak ? '' : ', since a new container has no readiness probe';
+  context.report({ message: `Waiting for the objects to stay ready for ${formatDuration(soakMs)}${why}` });
+  let problems: Problem[];
+  do {
+    await bell.wait(end - Date.now(), context.signal);
+    ({ problems } = await context.tracker.health(context));
+  } while (problems.length === 0 && Date.now() < end);
+  // A quick restart may never show in a workload's status.
+  const [down] = wentDown(subjects.containers ?? [], (await containersIn(context, subjects.workloads)) ?? []);
+  return down ? [await podProblem(context, down.pod, restartFinding(down.status))] : problems;
+}
