@@ -39,15 +39,16 @@ export interface Selectable {
   metadata: { name: string; namespace?: string | undefined; labels?: Labels | undefined };
 }
 
+/** A kind matches in any letter case, as on kubectl's command line. */
 export function matchesTarget(target: Target, { apiVersion, kind, metadata }: Selectable): boolean {
   const actual = {
     group: apiVersion.split('/').at(-2) ?? '',
-    kind,
     name: metadata.name,
     namespace: metadata.namespace,
   };
-  const fields = ['group', 'kind', 'name', 'namespace'] as const;
+  const fields = ['group', 'name', 'namespace'] as const;
   return (
+    (target.kind ?? kind).toLowerCase() === kind.toLowerCase() &&
     fields.every((field) => target[field] === undefined || target[field] === actual[field]) &&
     (!target.labelSelector || parseLabelSelector(target.labelSelector)(metadata.labels ?? {}))
   );

@@ -1,8 +1,8 @@
 import { Failure } from '../api/failure.js';
-import { dig, isObject, type JsonObject, toJson } from '../api/json.js';
+import { dig, isObject, type JsonObject, objectsAt, stringAt, toJson } from '../api/json.js';
 import { GROUP } from '../api/release.js';
 import type { Spec } from '../api/spec.js';
-import { idOf, isKind, type KubeObject, refOf } from '../kube/objects.js';
+import { describe, idOf, isKind, type KubeObject, refOf } from '../kube/objects.js';
 import { type ManifestObject, parseManifest } from './manifest.js';
 import { withAnnotations } from './ownership.js';
 import type { Hook, Release } from './release.js';
@@ -14,6 +14,10 @@ export type PostRenderSettings = Pick<Spec, 'postRenderers' | 'commonMetadata'>;
 /** Carries each object's place through kustomize, which may reorder, rename and drop objects. */
 const POSITION = `${GROUP}/position`;
 const RESTARTED_FOR = `${GROUP}/restarted-for-revision`;
+/** Kustomize drops an object that has this annotation, unless it says `false`. To Helm it means nothing. */
+const LOCAL_CONFIG = 'config.kubernetes.io/local-config';
+/** The two ways in which a patch asks for an object to go. */
+const DELETING_PATCH = /\$patch["']?\s*:\s*["']?delete|local-config/;
 
 /** One kustomization for each step. Empty settings give none. */
 export function kustomizations({ postRenderers = [], commonMetadata }: PostRenderSettings): JsonObject[] {
@@ -49,24 +53,62 @@ function takePosition({ metadata }: KubeObject): number {
   return position;
 }
 
-/** Each object as kustomize leaves it, or undefined where a patch deletes it. */
-async function transform(
+/** Kustomize takes a target's kind as a regular expression. This is no part of `kustomizations`, which digests cover. */
+function withKindInAnyCase(patch: JsonObject): JsonObject {
+  const { target } = patch;
+  return isObject(target) && target.kind ? { ...patch, target: { ...target, kind: `(?i)${target.kind}` } } : patch;
+}
+
+function localConfigOf(object: KubeObject | undefined): string | undefined {
+  return object?.metadata.annotations?.[LOCAL_CONFIG];
+}
+
+/** Each object as kustomize leaves it, or undefined where it does not come back. */
+async function kustomize(
   renderer: Renderer,
   objects: KubeObject[],
   steps: JsonObject[],
   signal?: AbortSignal,
 ): Promise<(KubeObject | undefined)[]> {
   let stream = objects
-    .map((object, index) => `---\n${toYaml(withAnnotations(object, { [POSITION]: String(index) }))}`)
+    .map((object, index) => {
+      const kept = localConfigOf(object) !== undefined && { [LOCAL_CONFIG]: 'false' };
+      return `---\n${toYaml(withAnnotations(object, { [POSITION]: String(index), ...kept }))}`;
+    })
     .join('');
   for (const { transformers, ...step } of steps) {
     if (stream === '') break;
     const inline = Array.isArray(transformers) ? transformers.map(toYaml) : undefined;
-    const kustomization = toJson({ ...step, transformers: inline, resources: ['objects.yaml'] });
+    const patches = objectsAt(step, 'patches').map(withKindInAnyCase);
+    const kustomization = toJson({ ...step, patches, transformers: inline, resources: ['objects.yaml'] });
     stream = await renderer.kustomize({ 'kustomization.yaml': kustomization, 'objects.yaml': stream }, signal);
   }
   const results = new Map(parseManifest(stream, 'a post-renderer').map(({ object }) => [takePosition(object), object]));
-  return objects.map((_, index) => results.get(index));
+  return objects.map((object, index) => {
+    const [result, local] = [results.get(index), localConfigOf(object)];
+    const wasHidden = result && local !== undefined && localConfigOf(result) === 'false';
+    return wasHidden ? withAnnotations(result, { [LOCAL_CONFIG]: local }) : result;
+  });
+}
+
+/** Each object as the steps leave it, or undefined where a patch deletes it. Any other loss would prune, so it throws. */
+async function transform(
+  renderer: Renderer,
+  objects: KubeObject[],
+  steps: JsonObject[],
+  signal?: AbortSignal,
+): Promise<(KubeObject | undefined)[]> {
+  const results = await kustomize(renderer, objects, steps, signal);
+  if (!results.includes(undefined)) return results;
+  const patches = steps.flatMap((step) => objectsAt(step, 'patches'));
+  const mayDelete = patches.some((patch) => DELETING_PATCH.test(stringAt(patch, 'patch') ?? ''));
+  const unasked = mayDelete ? await kustomize(renderer, objects, [{}], signal) : results;
+  const lost = objects.find((_, index) => !results[index] && !unasked[index]);
+  if (!lost) return results;
+  throw new Failure(
+    'RenderFailed',
+    `post-rendering lost ${describe(refOf(lost))}, which no patch deletes; check the --kustomize program`,
+  );
 }
 
 /** The release with its objects and hooks passed through kustomize. */

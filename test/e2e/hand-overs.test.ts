@@ -3,7 +3,7 @@ import { expect } from 'chai';
 import { writeInScene } from '../support/accounts.js';
 import { SLOW_RETRY } from '../support/scene.js';
 import { sideBySide } from '../support/side-by-side.js';
-import { configMap } from '../support/templates.js';
+import { configMap, hook } from '../support/templates.js';
 
 describe('the values that helm is given', () => {
   const scenario = sideBySide();
@@ -26,5 +26,41 @@ describe('the values that helm is given', () => {
     await scene.release('web', { values: { value: 'two' }, retry: SLOW_RETRY });
     await scene.reason('web', 'RenderFailed', /other values than it was given/);
     expect(await scene.get('ConfigMap', 'web')).to.equal(undefined);
+  });
+});
+
+describe('the objects that kustomize is given', () => {
+  const scenario = sideBySide();
+  const LOCAL = 'config.kubernetes.io/local-config';
+  const patching = (target) => [
+    { kustomize: { patches: [{ target, patch: '- {op: add, path: /data/added, value: x}' }] } },
+  ];
+
+  scenario('stay when they are annotated as local configuration', async (scene) => {
+    const local = configMap('local', undefined, `annotations: {${LOCAL}: "true"}`);
+    const early = configMap('early', undefined, hook('pre-upgrade').replace('{', `{${LOCAL}: "yes", `));
+    await scene.chart('web', { config: configMap('web'), local, early });
+    await scene.release('web');
+    await scene.ready('web', 1);
+    const uid = await scene.uid('ConfigMap', 'local');
+    await scene.edit('web', { postRenderers: patching({ name: 'web' }), commonMetadata: { labels: { team: 'a' } } });
+    await scene.ready('web', 2);
+    const { metadata } = await scene.get('ConfigMap', 'local');
+    expect([metadata.uid, metadata.annotations[LOCAL], metadata.labels.team]).to.eql([uid, 'true', 'a']);
+    expect((await scene.get('ConfigMap', 'early')).metadata.annotations[LOCAL]).to.equal('yes');
+  });
+
+  scenario('must all come back unless a patch deletes them, or the render is not used', async (scene) => {
+    const lossy = `#!/bin/sh\n${scene.sandbox.programs.kustomize} "$@" | awk -v RS='---\\n' -v ORS='---\\n' '!/name: lost/'\n`;
+    await scene.start({ kustomize: await writeInScene(scene, 'kustomize', lossy, 0o755) });
+    await scene.chart('web', { config: configMap('web'), lost: configMap('lost'), unwanted: configMap('unwanted') });
+    await scene.release('web', { retry: SLOW_RETRY });
+    await scene.ready('web', 1);
+    const deletion = { patch: '$patch: delete\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: unwanted}' };
+    for (const postRenderers of [patching({ name: 'web' }), [{ kustomize: { patches: [deletion] } }]]) {
+      await scene.edit('web', { postRenderers });
+      await scene.reason('web', 'RenderFailed', /lost ConfigMap lost, which no patch deletes/);
+    }
+    expect(await scene.get('ConfigMap', 'lost')).to.not.equal(undefined);
   });
 });

@@ -39,6 +39,7 @@ const REFERENCE = /^((?:\/[a-z0-9][a-z0-9._-]*)+)(?::([\w.+-]+))?(?:@(sha256:[0-
 const TAG = /^\w[\w.-]{0,127}$/;
 /** Whole versions only, so that a moving tag such as `1` or a build number is never picked for a range. */
 const VERSION_TAG = /^v?(0|[1-9]\d*)\.(0|[1-9]\d*)\.(0|[1-9]\d*)(-|_|$)/;
+const MAX_OTHER_ARTIFACTS = 200;
 
 function layerOf({ content }: Manifest, types: string[]): JsonObject | undefined {
   return objectsAt(content, 'layers').find((layer) => types.includes(stringAt(layer, 'mediaType') ?? ''));
@@ -137,16 +138,18 @@ export class RegistryCharts {
 
     const tags = await this.#tags.get(key, freshness, () => registry.tags());
     if (!tags) throw new Failure('ChartNotFound', `the registry has no chart at ${registry.name}; check the path`);
-    const versions = tags
-      .filter((tag) => VERSION_TAG.test(tag) && TAG.test(tag))
-      .map((tag) => tag.replaceAll('_', '+'));
-    const version = selectVersion(versions, wanted);
-    const manifest = version && (await this.#manifest(lookup, tagOf(version)));
-    if (manifest) return { manifest, tag: tagOf(version) };
-    throw versionNotFound(
-      registry.name,
-      wanted,
-      versions.filter((other) => other !== version),
+    let versions = tags.filter((tag) => VERSION_TAG.test(tag) && TAG.test(tag)).map((tag) => tag.replaceAll('_', '+'));
+    // Container images may share the repository, and only a tag's manifest tells one from a chart.
+    for (let passedOver = 0; passedOver < MAX_OTHER_ARTIFACTS; passedOver++) {
+      const version = selectVersion(versions, wanted);
+      const manifest = version && (await this.#manifest(lookup, tagOf(version)));
+      versions = versions.filter((other) => other !== version);
+      if (!manifest) throw versionNotFound(registry.name, wanted, versions);
+      if (layerOf(manifest, CHART_LAYERS)) return { manifest, tag: tagOf(version) };
+    }
+    throw new Failure(
+      'ChartNotFound',
+      `the ${MAX_OTHER_ARTIFACTS} highest matching tags of ${registry.name} are no Helm charts; narrow chart.version`,
     );
   }
 
