@@ -181,9 +181,10 @@ function keepDeployedRevision(snapshot: Snapshot): Decision | undefined {
   return inputs && spec && record.marks.spec !== spec ? { kind: 'relabel', record, spec } : { kind: 'settled' };
 }
 
-function waitForInputs({ wanted: { fault, blockedBy } }: Snapshot): Decision | undefined {
+function waitForInputs({ wanted: { fault, blockedBy, changingUntil } }: Snapshot): Decision | undefined {
   if (blockedBy && fault?.reason !== 'DependencyCycle') return blocked('DependencyNotReady', blockedBy);
-  return fault && { kind: 'blocked', fault };
+  if (fault) return { kind: 'blocked', fault };
+  return changingUntil === undefined ? undefined : { kind: 'quietPeriod', until: changingUntil };
 }
 
 /** In place, so that history stays readable. After an automatic rollback, the failed render goes into a new revision. */

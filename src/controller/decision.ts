@@ -9,6 +9,8 @@ export type Rest =
   /** `asDeployed`: the spec asks for nothing but what is deployed. */
   | { kind: 'suspended'; asDeployed: boolean }
   | { kind: 'fetching' }
+  /** More of one change may be on its way. */
+  | { kind: 'quietPeriod'; until: number }
   /** Only a change outside helps, or the time `until`. */
   | { kind: 'blocked'; fault: Fault; until?: number | undefined }
   /** A plan waits. `updateOnly`: the spec is as deployed, and only its source has moved on. */

@@ -3,6 +3,7 @@ import { type HelmRelease, requestsOf, settingsOf } from '../api/release.js';
 import { type WindowState, windowState } from '../api/windows.js';
 import { currentLife, type RecordInfo } from '../helm/history.js';
 import { ConnectionError, hasCode } from '../kube/errors.js';
+import { recordedValues } from '../values/recorded.js';
 import { Redactor } from '../values/redactor.js';
 import { checkResource } from './check-resource.js';
 import type { Identities } from './clusters.js';
@@ -10,6 +11,7 @@ import { observeDeletion } from './deletion.js';
 import { ChartFollower } from './inputs/chart-follower.js';
 import { redeployMark } from './inputs/digests.js';
 import { type Carried, faultIn, InputsObserver } from './inputs/observer.js';
+import { QuietPeriod } from './inputs/quiet-period.js';
 import { References } from './inputs/references.js';
 import { observeObjects } from './observe-objects.js';
 import { observeRecords } from './observe-records.js';
@@ -34,6 +36,7 @@ export interface Wakers {
 export class Observer {
   readonly redactor = new Redactor();
   readonly follower: ChartFollower;
+  readonly quiet = new QuietPeriod();
   /** Of the last snapshot; undefined while the release is inaccessible. */
   identities: Identities | undefined;
   release: ObservedRelease | undefined;
@@ -43,6 +46,8 @@ export class Observer {
   readonly #references: References;
   readonly #inputs: InputsObserver;
   #carried: Carried = { reused: {}, redeploy: undefined };
+  /** What the last snapshot's inputs were made from, if a change to that outdates it. */
+  #basis: string | undefined;
   #reusedFrom: string | undefined;
   #closed: { generation: number | undefined; window: WindowState; until: number } | undefined;
   #checked: { generation: number | undefined; fault: Fault | undefined } | undefined;
@@ -51,6 +56,8 @@ export class Observer {
     private readonly services: Services,
     private readonly wake: Wakers,
     knownSince: number | undefined,
+    /** Reads the HelmRelease from the server. */
+    private readonly reread: () => Promise<HelmRelease | undefined>,
   ) {
     this.#references = new References(wake.inputs);
     this.follower = new ChartFollower(services.source, services.metrics, wake, knownSince);
@@ -94,7 +101,9 @@ export class Observer {
     if (deleting) snapshot.deletion = await observeDeletion(this.services, resource, identities?.target.cluster.client);
     else if (identities && release && !invalid) {
       await this.#carryOver(release, snapshot);
-      snapshot.wanted = await this.#inputs.observe(resource, settings, identities, this.#carried);
+      snapshot.wanted = await this.#observeInputs(resource, identities, this.#carried);
+      // Inputs that never stand still would otherwise never be deployed.
+      this.#basis = this.quiet.isOverdue(Date.now()) ? undefined : snapshot.wanted.state;
       await this.#observeObjects(release, snapshot);
     }
     this.#references.sweep();
@@ -104,19 +113,31 @@ export class Observer {
   /** Only the inputs, for a look while a rollout has the records in hand. */
   async wanted(resource: HelmRelease): Promise<Wanted> {
     const redeploy = redeployMark(requestsOf(resource).redeploy, []) ?? this.#carried.redeploy;
-    return this.identities
-      ? this.#inputs.observe(resource, settingsOf(resource), this.identities, { ...this.#carried, redeploy })
-      : {};
+    return this.identities ? this.#observeInputs(resource, this.identities, { ...this.#carried, redeploy }) : {};
   }
 
   /** Whether a rollout that has written nothing yet should not begin after all. */
   async isOutdated(resource: HelmRelease): Promise<boolean> {
-    return Boolean(resource.spec.dependsOn?.length && (await this.wanted(resource)).blockedBy);
+    const basis = this.#basis;
+    if (basis === undefined) return Boolean(resource.spec.dependsOn?.length && (await this.wanted(resource)).blockedBy);
+    this.#references.distrust();
+    const current = await this.reread();
+    if (!current || current.metadata.generation !== resource.metadata.generation) return true;
+    const { blockedBy, state } = await this.wanted(current);
+    return Boolean(blockedBy) || state !== basis;
   }
 
   close(): void {
     this.#references.close();
     this.release?.close();
+  }
+
+  async #observeInputs(resource: HelmRelease, identities: Identities, carried: Carried): Promise<Wanted> {
+    const wanted = await this.#inputs.observe(resource, settingsOf(resource), identities, carried);
+    const now = Date.now();
+    // What an operator finds as it starts is no change, unless status has not seen it either.
+    this.quiet.note(wanted.state ?? '', now, resource.status?.observedGeneration !== resource.metadata.generation);
+    return { ...wanted, changingUntil: wanted.state === undefined ? undefined : this.quiet.until(now) };
   }
 
   async #invalid(resource: HelmRelease): Promise<Fault | undefined> {
@@ -172,7 +193,7 @@ export class Observer {
     if (from?.uid !== this.#reusedFrom) {
       this.#carried = {
         ...this.#carried,
-        reused: (from && (await revisions.load(identity.client, from)).release?.config) ?? {},
+        reused: recordedValues(from && (await revisions.load(identity.client, from)).release),
       };
       this.#reusedFrom = from?.uid;
     }

@@ -107,7 +107,7 @@ export class Operator {
       releases: {
         covers: (namespace) => this.#watchOf(namespace)?.synced ?? false,
         get: (key) => this.#get(key),
-        isBusy: (key) => this.#queue.has(key) || (this.#workers.get(key)?.isRunningTask ?? false),
+        isBusy: (key) => this.#queue.has(key) || (this.#workers.get(key)?.isBusy ?? false),
         dependentsOf: (key) => this.#index.dependentsOf(key).flatMap((dependent) => this.#get(dependent) ?? []),
       },
     };
@@ -211,7 +211,6 @@ export class Operator {
     await this.#leaving.get(key);
     const worker = this.#workers.get(key);
     await worker?.pass();
-    if (worker && !worker.isRunningTask && !worker.writer.resource.metadata.deletionTimestamp)
-      this.#wakeDependents(key);
+    if (worker && !worker.isBusy && !worker.writer.resource.metadata.deletionTimestamp) this.#wakeDependents(key);
   }
 }

@@ -28,13 +28,19 @@ export type Ownership =
   | { kind: 'unowned' }
   | { kind: 'taken'; by: string };
 
-/** Inputs that are fully known, and so can be rendered. */
-export interface Inputs {
+/** Merged values, and the digest of the inputs that have them. */
+export interface Digested {
+  values: JsonObject;
   digest: string;
+}
+
+/** Inputs that are fully known, and so can be rendered. */
+export interface Inputs extends Digested {
   chart: Chart;
   request: ChartRequest;
-  values: JsonObject;
   redeploy: string | undefined;
+  /** Where that differs: the same with every number a double, and without the nulls that a client dropped. */
+  untyped?: Digested | undefined;
 }
 
 /** What the spec asks for, as far as that can be told now. */
@@ -46,6 +52,10 @@ export interface Wanted {
   spec?: string | undefined;
   source?: SourceState | undefined;
   inputs?: Inputs | undefined;
+  /** Changes with the spec and with what its references give. Undefined where it has none, or they have a fault. */
+  state?: string | undefined;
+  /** The inputs have just changed, and more of the same change may come until then. */
+  changingUntil?: number | undefined;
 }
 
 export interface Deletion {

@@ -14,7 +14,7 @@ import { askedBy, Demands, priorityOf } from './demands.js';
 import { notesFrom } from './notes.js';
 import { Observer } from './observe.js';
 import type { Services } from './services.js';
-import type { Notes, Snapshot } from './snapshot.js';
+import type { Notes, Snapshot, Wanted } from './snapshot.js';
 import { Publisher } from './status/publisher.js';
 import { ResourceWriter } from './status/writer.js';
 import { Troubles } from './troubles.js';
@@ -43,6 +43,7 @@ export class Worker {
   readonly #demands: Demands;
   readonly #troubles = new Troubles();
   #running: Running | undefined;
+  #isInQuietPeriod = false;
   #extraLooks = 0;
   #passing: Promise<void> = Promise.resolve();
   /** False until a release that was found at start-up has been gone through, so that new work goes ahead of it. */
@@ -69,6 +70,7 @@ export class Worker {
       services,
       { inputs: wake, periodic: () => queue.add(key, 'background'), release: (name) => this.#running ?? wake(name) },
       knownSince,
+      () => this.writer.reread(),
     );
     this.#publisher = new Publisher(this.writer, this.#observer, services, this.#notes);
     this.#actor = new Actor({
@@ -81,8 +83,9 @@ export class Worker {
     });
   }
 
-  get isRunningTask(): boolean {
-    return this.#running !== undefined;
+  /** Whether it is making a change or has put one off, which status may not tell of yet. */
+  get isBusy(): boolean {
+    return this.#running !== undefined || this.#isInQuietPeriod;
   }
 
   get cluster(): Cluster | undefined {
@@ -121,6 +124,8 @@ export class Worker {
     this.#life.signal.throwIfAborted();
     const decision = decide(snapshot);
     this.isWaitingForOthers = Boolean(snapshot.wanted.blockedBy || snapshot.deletion);
+    this.#isInQuietPeriod = decision.kind === 'quietPeriod';
+    if (isTask(decision) || decision.kind === 'settled') this.#observer.quiet.restart();
     if (!snapshot.wanted.source?.checking) this.#demands.answer();
     if (isTask(decision)) return this.#start(resource, snapshot, decision);
     if (!isChore(decision)) return this.#rest(resource, snapshot, decision);
@@ -150,9 +155,8 @@ export class Worker {
     const begun = this.#observer.release?.revisions.store.history.some(isPending);
     if (this.#takeDemands(resource) && priority === 'background' && !begun) return abort.abort();
     // A failed look changes nothing here: the task meets the same cluster, and says so.
-    const { inputs, source } = await this.#observer
-      .wanted(resource)
-      .catch(() => ({ inputs: undefined, source: undefined }));
+    const { inputs, source, changingUntil } = await this.#observer.wanted(resource).catch((): Wanted => ({}));
+    if (changingUntil !== undefined) return this.queue.wakeAt(this.#key, changingUntil);
     if (inputs && inputs.digest !== task.subject) abort.abort();
     if (source?.checking) return;
     if (this.#running && this.#demands.answer()) this.#publisher.soon();
@@ -163,7 +167,9 @@ export class Worker {
     const { source } = snapshot.wanted;
     if (decision.kind === 'settled') await this.#actor.settle(resource, snapshot);
     this.#publisher.show(snapshot, decision);
-    if (decision.kind !== 'fetching') await this.#publisher.once();
+    // A change that is undone within moments is not worth a status write.
+    if (decision.kind === 'quietPeriod') this.#publisher.soon();
+    else if (decision.kind !== 'fetching') await this.#publisher.once();
     // After a restart the chart is fetched again, which is no news.
     else if (resource.status?.observedGeneration !== snapshot.generation || this.#urgent) this.#publisher.soon();
     this.#troubles.clear();

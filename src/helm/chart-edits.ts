@@ -2,18 +2,17 @@ import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { extract, Header } from 'tar';
+import { PRELUDE_TEMPLATE } from './prelude.js';
 
 const BLOCK = 512;
-/** Helm runs the deepest template first, and all templates share `.Release`. */
-export const REVISION_TEMPLATE = `templates/${'z/'.repeat(30)}revision.yaml`;
 const NOT_NEEDED_FOR_CRDS = /^[^/]+(\/charts\/[^/]+)*\/(templates\/|\.helmignore$)/;
 
-/** Writes a copy of the chart in which templates see this revision. Helm has no flag for that on an install. */
-export async function writeWithRevision(archive: string, revision: number, destination: string): Promise<void> {
-  const template = `{{- $_ := set .Release "Revision" ${revision} -}}`;
-  const entry = Buffer.alloc(2 * BLOCK);
-  new Header({ path: `chart/${REVISION_TEMPLATE}`, type: 'File', mode: 0o644, size: template.length }).encode(entry);
-  entry.write(template, BLOCK);
+/** Writes a copy of the chart with a template that runs before all others. */
+export async function writeWithPrelude(archive: string, prelude: string, destination: string): Promise<void> {
+  const size = Buffer.byteLength(prelude);
+  const entry = Buffer.alloc(BLOCK + Math.ceil(size / BLOCK) * BLOCK);
+  new Header({ path: `chart/${PRELUDE_TEMPLATE}`, type: 'File', mode: 0o644, size }).encode(entry);
+  entry.write(prelude, BLOCK);
   // Gzip members and tar entries both concatenate.
   await writeFile(destination, [gzipSync(entry), await readFile(archive)]);
 }

@@ -3,20 +3,28 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Failure } from '../api/failure.js';
 import { type JsonObject, sameJson, toJson } from '../api/json.js';
-import { REVISION_TEMPLATE, unpackWithoutTemplates, writeWithRevision } from './chart-edits.js';
+import { unpackWithoutTemplates, writeWithPrelude } from './chart-edits.js';
 import type { ReleaseId } from './ownership.js';
+import { PRELUDE_TEMPLATE, preludeFor } from './prelude.js';
 import { ProgramError, runProgram } from './program.js';
 import type { Release } from './release.js';
 import { RenderSlots, type Turn } from './render-slots.js';
 
 export interface RenderRequest extends ReleaseId, Turn {
   chartPath: string;
+  /** Templates see a `bigint` as an integer, and any other number as a double. */
   values: JsonObject;
   revision: number;
   upgrade: boolean;
   skipSchemaValidation?: boolean | undefined;
   /** The release's own identity, asked for only when helm is about to start. */
   kubeconfig(): Promise<string>;
+}
+
+/** What templates are told of a cluster. */
+export interface Capabilities {
+  kubeVersion: string;
+  apiVersions: string[];
 }
 
 export type RenderLimits = Partial<typeof DEFAULT_LIMITS>;
@@ -34,6 +42,10 @@ export interface RendererOptions {
 
 const DEFAULT_LIMITS = { timeoutMs: 60_000, maxMemoryBytes: 1024 * 1024 * 1024 };
 const MAX_MESSAGE_LENGTH = 4000;
+/** Well within what the kernel allows for one argument. */
+const API_VERSIONS_PER_FLAG = 200;
+const CLUSTER_FAULT =
+  /cluster unreachable|could not get (server version|apiVersions)|error calling lookup: .*(unable to handle the request|an error on the server|connection refused|i\/o timeout)/i;
 
 /**
  * Helm's own words, without its warnings, prefixes and advice about flags that users cannot pass. Spacing within a line
@@ -56,8 +68,7 @@ function failureOf(error: unknown, program: 'helm' | 'kustomize'): unknown {
   if (error.kind === 'limit') return new Failure('RenderFailed', `${program} was stopped because ${error.message}`);
   const cause = causeIn(error.message);
   if (program === 'kustomize') return new Failure('RenderFailed', `post-rendering failed: ${cause}`);
-  if (/cluster unreachable|could not get (server version|apiVersions)/i.test(cause))
-    return new Failure('ClusterUnavailable', cause);
+  if (CLUSTER_FAULT.test(cause)) return new Failure('ClusterUnavailable', cause);
   return new Failure(cause.includes("values don't meet the specifications") ? 'InvalidValues' : 'RenderFailed', cause);
 }
 
@@ -81,6 +92,19 @@ export class Renderer {
       const release = await this.#dryRun(directory, request);
       this.#options.onRender?.((performance.now() - startedAt) / 1000);
       return release;
+    });
+  }
+
+  /** The objects and hooks as one manifest, rendered with no cluster: `lookup` finds nothing. */
+  offline(request: RenderRequest, { kubeVersion, apiVersions }: Capabilities): Promise<string> {
+    return this.#inDirectory(request, async (directory) => {
+      const chartPath = await chartWithPrelude(directory, request, request.revision);
+      await writeFile(join(directory, 'history'), '[]');
+      const flags = [`--namespace=${request.namespace}`, '--skip-schema-validation', `--kube-version=${kubeVersion}`];
+      if (request.upgrade) flags.push('--is-upgrade');
+      for (let start = 0; start < apiVersions.length; start += API_VERSIONS_PER_FLAG)
+        flags.push(`--api-versions=${apiVersions.slice(start, start + API_VERSIONS_PER_FLAG)}`);
+      return this.#helm(directory, ['template', ...flags, '--values=-', '--', request.name, chartPath], request);
     });
   }
 
@@ -125,11 +149,8 @@ export class Renderer {
 
   async #dryRun(directory: string, request: RenderRequest): Promise<Release> {
     const { name, namespace, revision, upgrade } = request;
-    let { chartPath } = request;
-    if (!upgrade && revision > 1) {
-      chartPath = join(directory, 'chart.tgz');
-      await writeWithRevision(request.chartPath, revision, chartPath);
-    }
+    // An upgrade takes its number from the stub history, while helm has no way to number an install.
+    const chartPath = await chartWithPrelude(directory, request, !upgrade && revision > 1 ? revision : undefined);
     await writeFile(join(directory, 'history'), JSON.stringify(upgrade ? [stub(request, revision - 1)] : []));
     const flags = [
       '--install',
@@ -143,9 +164,10 @@ export class Renderer {
     const output = await this.#helm(directory, ['upgrade', ...flags, '--', name, chartPath], request);
     // Helm may print notices, such as of a deprecated chart, before the record.
     const release = JSON.parse(output.slice(output.search(/^\{/m))) as Release;
-    if (!sameJson(release.config ?? {}, request.values))
+    // The record holds every number as a double, which is also what parsing makes of a long integer.
+    if (!sameJson(release.config ?? {}, JSON.parse(toJson(request.values))))
       throw new Failure('RenderFailed', 'helm rendered with other values than it was given; check the --helm program');
-    const templates = release.chart.templates?.filter((template) => template.name !== REVISION_TEMPLATE);
+    const templates = release.chart.templates?.filter((template) => template.name !== PRELUDE_TEMPLATE);
     return { ...release, version: revision, chart: { ...release.chart, templates } };
   }
 
@@ -197,6 +219,18 @@ export class Renderer {
       }
     });
   }
+}
+
+async function chartWithPrelude(
+  directory: string,
+  { chartPath, values }: RenderRequest,
+  revision: number | undefined,
+): Promise<string> {
+  const prelude = preludeFor(values, revision);
+  if (!prelude) return chartPath;
+  const copy = join(directory, 'chart.tgz');
+  await writeWithPrelude(chartPath, prelude, copy);
+  return copy;
 }
 
 /** A history of one deployed revision, after which helm renders an upgrade. */

@@ -9,7 +9,8 @@ const ACCEPT = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscovery
 interface Catalogue {
   /** By group and kind, the preferred version first. */
   kinds: Map<string, Resource[]>;
-  brokenGroups: Set<string>;
+  /** API versions that are registered but do not answer. */
+  unanswered: Set<string>;
 }
 
 /** Which kinds a cluster serves. A miss is always confirmed by a fresh read. */
@@ -44,6 +45,21 @@ export class Discovery {
     return served.map((resource) => resource.apiVersion);
   }
 
+  /**
+   * As of now: each `group/version` and `group/version/Kind` that is served, and each `group/version` that does not answer,
+   * with the kinds that it was last seen to have.
+   */
+  async apiVersions(): Promise<{ served: string[]; unanswered: Map<string, string[]> }> {
+    const catalogue = await this.#refresh();
+    const served = new Set<string>();
+    const unanswered = new Map<string, string[]>([...catalogue.unanswered].map((apiVersion) => [apiVersion, []]));
+    for (const { apiVersion, kind } of [...catalogue.kinds.values()].flat()) {
+      if (unanswered.has(apiVersion)) unanswered.get(apiVersion)?.push(kind);
+      else served.add(apiVersion).add(`${apiVersion}/${kind}`);
+    }
+    return { served: [...served], unanswered };
+  }
+
   /** Call when a path that discovery gave has stopped existing. */
   invalidate(): void {
     this.#catalogue = undefined;
@@ -55,9 +71,9 @@ export class Discovery {
   ): Promise<Resource | undefined> {
     const known = pick(this.#catalogue?.kinds.get(groupKind(type)) ?? []);
     if (known) return known;
-    const { kinds, brokenGroups } = await this.#refresh();
+    const { kinds, unanswered } = await this.#refresh();
     const found = pick(kinds.get(groupKind(type)) ?? []);
-    if (!found && brokenGroups.has(groupOf(type.apiVersion))) {
+    if (!found && [...unanswered].map(groupOf).includes(groupOf(type.apiVersion))) {
       throw new ConnectionError(`the API group ${groupOf(type.apiVersion)} is registered but does not answer`);
     }
     return found;
@@ -81,7 +97,7 @@ export class Discovery {
   }
 
   async #read(): Promise<Catalogue> {
-    const catalogue: Catalogue = { kinds: new Map(), brokenGroups: new Set() };
+    const catalogue: Catalogue = { kinds: new Map(), unanswered: new Set() };
     const lists = await Promise.all(
       ['/api', '/apis'].map((path) => this.#client.request('GET', path, { accept: ACCEPT })),
     );
@@ -91,8 +107,8 @@ export class Discovery {
     for (const group of lists.flatMap((list) => objectsAt(list, 'items'))) {
       const name = stringAt(group, 'metadata', 'name') ?? '';
       for (const version of objectsAt(group, 'versions')) {
-        if (version.freshness === 'Stale') catalogue.brokenGroups.add(name);
         const apiVersion = name ? `${name}/${version.version}` : String(version.version);
+        if (version.freshness === 'Stale') catalogue.unanswered.add(apiVersion);
         for (const entry of objectsAt(version, 'resources')) {
           const kind = stringAt(entry, 'responseKind', 'kind');
           if (!kind) continue;

@@ -9,12 +9,13 @@ import { DiskCache } from './cache.js';
 import { unpackArchive } from './chart/archive.js';
 import { Budget, type ChartFiles } from './chart/files.js';
 import { ChartStore } from './chart/store.js';
+import { isSource } from './chart/traits.js';
 import type { Fetched } from './context.js';
 import { Fetcher } from './fetcher.js';
 import { keyOf, secretKey, sha256 } from './hashes.js';
 import { HttpClient } from './http/client.js';
 import { Network } from './http/network.js';
-import type { Chart, ChartRequest, ChartSource, OpenChart, SourceOptions } from './types.js';
+import type { Chart, ChartRequest, ChartSource, ChartTraits, OpenChart, SourceOptions } from './types.js';
 
 const MAX_GRANTS = 20_000;
 const MAX_REFETCHES = 3;
@@ -26,15 +27,21 @@ function requestKey({ location, digest, credentials, plainHTTP, passCredentials,
   return keyOf(place, digest, secretKey(credentials), Boolean(plainHTTP), Boolean(passCredentials), checks);
 }
 
-function openChart(archivePath: string, hasCrds: boolean): OpenChart {
+function openChart(archivePath: string, traits: ChartTraits): OpenChart {
   let files: Promise<ChartFiles> | undefined;
+  const unpacked = (): Promise<ChartFiles> => {
+    files ??= readFile(archivePath).then((archive) => unpackArchive(archive, new Budget()));
+    return files;
+  };
   return {
+    ...traits,
     archivePath,
-    hasCrds,
+    async readSources() {
+      return [...(await unpacked())].flatMap(([path, data]) => (isSource(path) ? data.toString() : [])).join('\n');
+    },
     async readFile(path) {
-      files ??= readFile(archivePath).then((archive) => unpackArchive(archive, new Budget()));
       const name = posix.normalize(path);
-      return name.startsWith('charts/') ? undefined : (await files).get(name);
+      return name.startsWith('charts/') ? undefined : (await unpacked()).get(name);
     },
   };
 }
@@ -88,7 +95,7 @@ class CachingChartSource implements ChartSource {
   async use<T>(request: ChartRequest, chart: Chart, work: (open: OpenChart) => Promise<T>): Promise<T> {
     const fetched =
       this.#grants.get(`${requestKey(request)} ${chart.digest}`) ?? (await this.#fetchAgain(request, request, chart));
-    return this.#withArchive(request, fetched, (path) => work(openChart(path, fetched.stored.hasCrds)));
+    return this.#withArchive(request, fetched, (path) => work(openChart(path, fetched.stored.traits)));
   }
 
   cacheBytes(): number {

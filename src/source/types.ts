@@ -1,3 +1,5 @@
+import type { JsonObject } from '../api/json.js';
+
 /** The decoded keys of a Secret. */
 export type SecretData = Readonly<Record<string, Buffer>>;
 
@@ -35,12 +37,23 @@ export interface Chart {
   sourceRevision: string;
 }
 
+/** What is worked out once for a chart with all its subcharts. */
+export interface ChartTraits {
+  /** Whether there are files under `crds/`. */
+  hasCrds: boolean;
+  hasSubcharts: boolean;
+  /** Whether it may read `.Capabilities.APIVersions`. */
+  testsForApis: boolean;
+  /** Values that make Helm 4 remove the subcharts' defaults that their parents set to null. */
+  parentNulls: JsonObject;
+}
+
 /** A chart held on disk while it is in use. */
-export interface OpenChart {
+export interface OpenChart extends ChartTraits {
   /** A `.tgz` that helm can load, with its dependencies inside. */
   archivePath: string;
-  /** Whether it, or any subchart, has files under `crds/`. */
-  hasCrds: boolean;
+  /** All that a render may run or read, of the chart and its subcharts, as one text. */
+  readSources(): Promise<string>;
   /** A file of the root chart, or undefined if it has none of that name. */
   readFile(path: string): Promise<Buffer | undefined>;
 }

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { Failure } from '../api/failure.js';
 import { isObject, type Json, type JsonObject, setKey } from '../api/json.js';
 import { parseYamlDocuments, YamlError } from '../helm/yaml.js';
@@ -7,7 +8,7 @@ export const MAX_VALUES_BYTES = 8 * 1024 * 1024;
 export const MAX_VALUES_DEPTH = 100;
 const BYTES_PER_VALUE = 8;
 
-/** A map merged at the top, or one value placed at a path. */
+/** A map merged at the top, as by `helm -f`, or one value placed at a path, where a `bigint` stays an integer. */
 export type Layer = { merge: JsonObject } | { path: Path; value: Json };
 
 /**
@@ -26,8 +27,8 @@ function tooLarge(origin: string): Failure {
   return new Failure('InvalidValues', `${origin}: larger than the limit of ${MAX_VALUES_BYTES / 2 ** 20} MiB`);
 }
 
-/** Makes copies in which every number is a double, as Helm holds values. Together they stay within the limits. */
-function limitedCopier(origin: string): (value: Json) => Json {
+/** Makes copies that together stay within the limits. Unless `keepIntegers`, every number in them is a double. */
+function limitedCopier(origin: string, { keepIntegers = false } = {}): (value: Json) => Json {
   let budget = MAX_VALUES_BYTES;
   const copy = (value: Json | undefined, depth: number): Json => {
     budget -= BYTES_PER_VALUE + (typeof value === 'string' ? Buffer.byteLength(value) : 0);
@@ -35,7 +36,7 @@ function limitedCopier(origin: string): (value: Json) => Json {
     if (depth > MAX_VALUES_DEPTH)
       throw new Failure('InvalidValues', `${origin}: nested deeper than the limit of ${MAX_VALUES_DEPTH}`);
     if (Array.isArray(value)) return value.map((item) => copy(item, depth + 1));
-    if (!isObject(value)) return typeof value === 'bigint' ? Number(value) : (value ?? null);
+    if (!isObject(value)) return typeof value === 'bigint' && !keepIntegers ? Number(value) : (value ?? null);
     const entries = Object.entries(value).filter(([, item]) => item !== undefined);
     return Object.fromEntries(entries.map(([key, item]) => [copy(key, depth), copy(item, depth + 1)]));
   };
@@ -45,7 +46,7 @@ function limitedCopier(origin: string): (value: Json) => Json {
 /** Later layers win. The layers are left as they are. */
 export function mergeLayers(layers: readonly Layer[]): JsonObject {
   const origin = 'the merged values';
-  const limited = (value: Json): Json => limitedCopier(origin)(value);
+  const limited = (value: Json): Json => limitedCopier(origin, { keepIntegers: true })(value);
   // An index pads its list with nulls, so short paths can ask for gigabytes.
   const indexes = layers
     .flatMap((layer) => ('path' in layer ? layer.path : []))
@@ -54,17 +55,28 @@ export function mergeLayers(layers: readonly Layer[]): JsonObject {
   const merged = layers.reduce<JsonObject>(
     (values, layer) =>
       'merge' in layer
-        ? mergeInto(values, limited(layer.merge) as JsonObject)
+        ? mergeInto(values, limitedCopier(origin)(layer.merge) as JsonObject)
         : (withValueAt(values, layer.path, limited(layer.value)) as JsonObject),
     {},
   );
   return limited(merged) as JsonObject;
 }
 
+/** `over` merged into a copy of `base`. Unlike a layer, it keeps its integers. */
+export function overlaid(base: JsonObject, over: JsonObject): JsonObject {
+  return mergeInto(structuredClone(base), over);
+}
+
+/** Refuses bytes that decoding would damage. `origin` names them in the message. */
+export function utf8Text(bytes: Buffer, origin: string): string {
+  if (isUtf8(bytes)) return bytes.toString();
+  throw new Failure('InvalidValues', `${origin} is not UTF-8 text; save it as UTF-8, or encode binary data as base64`);
+}
+
 /** The documents of a YAML text. `origin` names it in messages. */
-export function parseValues(text: string, origin: string): Json[] {
+export function parseValues(text: string, origin: string, options?: { keepIntegers: boolean }): Json[] {
   try {
-    return parseYamlDocuments(text, { maxDepth: MAX_VALUES_DEPTH }).map(limitedCopier(origin));
+    return parseYamlDocuments(text, { maxDepth: MAX_VALUES_DEPTH }).map(limitedCopier(origin, options));
   } catch (error) {
     if (error instanceof YamlError) throw new Failure('InvalidValues', `${origin} is not valid YAML: ${error.message}`);
     throw error;

@@ -22,6 +22,14 @@ export function parsePath(text: string): Path {
   return path;
 }
 
+/** The inverse of `parsePath`, for a path without an empty key. */
+export function formatPath(path: Path): string {
+  return path
+    .map((step) => (typeof step === 'number' ? `[${step}]` : `.${step.replace(/[.[\]\\]/g, '\\$&')}`))
+    .join('')
+    .slice(1);
+}
+
 /** A copy of `root` with the value at the path. Whatever is in the way is replaced. */
 export function withValueAt(root: Json | undefined, [step, ...rest]: Path, value: Json): Json {
   if (step === undefined) return value;

@@ -2,9 +2,10 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { packRelease, unpackRelease } from '../../src/helm/release.js';
+import { writeInScene } from '../support/accounts.js';
 import { startRepository } from '../support/repository.js';
 import { scenario } from '../support/scene.js';
-import { configMap, deployment } from '../support/templates.js';
+import { configMap, deployment, hook, when } from '../support/templates.js';
 
 const ADOPT = { adopt: 'true' };
 const OWN_NAME = '{{ .Release.Name | replace "." "-" }}';
@@ -167,6 +168,81 @@ describe('adoption', () => {
       }),
     );
     expect((await scene.get('ConfigMap', 'subchart-part')).data.value).to.equal('1.1.0');
+  });
+
+  scenario("upgrades if a subchart's template or helper was edited under the same version", async (scene) => {
+    const original = {
+      'charts/part/Chart.yaml': 'apiVersion: v2\nname: part\nversion: 1.0.0\n',
+      'charts/part/templates/_helpers.tpl': '{{ define "part.word" }}old{{ end }}',
+      'charts/part/templates/config.yaml': configMap(`${OWN_NAME}-part`, 'value: "{{ randAlpha 8 }}\\nold"'),
+      'charts/part/templates/extra.yaml': configMap(`${OWN_NAME}-extra`),
+    };
+    const templates = { config: configMap(OWN_NAME, 'value: {{ include "part.word" . }}') };
+    const chart = await scene.chart('web', templates, { files: original });
+    const edited = (file) => ({ [file]: original[file].replace('old', 'new') });
+    const edits = {
+      template: edited('charts/part/templates/config.yaml'),
+      helper: edited('charts/part/templates/_helpers.tpl'),
+      dropped: { 'charts/part/templates/extra.yaml': '' },
+    };
+    for (const [name, edit] of Object.entries(edits)) {
+      await scene.helm3('install', name, chart);
+      await scene.chart(name, templates, { files: { ...original, ...edit }, chartName: 'web' });
+      await scene.release(name, {}, ADOPT);
+      expect((await scene.ready(name)).status.release.revision, name).to.equal(2);
+    }
+    expect((await scene.get('ConfigMap', 'template-part')).data.value).to.match(/\nnew$/);
+    expect((await scene.get('ConfigMap', 'helper')).data.value).to.equal('new');
+    expect(await scene.get('ConfigMap', 'dropped-extra')).to.equal(undefined);
+  });
+
+  scenario('makes no revision for what another Helm, Flux, chance or time makes a subchart render', async (scene) => {
+    const data = [
+      'values: {{ toYaml .Values | quote }}',
+      'nonce: {{ randAlpha 8 | quote }}',
+      'second: {{ now | unixEpoch | quote }}',
+      'revision: "{{ .Release.Revision }}"',
+      'text: |+\n    kept\n\n',
+    ];
+    const once = configMap(`${OWN_NAME}-once`, 'key: {{ randAlpha 8 | quote }}');
+    const files = {
+      'charts/part/Chart.yaml': 'apiVersion: v2\nname: part\nversion: 1.0.0\n',
+      'charts/part/values.yaml': 'unset: null\nset: 1\n',
+      'charts/part/templates/config.yaml': configMap(
+        `${OWN_NAME}-part`,
+        data.join('\n  '),
+        'annotations: {checksum/values: {{ toJson .Values | sha256sum | quote }} }',
+      ),
+      'charts/part/templates/once.yaml': when(
+        'not (lookup "v1" "ConfigMap" .Release.Namespace (print .Release.Name "-once"))',
+        once,
+      ),
+      'charts/part/templates/test.yaml': configMap('test-{{ randAlpha 8 | lower }}', undefined, hook('test')),
+    };
+    const labelled = configMap(OWN_NAME, undefined, 'labels: {chart: web-{{ .Chart.Version | replace "+" "_" }} }');
+    const templates = { app: deployment(OWN_NAME), config: labelled };
+    const chart = await scene.chart('web', templates, { files });
+    const fluxChart = await scene.chart('flux', templates, { files, chartName: 'web', version: '1.0.0+0123456789ab' });
+    const addLabel = `#!/bin/sh\nsed 's|labels: {chart|labels: {helm.toolkit.fluxcd.io/name: flux, chart|'\n`;
+    await scene.helm3('install', 'three', chart);
+    await scene.helm3('install', 'flux', fluxChart, '--post-renderer', await writeInScene(scene, 'l', addLabel, 0o755));
+    await scene.helm4('install', 'back', chart);
+    await scene.helm4('rollback', 'back', '1');
+    for (const [name, revision] of Object.entries({ three: 1, flux: 1, back: 2 })) {
+      await scene.release(name, { chart: { path: 'web' } }, ADOPT);
+      expect((await scene.ready(name)).status.release.revision, name).to.equal(revision);
+    }
+    expect(await scene.get('ConfigMap', 'three-once')).to.not.equal(undefined);
+  });
+
+  scenario('upgrades once when redeploy is set beside it', async (scene) => {
+    await scene.helm3('install', 'web', await scene.chart('web', RESTLESS));
+    const before = await scene.get('ConfigMap', 'web');
+    await scene.release('web', {}, { ...ADOPT, redeploy: 'now' });
+    expect((await scene.ready('web')).status.release.revision).to.equal(2);
+    expect((await scene.get('ConfigMap', 'web')).data.nonce).to.not.equal(before.data.nonce);
+    await scene.reconcile('web');
+    await scene.ready('web', 2);
   });
 
   scenario('takes a failed release to deployed, and waits out a pending one first', async (scene) => {

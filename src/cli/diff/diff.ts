@@ -2,6 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { API_VERSION, HELM_RELEASES, type HelmRelease } from '../../api/release.js';
+import { LAST_APPLIED } from '../../controller/inputs/last-applied.js';
 import { readDirectly } from '../../controller/inputs/references.js';
 import { Renderer } from '../../helm/renderer.js';
 import { hasCode } from '../../kube/errors.js';
@@ -48,8 +49,8 @@ async function subjectsIn(
     if (flags.namespace && namespace !== flags.namespace)
       throw new Error(`${metadata.name} is in namespace ${namespace}, but -n says ${flags.namespace}; leave -n out`);
     const live = await findRelease(session, namespace, metadata.name);
-    // Applying a file leaves the annotations that commands have set.
-    const annotations = { ...live?.metadata.annotations, ...metadata.annotations };
+    // Applying a file leaves the annotations that commands have set, and replaces what an earlier apply noted.
+    const { [LAST_APPLIED]: _, ...annotations } = { ...live?.metadata.annotations, ...metadata.annotations };
     const wanted = { ...object, metadata: { name: metadata.name, namespace, labels: metadata.labels, annotations } };
     subjects.push({ wanted: wanted as unknown as HelmRelease, live });
   }

@@ -1,12 +1,12 @@
 import { dig, isObject, type Json } from '../../api/json.js';
 import type { HelmRelease } from '../../api/release.js';
+import { LAST_APPLIED } from '../../controller/inputs/last-applied.js';
 import { type ValuesContext, valueLayers } from '../../controller/inputs/values-from.js';
 import { isKind, type KubeObject } from '../../kube/objects.js';
 import { contentOf } from '../../objects/differences.js';
+import { asDoubles } from '../../values/integers.js';
 import { mergeLayers } from '../../values/merge.js';
 import { storedData } from './secret-data.js';
-
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 function leavesBeyond(value: Json | undefined, known: (Json | undefined)[]): Json[] {
   if (!Array.isArray(value) && !isObject(value)) return value === undefined || known.includes(value) ? [] : [value];
@@ -33,7 +33,7 @@ export async function concealOldValues(
     const valuesFrom = release.spec.valuesFrom?.filter(({ kind }) => kind !== 'Secret');
     // Sources that cannot be read leave more values masked.
     const layers = await valueLayers({ ...release, spec: { ...release.spec, valuesFrom } }, context).catch(() => []);
-    open.push(mergeLayers(layers));
+    open.push(asDoubles(mergeLayers(layers)));
   }
   context.redactor.addValues(storedValues.flatMap((values) => leavesBeyond(values, open)));
 }

@@ -1,14 +1,14 @@
 import { messageOf } from '../../api/failure.js';
-import type { JsonObject } from '../../api/json.js';
 import { ANNOTATIONS, findCondition, type HelmRelease, requestsOf, settingsOf } from '../../api/release.js';
 import { loadRender } from '../../controller/actions/saved-plan.js';
 import { checkResource } from '../../controller/check-resource.js';
 import type { Clusters, Identities } from '../../controller/clusters.js';
 import { planKey } from '../../controller/holds.js';
 import { chartRequestOf } from '../../controller/inputs/chart-request.js';
-import { inputsDigest, mergedValues, readValuesFiles, redeployMark } from '../../controller/inputs/digests.js';
+import { inputsOf, readValuesFiles, redeployMark } from '../../controller/inputs/digests.js';
 import type { ReadReference } from '../../controller/inputs/references.js';
 import { valueLayers } from '../../controller/inputs/values-from.js';
+import type { Inputs } from '../../controller/snapshot.js';
 import { currentLife, lastDeployed, liveRevisions, ownerOf } from '../../helm/history.js';
 import { RecordStore } from '../../helm/records.js';
 import { fitRelease, type Release } from '../../helm/release.js';
@@ -16,10 +16,11 @@ import type { Renderer } from '../../helm/renderer.js';
 import { keyOf } from '../../kube/objects.js';
 import { crdSteps } from '../../rollout/crds.js';
 import { type Draft, nextPosition, render } from '../../rollout/draft.js';
-import { isRenderOf } from '../../rollout/likeness.js';
+import { isRenderOf, restatesRevision } from '../../rollout/likeness.js';
 import { type PlanContext, planRollout, summarizeChanges } from '../../rollout/plan.js';
 import { Revisions } from '../../rollout/revisions.js';
 import type { ChartSource } from '../../source/types.js';
+import { recordedValues } from '../../values/recorded.js';
 import { Redactor } from '../../values/redactor.js';
 import { findRelease, type Session } from '../session.js';
 import { concealOldValues } from './masking.js';
@@ -120,18 +121,22 @@ export class Preview {
       inputs,
     );
     const deployed = stored.find(({ version }) => version === lastDeployed(history)?.revision);
-    const reused: JsonObject = (settings.reuseValues && deployed?.config) || {};
+    const reused = settings.reuseValues ? recordedValues(deployed) : {};
     const redeploy = redeployMark(requests.redeploy, history);
     const request = await chartRequestOf(wanted, inputs);
     const ingredients = { request, layers: await valueLayers(wanted, inputs), reused, redeploy };
     const chart = await source.resolve(request, startedAt);
     return source.use(request, chart, async (open) => {
-      const values = mergedValues(ingredients, await readValuesFiles(open, settings.chart.valuesFiles ?? []));
-      const draft = { renderer, chart: open, values, signal: session.signal };
-      const digest = inputsDigest(chart, values, settings, redeploy);
-      const outcome = (await this.#isSettled(context, draft, digest, deployed))
+      const given = inputsOf(
+        ingredients,
+        chart,
+        await readValuesFiles(open, settings.chart.valuesFiles ?? []),
+        settings,
+      );
+      const draft = { renderer, chart: open, values: given.values, signal: session.signal };
+      const outcome = (await this.#isSettled(context, draft, given, deployed))
         ? NO_CHANGES
-        : await this.#plan(context, draft, digest);
+        : await this.#plan(context, draft, given.digest);
       return { ...outcome, chart: `${chart.name} ${chart.version}` };
     });
   }
@@ -179,7 +184,7 @@ export class Preview {
   async #isSettled(
     context: PlanContext,
     draft: Draft,
-    digest: string,
+    { digest, untyped, redeploy }: Inputs,
     deployed: Release | undefined,
   ): Promise<boolean> {
     const newest = context.revisions.store.history.at(-1);
@@ -187,9 +192,11 @@ export class Preview {
     if (this.#isOurs(context)) {
       const drift = findCondition(this.live?.status, 'Drifted');
       if (drift?.status === 'True') this.#notes.push(`It has drifted: ${drift.message}`);
+      if (untyped && newest.marks.inputs === untyped.digest) return restatesRevision(context, draft, untyped.values);
       return newest.marks.inputs === digest;
     }
-    const same = deployed !== undefined && (await isRenderOf(context, deployed, draft));
+    const redeploys = context.requests.redeploy && newest.marks.redeploy !== redeploy;
+    const same = !redeploys && deployed !== undefined && (await isRenderOf(context, deployed, draft));
     this.#notes.push(`Revision ${newest.revision} would be adopted${same ? ' as it is' : ', and then upgraded'}`);
     return same;
   }

@@ -1,5 +1,4 @@
 import { messageOf } from '../../api/failure.js';
-import { isObject, type Json } from '../../api/json.js';
 import { currentLife, lastDeployed, ownerOf, recordInfo } from '../../helm/history.js';
 import type { ReleaseId } from '../../helm/ownership.js';
 import { RecordStore } from '../../helm/records.js';
@@ -7,23 +6,14 @@ import { unpackRelease } from '../../helm/release.js';
 import { keyOf, pathOf, SECRETS } from '../../kube/objects.js';
 import { findRelease, placeOf, type Session } from '../session.js';
 import { chartOrigin, type OriginFlags } from './chart-origin.js';
-import { adoptingObjects, type Imported, pathBelow } from './resource.js';
+import { valuesWithIntegers } from './integers.js';
+import { adoptingObjects, type Imported } from './resource.js';
 
 export interface HelmImportFlags extends OriginFlags {
   valuesSecret?: boolean | undefined;
 }
 
 const FLUX_LABEL = /^\s+helm\.toolkit\.fluxcd\.io\/name: /m;
-/** From here on, Go prints a float with an exponent. */
-const LARGE_NUMBER = 1e6;
-
-/** `--set` gives templates an integer and a values file gives them a float. The record does not say which it was. */
-function largeNumbers(value: Json | undefined, manifest: string, path = ''): string[] {
-  if (Array.isArray(value)) return value.flatMap((item, index) => largeNumbers(item, manifest, `${path}[${index}]`));
-  if (isObject(value))
-    return Object.entries(value).flatMap(([key, item]) => largeNumbers(item, manifest, pathBelow(path, key)));
-  return typeof value === 'number' && Math.abs(value) >= LARGE_NUMBER && manifest.includes(String(value)) ? [path] : [];
-}
 
 async function importOne(session: Session, id: ReleaseId, flags: HelmImportFlags, named: boolean): Promise<Imported> {
   const subject = keyOf(id);
@@ -46,10 +36,7 @@ async function importOne(session: Session, id: ReleaseId, flags: HelmImportFlags
   }
   if (newest.status !== 'deployed')
     notes.push(`revision ${newest.revision} is ${newest.status}, so adoption will roll out revision ${revision} anew`);
-  const values = release.config ?? {};
-  const large = largeNumbers(values, release.manifest ?? '');
-  if (large.length > 0)
-    notes.push(`if ${large.join(', ')} came from --set, the next upgrade may print it like 1e+06; if so, quote it`);
+  const values = valuesWithIntegers(release, (note) => notes.push(note));
   const chart = await chartOrigin(release.chart.metadata, flags, session.env);
   const moved = Boolean(release.namespace) && release.namespace !== id.namespace;
   const spec = { chart, targetNamespace: moved ? release.namespace : undefined };

@@ -1,7 +1,9 @@
 import { isObject, type Json, type JsonObject } from '../../api/json.js';
 import { ANNOTATIONS, API_VERSION, checkSpec, HELM_RELEASES } from '../../api/release.js';
-import type { Spec } from '../../api/spec.js';
+import type { Spec, ValuesSource } from '../../api/spec.js';
 import { toYaml } from '../../helm/yaml-writer.js';
+import { asDoubles } from '../../values/integers.js';
+import { formatPath, type Path } from '../../values/paths.js';
 
 /** What an import makes of one release. With no objects, it was left out and the notes say why. */
 export interface Imported {
@@ -22,37 +24,63 @@ export interface Adoption {
   values: JsonObject;
 }
 
-/** A key as `spec.set` spells it below a parent's path. */
-export function pathBelow(parent: string, key: string): string {
-  return `${parent && `${parent}.`}${key.replace(/[.[\]\\]/g, '\\$&')}`;
+interface Split {
+  rest: JsonObject;
+  placed: { path: string; value: Json }[];
 }
 
-/** `kubectl apply` takes a null in a map as "remove this key", so nulls go to `set`, where they survive. */
-function splitNulls(values: JsonObject): Pick<Spec, 'values' | 'set'> {
-  const set: { path: string; value: null }[] = [];
-  const strip = (value: Json | undefined, path: string): Json => {
-    if (Array.isArray(value)) return value.map((item, index) => strip(item, `${path}[${index}]`));
-    if (!isObject(value)) return value ?? null;
-    const entries = Object.entries(value).flatMap(([key, item]) => {
-      // No path can name an empty key.
-      if (key === '') return [[key, item]];
-      if (item !== null) return [[key, strip(item, pathBelow(path, key))]];
-      set.push({ path: pathBelow(path, key), value: null });
-      return [];
-    });
-    return Object.fromEntries(entries);
+/** Takes out the values that are to be placed at a path. No path can name an empty key. */
+function split(values: JsonObject, isPlaced: (value: Json, key: string | number) => boolean): Split {
+  const placed: Split['placed'] = [];
+  const strip = (value: Json, path: Path): Json | undefined => {
+    const key = path.at(-1);
+    if (key !== undefined && !path.includes('') && isPlaced(value, key)) {
+      placed.push({ path: formatPath(path), value: asDoubles(value) });
+      return undefined;
+    }
+    if (Array.isArray(value)) return value.map((item, index) => strip(item, [...path, index]) ?? null);
+    if (!isObject(value)) return asDoubles(value);
+    const entries = Object.entries(value).map(([name, item]) => [name, strip(item ?? null, [...path, name])]);
+    return Object.fromEntries(entries.filter(([, item]) => item !== undefined));
   };
-  const rest = strip(values, '') as JsonObject;
-  return { values: Object.keys(rest).length > 0 ? rest : undefined, set: set.length > 0 ? set : undefined };
+  return { rest: strip(values, []) as JsonObject, placed };
+}
+
+/** In `set` an integer stays one, and a null in a map survives any client. */
+function inSpec(values: JsonObject): Pick<Spec, 'values' | 'set'> {
+  const { rest, placed } = split(
+    values,
+    (value, key) => typeof value === 'bigint' || (value === null && typeof key === 'string'),
+  );
+  return { values: Object.keys(rest).length > 0 ? rest : undefined, set: placed.length > 0 ? placed : undefined };
+}
+
+/** Each integer has a key of its own, since a values file would make a double of it. */
+function inSecret(values: JsonObject, name: string): { stringData: JsonObject; sources: ValuesSource[] } {
+  const { rest, placed } = split(values, (value) => typeof value === 'bigint');
+  const integers = placed.map((each, index) => ({ ...each, valuesKey: `integer-${index + 1}` }));
+  return {
+    stringData: {
+      'values.yaml': toYaml(rest),
+      ...Object.fromEntries(integers.map(({ valuesKey, value }) => [valuesKey, String(value)])),
+    },
+    sources: [
+      { kind: 'Secret', name },
+      ...integers.map(
+        ({ valuesKey, path }): ValuesSource => ({ kind: 'Secret', name, valuesKey, targetPath: path, format: 'YAML' }),
+      ),
+    ],
+  };
 }
 
 /** A HelmRelease that adopts a release, after the Secret with its values if one is wanted. Throws if it is invalid. */
 export function adoptingObjects(adoption: Adoption, valuesInSecret: boolean): JsonObject[] {
   const { name, namespace, labels, recordsIn, values } = adoption;
-  const secret = valuesInSecret && Object.keys(values).length > 0 ? `${name}-values` : undefined;
+  const secretName = `${name}-values`;
+  const secret = valuesInSecret && Object.keys(values).length > 0 ? inSecret(values, secretName) : undefined;
   const spec: Spec = secret
-    ? { ...adoption.spec, valuesFrom: [...(adoption.spec.valuesFrom ?? []), { kind: 'Secret', name: secret }] }
-    : { ...adoption.spec, ...splitNulls(values) };
+    ? { ...adoption.spec, valuesFrom: [...(adoption.spec.valuesFrom ?? []), ...secret.sources] }
+    : { ...adoption.spec, ...inSpec(values) };
   checkSpec(spec);
   const annotations = { [ANNOTATIONS.adopt]: 'true', [ANNOTATIONS.adoptFrom]: recordsIn };
   const resource = {
@@ -62,6 +90,6 @@ export function adoptingObjects(adoption: Adoption, valuesInSecret: boolean): Js
     spec,
   };
   if (!secret) return [resource];
-  const stringData = { 'values.yaml': toYaml(values) };
-  return [{ apiVersion: 'v1', kind: 'Secret', metadata: { name: secret, namespace }, stringData }, resource];
+  const { stringData } = secret;
+  return [{ apiVersion: 'v1', kind: 'Secret', metadata: { name: secretName, namespace }, stringData }, resource];
 }

@@ -23,6 +23,7 @@ export async function vouchForHistory({ client, revisions, notes }: ActionContex
 async function isAsWanted(context: ActionContext, record: RecordInfo, inputs: Inputs): Promise<boolean> {
   if (record.status !== 'deployed') return false;
   if (record.marks.inputs === inputs.digest) return true;
+  if (context.requests.redeploy && record.marks.redeploy !== inputs.redeploy) return false;
   const { release: stored } = await context.revisions.load(context.client, record);
   return stored !== undefined && withDraft(context, inputs, (draft) => isRenderOf(context, stored, draft));
 }

@@ -6,6 +6,7 @@ import type { Chore, Task } from '../decision.js';
 import { vouchedRender } from '../notes.js';
 import { adopt, moveRecords, vouchForHistory } from './adopt.js';
 import type { ActionContext } from './context.js';
+import { keepRevision } from './keep-revision.js';
 import { rerun } from './rerun.js';
 import { restore } from './restore.js';
 import { rollOut } from './roll-out.js';
@@ -49,7 +50,9 @@ export function perform(context: ActionContext, decision: Chore | Task): Promise
     case 'adopt':
       return adopt(context, decision.inputs);
     case 'rollOut':
-      return rollOut(context, decision.inputs);
+      return keepRevision(context, decision.inputs).then((kept) =>
+        kept ? undefined : rollOut(context, decision.inputs),
+      );
     case 'rerun':
       return rerun(context, decision.record);
     case 'restore':

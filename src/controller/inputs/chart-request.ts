@@ -24,6 +24,12 @@ function longForm({ repository, name = '' }: ChartSpec): { repository: string | 
   return { repository: name.slice(0, slash), name: name.slice(slash + 1) };
 }
 
+/** Whether the chart comes through a HelmRepository. */
+export function namesRepository(chart: ChartSpec): boolean {
+  const repository = chart.name && longForm(chart).repository;
+  return Boolean(repository && !HAS_SCHEME.test(repository));
+}
+
 async function readSecret(
   read: ReadReference,
   as: Identity,

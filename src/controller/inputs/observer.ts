@@ -1,16 +1,17 @@
 import { Failure, type Fault } from '../../api/failure.js';
-import type { JsonObject } from '../../api/json.js';
+import { fingerprint, type JsonObject } from '../../api/json.js';
 import type { HelmRelease, Settings } from '../../api/release.js';
 import type { Chart, ChartRequest } from '../../source/types.js';
+import { asDoubles } from '../../values/integers.js';
 import type { Layer } from '../../values/merge.js';
 import type { Redactor } from '../../values/redactor.js';
 import type { Identities } from '../clusters.js';
 import type { Services } from '../services.js';
 import type { Wanted } from '../snapshot.js';
 import type { ChartFollower } from './chart-follower.js';
-import { chartRequestOf } from './chart-request.js';
+import { chartRequestOf, namesRepository } from './chart-request.js';
 import { checkForCycle, unmetDependency } from './dependencies.js';
-import { inputsDigest, mergedValues, readValuesFiles, specDigest } from './digests.js';
+import { inputsOf, readValuesFiles, specDigest } from './digests.js';
 import type { ReadReference } from './references.js';
 import { valueLayers } from './values-from.js';
 
@@ -25,6 +26,11 @@ export function faultIn(error: unknown): Fault {
   if (error instanceof Failure && error.reason !== 'ClusterUnavailable')
     return { reason: error.reason, message: error.message };
   throw error;
+}
+
+/** Whether other objects have a say in the chart or its values. Credentials have none. */
+function hasReferences({ spec }: HelmRelease): boolean {
+  return Boolean(spec.valuesFrom?.length || spec.chart.configMapRef) || namesRepository(spec.chart);
 }
 
 /** Works out what one release's spec asks for. Once all is read, it makes no request until something changes. */
@@ -50,7 +56,7 @@ export class InputsObserver {
       operator: clusters.operator,
       multiTenant: config.multiTenant,
     };
-    this.tools.redactor.addValuesExcept(reused, [settings.values, settings.set]);
+    this.tools.redactor.addValuesExcept(asDoubles(reused), [settings.values, settings.set]);
     const wanted: Wanted = {};
     try {
       checkForCycle(resource, releases);
@@ -62,15 +68,14 @@ export class InputsObserver {
         redeploy,
       };
       const { request } = ingredients;
+      if (hasReferences(resource))
+        wanted.state = fingerprint([resource.metadata.generation, request.location, ingredients.layers]);
       wanted.spec = specDigest(ingredients, settings);
       wanted.source = this.tools.follower.follow(request, settings, !wanted.blockedBy && !settings.suspend);
       const { chart } = wanted.source;
       if (chart) {
-        const values = mergedValues(
-          ingredients,
-          await this.#valuesFiles(request, chart, settings.chart.valuesFiles ?? []),
-        );
-        wanted.inputs = { digest: inputsDigest(chart, values, settings, redeploy), chart, request, values, redeploy };
+        const files = await this.#valuesFiles(request, chart, settings.chart.valuesFiles ?? []);
+        wanted.inputs = inputsOf(ingredients, chart, files, settings);
       }
     } catch (error) {
       wanted.fault = faultIn(error);

@@ -81,6 +81,11 @@ export class References {
     return reference.read.object;
   };
 
+  /** Makes the next read of each object ask the server, since a watch may be behind. */
+  distrust(): void {
+    for (const reference of this.#references.values()) reference.read = undefined;
+  }
+
   /** Stops following what has not been read since the last sweep. */
   sweep(): void {
     for (const [key, reference] of this.#references) {

@@ -1,20 +1,28 @@
-import { isUtf8 } from 'node:buffer';
 import { Failure } from '../../api/failure.js';
 import { dig, isObject, type Json, stringAt } from '../../api/json.js';
-import type { HelmRelease } from '../../api/release.js';
-import type { ValuesSource } from '../../api/spec.js';
+import { HELM_RELEASES, type HelmRelease } from '../../api/release.js';
+import type { Spec, ValuesSource } from '../../api/spec.js';
 import { CONFIG_MAPS, describe, isKind, type KubeObject, SECRETS } from '../../kube/objects.js';
-import { type Layer, parseValues, parseValuesFile } from '../../values/merge.js';
+import { asDoubles, asIntegers } from '../../values/integers.js';
+import { type Layer, parseValues, parseValuesFile, utf8Text } from '../../values/merge.js';
 import { type Path, parsePath } from '../../values/paths.js';
 import type { Redactor } from '../../values/redactor.js';
+import { withExactIntegers } from './exact-integers.js';
+import { valuesAsApplied } from './last-applied.js';
 import { type Identity, notServed, type ReadReference } from './references.js';
 
 export interface ValuesContext {
   read: ReadReference;
   home: Identity;
+  /** Reads the HelmRelease itself. */
+  operator: Identity;
   redactor: Redactor;
   /** Asks to be called again soon, for a wait that no watch can end. */
   lookAgain(): void;
+}
+
+function fieldPathOf(text: string): Path {
+  return parsePath(text.replace(/^\./, ''));
 }
 
 function pick(
@@ -24,20 +32,14 @@ function pick(
 ): Json | undefined {
   const decodedAt = (...path: Path): string | undefined => {
     const encoded = stringAt(object, ...path);
-    const bytes = Buffer.from(encoded ?? '', 'base64');
-    if (!isUtf8(bytes))
-      throw new Failure(
-        'InvalidValues',
-        `${origin} is not UTF-8 text; save it as UTF-8, or encode binary data as base64`,
-      );
-    return encoded === undefined ? undefined : bytes.toString();
+    return encoded === undefined ? undefined : utf8Text(Buffer.from(encoded, 'base64'), origin);
   };
   const isSecret = isKind(object, 'Secret');
   if (!fieldPath)
     return isSecret
       ? decodedAt('data', valuesKey)
       : (stringAt(object, 'data', valuesKey) ?? decodedAt('binaryData', valuesKey));
-  const path = parsePath(fieldPath.replace(/^\./, ''));
+  const path = fieldPathOf(fieldPath);
   return isSecret && path[0] === 'data' && path.length === 2 ? decodedAt(...path) : dig(object, ...path);
 }
 
@@ -68,27 +70,50 @@ async function layerOf(
     if (isKind({ apiVersion, kind }, 'Secret')) redactor.addValues(value);
     return value;
   };
-  if (targetPath) {
-    const parsed =
-      source.format === 'YAML' && typeof found === 'string'
-        ? (parseValues(found, origin).findLast((document) => document !== null) ?? null)
-        : found;
-    return { path: parsePath(targetPath), value: conceal(parsed) };
+  if (!targetPath) return { merge: conceal(isObject(found) ? found : parseValuesFile(String(found), origin)) };
+  const parsed =
+    source.format === 'YAML' && typeof found === 'string'
+      ? (parseValues(found, origin, { keepIntegers: true }).findLast((document) => document !== null) ?? null)
+      : found;
+  const value =
+    typeof found !== 'string' && source.fieldPath && object && resource
+      ? await withExactIntegers(found, { as: home, resource, object, path: fieldPathOf(source.fieldPath) })
+      : asIntegers(parsed);
+  conceal([value, asDoubles(value)]);
+  return { path: parsePath(targetPath), value };
+}
+
+/** A layer as it was written. `stored` is the same as the spec has it, where that lacks a null. */
+export type WrittenLayer = Layer & { stored?: Layer | undefined };
+
+async function setLayers(
+  resource: HelmRelease,
+  written: Spec['set'],
+  { operator }: ValuesContext,
+): Promise<WrittenLayer[]> {
+  const layers: WrittenLayer[] = [];
+  for (const [index, { path, value = null }] of (resource.spec.set ?? []).entries()) {
+    const origin = { as: operator, resource: HELM_RELEASES, object: resource, path: ['spec', 'set', index, 'value'] };
+    const placed = { path: parsePath(path), value: await withExactIntegers(written?.[index]?.value ?? value, origin) };
+    layers.push({ ...placed, stored: written && { ...placed, value } });
   }
-  return { merge: conceal(isObject(found) ? found : parseValuesFile(String(found), origin)) };
+  return layers;
 }
 
 /** The layers that the resource gives, in the order in which they merge. */
-export async function valueLayers({ metadata, spec }: HelmRelease, context: ValuesContext): Promise<Layer[]> {
+export async function valueLayers(resource: HelmRelease, context: ValuesContext): Promise<WrittenLayer[]> {
+  const { metadata, spec } = resource;
   const referenced: Layer[] = [];
   for (const source of spec.valuesFrom ?? []) {
     const layer = await layerOf(source, metadata.namespace, context);
     if (layer) referenced.push(layer);
   }
+  const applied = valuesAsApplied(resource);
+  const inline = { merge: spec.values ?? {} };
   return [
     ...referenced.filter((layer) => 'merge' in layer),
-    { merge: spec.values ?? {} },
+    applied ? { merge: applied.values ?? {}, stored: inline } : inline,
     ...referenced.filter((layer) => 'path' in layer),
-    ...(spec.set ?? []).map(({ path, value = null }) => ({ path: parsePath(path), value })),
+    ...(await setLayers(resource, applied?.set, context)),
   ];
 }

@@ -92,6 +92,8 @@ export function headlineOf(situation: Situation): Headline {
       return suspended(history, decision.asDeployed);
     case 'fetching':
       return { phase: 'DEPLOYING', reason: 'Progressing', message: 'Fetching the chart' };
+    case 'quietPeriod':
+      return { phase: 'DEPLOYING', reason: 'Progressing', message: 'Waiting for the inputs to stop changing' };
     case 'held':
       return decision.updateOnly ? deployed(history) : headlineOfFault(decision.fault);
     case 'blocked':

@@ -4,14 +4,15 @@ import type { Status } from '../../api/status.js';
 import { JSON_PATCH, type KubeClient, MERGE_PATCH } from '../../kube/client.js';
 import { ignoring } from '../../kube/errors.js';
 import { isNewer, pathOf } from '../../kube/objects.js';
+import { LAST_APPLIED, valuesAsApplied } from '../inputs/last-applied.js';
 import { changesOfState } from './changes.js';
 import type { EventRecorder } from './events.js';
 
 /** Drops what the operator never reads, which is most of a resource's size. */
 export function slim(resource: HelmRelease): HelmRelease {
   const { managedFields: _, annotations, ...metadata } = resource.metadata;
-  const { 'kubectl.kubernetes.io/last-applied-configuration': _applied, ...kept } = annotations ?? {};
-  return { ...resource, metadata: { ...metadata, annotations: kept } };
+  const { [LAST_APPLIED]: _applied, ...others } = annotations ?? {};
+  return { ...resource, metadata: { ...metadata, annotations: valuesAsApplied(resource) ? annotations : others } };
 }
 
 function askedIn({ metadata }: HelmRelease): unknown {
@@ -42,6 +43,14 @@ export class ResourceWriter {
     if (!echo || !sameJson(askedIn(old), askedIn(resource))) this.onNews();
   }
 
+  /** The resource as the server has it now, which the watch may not have told yet. Undefined if it is gone. */
+  async reread(): Promise<HelmRelease | undefined> {
+    const current = await this.client.get<HelmRelease>(this.#path());
+    if (!current || current.metadata.uid !== this.resource.metadata.uid) return undefined;
+    this.take(slim(current));
+    return this.resource;
+  }
+
   /** Writes, in turn, if anything differs. `compose` gets the status that is being replaced. */
   writeStatus(compose: (previous: Status | undefined) => Status | undefined): Promise<void> {
     const write = this.#writing.then(() => this.#write(compose));
@@ -61,10 +70,11 @@ export class ResourceWriter {
       const patched = await this.client
         .request<HelmRelease>('PATCH', this.#path(), { body, contentType: MERGE_PATCH })
         .catch(ignoring(404, 409));
-      const current = patched ?? (await this.client.get<HelmRelease>(this.#path()));
-      if (!current || current.metadata.uid !== uid) return false;
-      this.take(slim(current));
-      if (patched) return true;
+      if (patched) {
+        this.take(slim(patched));
+        return true;
+      }
+      if (!(await this.reread())) return false;
     }
   }
 

@@ -5,10 +5,12 @@ import { Failure } from '../../api/failure.js';
 import type { Freshness } from '../answers.js';
 import type { DiskCache } from '../cache.js';
 import { keyOf, sha256 } from '../hashes.js';
+import type { ChartTraits } from '../types.js';
 import { unpackArchive, writeArchive } from './archive.js';
 import { type ChartContent, contentDigest, everyChart, flatten, loadContent } from './content.js';
 import { Budget, blaming, quoted } from './files.js';
 import { outsideReferences } from './schema-references.js';
+import { traitsOf } from './traits.js';
 
 export interface StoredChart {
   /**
@@ -20,7 +22,7 @@ export interface StoredChart {
   name: string;
   version: string;
   appVersion: string | undefined;
-  hasCrds: boolean;
+  traits: ChartTraits;
   /** Names a reference to a remote schema, if it has any. */
   remoteSchema: string | undefined;
 }
@@ -82,7 +84,6 @@ export class ChartStore {
     }
     // A slice of a string keeps the whole Chart.yaml alive.
     const { name, version, appVersion } = structuredClone(content.metadata);
-    const hasCrds = charts.some((chart) => [...chart.files.keys()].some((path) => path.startsWith('crds/')));
-    return { id, digest: contentDigest(content), name, version, appVersion, hasCrds, remoteSchema };
+    return { id, digest: contentDigest(content), name, version, appVersion, traits: traitsOf(content), remoteSchema };
   }
 }

@@ -5,6 +5,7 @@ import { toYaml } from '../../../src/helm/yaml.js';
 import { createAccount, secret } from '../../support/accounts.js';
 import { proxyFor } from '../../support/api-proxy.js';
 import { cliIn } from '../../support/cli.js';
+import { kubectl } from '../../support/programs.js';
 import { Scene } from '../../support/scene.js';
 import { claim, configMap, deployment, hook, job, when, widgetCrd } from '../../support/templates.js';
 
@@ -49,6 +50,18 @@ describe('windvane diff', () => {
   });
 
   after(() => scene.close());
+
+  it('agrees with the operator on a null that a client-side apply dropped', async () => {
+    const files = { 'values.yaml': 'value: default\n' };
+    await scene.chart('nulled', { config: configMap('nulled') }, { files });
+    const nulled = resource('nulled', { values: { value: null } });
+    await scene.run(kubectl(), ['apply', '-f', '-'], nulled);
+    await scene.ready('nulled', 1);
+    expect((await scene.get('ConfigMap', 'nulled')).data.value).to.equal('one');
+    await cli.ok('diff', 'nulled');
+    await diffOf(0, nulled);
+    expect(await diffOf(1, resource('nulled'))).to.match(/\+ +value: default/);
+  });
 
   it('finds no change in a settled release, though its chart renders differently each time', async () => {
     expect(await cli.ok('diff', 'web')).to.equal(`# HelmRelease ${scene.namespace}/web: no changes\n`);

@@ -115,7 +115,7 @@ describe('windvane import', () => {
     expect(await cli.expecting(0, args, options)).to.include({ stdout: '' });
   });
 
-  it("finds the repository among helm's own, warns of a large number, and otherwise says what to give", async () => {
+  it("finds the repository among helm's own, keeps a large number an integer, and otherwise says what to give", async () => {
     await scene.helm4('install', 'plain', chart, '--set', 'value=12345678');
     const env = { HELM_CONFIG_HOME: join(scene.directory, 'config'), HELM_CACHE_HOME: join(scene.directory, 'cache') };
     const paths = [
@@ -132,6 +132,13 @@ describe('windvane import', () => {
       cli.refuses(['import'], /give a release name, --all or --from-flux/),
     ]);
     expect(parseYamlDocuments(stdout)[0].spec.chart).to.eql({ repository: url, name: 'mariadb', version: '1.0.0' });
-    expect(stderr).to.match(/^warning: .*if value came from --set/);
+    expect(parseYamlDocuments(stdout)[0].spec.set).to.eql([{ path: 'value', value: 12345678 }]);
+    expect(stderr).to.equal('');
+
+    await apply(await cli.ok('import', 'plain', '--repository', url, '--values-secret'));
+    await scene.ready('plain', 1);
+    await scene.annotate('plain', 'redeploy', 'now');
+    await scene.ready('plain', 2);
+    expect((await scene.get('ConfigMap', 'plain')).data.value).to.equal('12345678');
   });
 });
