@@ -982,6 +982,21 @@ spec:
                             items:
                               type: string
                             description: UIDs of protected objects that an approval covers.
+                          mayUndo:
+                            type: array
+                            items:
+                              type: string
+                            description: "Digests of other people's changes that an approval may undo."
+                          crds:
+                            type: array
+                            items:
+                              type: string
+                            description: "Digests of the identities of the chart's crds/."
+                          remarks:
+                            type: array
+                            items:
+                              type: string
+                            description: Where its objects are not as the chart has them.
                           approved:
                             type: boolean
                             description: Whether a person approved exactly this render.
@@ -1025,6 +1040,9 @@ spec:
                           minimum: 0
                           maximum: 2147483647
                           description: The generation under which it was checked.
+                        drift:
+                          type: string
+                          description: The digest of the drift that there was then.
                       required:
                         - key
                         - render
@@ -1048,6 +1066,37 @@ spec:
                     appliedFields:
                       type: string
                       description: The digest of the fields that the release owned when it last had no drift.
+                    hookEdits:
+                      type: string
+                      description: "The digest of the changes that the newest revision's hooks made to its objects."
+                    made:
+                      type: string
+                      description: "The start of each object's UID, by which it is known if its marks are removed."
+                    going:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          apiVersion:
+                            type: string
+                            description: API version.
+                          kind:
+                            type: string
+                            description: Kind.
+                          namespace:
+                            type: string
+                            description: Namespace.
+                          name:
+                            type: string
+                            description: Name.
+                          finalizers:
+                            type: string
+                            description: What it waited for.
+                        required:
+                          - apiVersion
+                          - kind
+                          - name
+                      description: Objects that were pruned and still exist.
                     outside:
                       type: array
                       items:

@@ -36,6 +36,12 @@ const vouchedRender = z.object({
   revision: count('The revision.'),
   digest: note('The digest of its content.'),
   mayDelete: z.array(z.string()).meta({ description: 'UIDs of protected objects that an approval covers.' }).optional(),
+  mayUndo: z
+    .array(z.string())
+    .meta({ description: "Digests of other people's changes that an approval may undo." })
+    .optional(),
+  crds: z.array(z.string()).meta({ description: "Digests of the identities of the chart's crds/." }).optional(),
+  remarks: z.array(z.string()).meta({ description: 'Where its objects are not as the chart has them.' }).optional(),
   approved: z.boolean().meta({ description: 'Whether a person approved exactly this render.' }).optional(),
 });
 
@@ -55,6 +61,7 @@ const ledger = z.object({
       key: note('The digest of the inputs and the revision that it starts from.'),
       render: note('The digest of the saved render.'),
       generation: count('The generation under which it was checked.'),
+      drift: note('The digest of the drift that there was then.').optional(),
     })
     .meta({ description: 'What status.plan was made from.' })
     .optional(),
@@ -66,6 +73,14 @@ const ledger = z.object({
     .meta({ description: 'The rollback that was asked for.' })
     .optional(),
   appliedFields: note('The digest of the fields that the release owned when it last had no drift.').optional(),
+  hookEdits: note("The digest of the changes that the newest revision's hooks made to its objects.").optional(),
+  made: note("The start of each object's UID, by which it is known if its marks are removed.").optional(),
+  going: z
+    .array(
+      z.object({ apiVersion: note('API version.'), ...object, finalizers: note('What it waited for.').optional() }),
+    )
+    .meta({ description: 'Objects that were pruned and still exist.' })
+    .optional(),
   outside: z
     .array(z.object({ apiVersion: note('API version.'), ...object }))
     .meta({ description: 'Objects outside the target namespace, which would outlive the records if it were deleted.' })

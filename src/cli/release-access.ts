@@ -34,6 +34,9 @@ export function withRecords<T>(
     const settings = settingsOf(release);
     const store = new RecordStore({ name: settings.releaseName, namespace: settings.targetNamespace });
     await store.refresh(client);
-    return work({ id: store.id, settings, cluster, client }, new Revisions(store));
+    return work(
+      { id: store.id, settings, ledger: release.status?.ledger ?? {}, cluster, client },
+      new Revisions(store),
+    );
   });
 }

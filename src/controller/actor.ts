@@ -5,7 +5,7 @@ import { perform } from './actions/perform.js';
 import { dropPlan } from './actions/saved-plan.js';
 import { failureIn, noteFailure, noteStart, noteSuccess } from './attempts.js';
 import type { Chore, Task } from './decision.js';
-import { clearFailure, rememberOutside } from './notes.js';
+import { clearFailure, noteRemark, rememberOutside } from './notes.js';
 import type { Observer } from './observe.js';
 import { ownerFor } from './ownership.js';
 import type { Services } from './services.js';
@@ -38,6 +38,7 @@ export class Actor {
     }
     notes.lastHandled.redeploy = requests.redeploy ?? notes.lastHandled.redeploy;
     if (!tracker || tracker.record !== history.at(-1)?.uid) return;
+    notes.ledger.made = tracker.made(notes.ledger.made);
     notes.ledger.appliedFields = tracker.baselineDigest() ?? notes.ledger.appliedFields;
     rememberOutside(
       notes,
@@ -100,7 +101,9 @@ export class Actor {
     const { services, observer, publisher, notes, shutdown } = this.parts;
     const { release: observed, identities, redactor } = observer;
     if (!observed || !identities) throw new Error('an action was decided for a release that is not accessible');
-    const access = observed.access(snapshot.settings);
+    const access = observed.access(snapshot);
+    const warn = (reason: string, message: string): void =>
+      publisher.warnOnce(reason, message, snapshot.deletion?.namespaceIsGoing ?? false);
     return {
       ...access,
       client: access.client.until(shutdown),
@@ -119,7 +122,12 @@ export class Actor {
       isOutdated: () => observer.isOutdated(resource),
       saveNotes: () => publisher.now(),
       report: (progress) => publisher.report(progress),
-      warn: (reason, message) => publisher.warnOnce(reason, message, snapshot.deletion?.namespaceIsGoing ?? false),
+      note: (change) => void Object.assign(notes.ledger, change),
+      warn,
+      remark: (reason, message) => {
+        warn(reason, message);
+        noteRemark(notes, observed.revisions.store.history, redactor.redact(message));
+      },
       announce: (reason, message) => publisher.event('Normal', reason, message),
     };
   }

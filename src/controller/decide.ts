@@ -3,7 +3,7 @@ import { ANNOTATIONS } from '../api/release.js';
 import type { Ledger } from '../api/status.js';
 import { currentLife, failedOnReadiness, isPending, lastDeployed, type RecordInfo } from '../helm/history.js';
 import type { Decision, Task } from './decision.js';
-import { planHold, planKey, windowHold } from './holds.js';
+import { driftKey, planHold, planKey, windowHold } from './holds.js';
 import type { Snapshot } from './snapshot.js';
 
 type Rule = (snapshot: Snapshot) => Decision | undefined;
@@ -215,7 +215,10 @@ function rollOutNewInputs(snapshot: Snapshot): Decision {
   const { inputs } = snapshot.wanted;
   if (!inputs) return waitForChart(snapshot);
   const { heldPlan } = notes.ledger;
-  const current = heldPlan?.key === planKey(snapshot, inputs.digest) && heldPlan.generation === generation;
+  const current =
+    heldPlan?.key === planKey(snapshot, inputs.digest) &&
+    heldPlan.generation === generation &&
+    heldPlan.drift === driftKey(snapshot);
   const fault = current && notes.plan && planHold(snapshot, notes.plan);
   if (!fault) return whenDue(snapshot, { kind: 'rollOut', subject: inputs.digest, inputs });
   const newest = ownNewest(snapshot);

@@ -45,3 +45,8 @@ export function planHold(snapshot: Snapshot, plan: PlanStatus): Fault | undefine
     }
   );
 }
+
+/** A held plan is made again when this changes, since approving it would also undo the drift. */
+export function driftKey({ drift }: Pick<Snapshot, 'drift'>): string | undefined {
+  return drift?.length ? digestOf(drift.map(({ id, what }) => [id, what])) : undefined;
+}

@@ -1,11 +1,14 @@
 import { digestOf } from '../api/json.js';
 import type { HelmRelease, Requests } from '../api/release.js';
 import type { Status, VouchedRender } from '../api/status.js';
+import { oneLine, shortened } from '../api/text.js';
 import type { History } from '../helm/history.js';
 import { idOf, type ObjectRef } from '../kube/objects.js';
 import type { Notes } from './snapshot.js';
 
 const MAX_OUTSIDE = 500;
+const MAX_REMARKS = 3;
+const MAX_REMARK_LENGTH = 400;
 
 export function notesFrom(status: Status | undefined): Notes {
   return {
@@ -32,6 +35,15 @@ export function vouchFor(notes: Notes, history: History, renders: VouchedRender[
   const stays = ({ revision }: VouchedRender): boolean =>
     history.some((record) => record.revision === revision) && !renders.some((render) => render.revision === revision);
   notes.ledger.renders = [...(notes.ledger.renders ?? []).filter(stays), ...renders];
+}
+
+/** Keeps a remark with the newest revision, and lets go of the older revisions'. */
+export function noteRemark(notes: Notes, history: History, message: string): void {
+  const newest = history.at(-1)?.revision;
+  for (const render of notes.ledger.renders ?? []) {
+    const remarks = new Set([...(render.remarks ?? []), shortened(oneLine(message), MAX_REMARK_LENGTH)]);
+    render.remarks = render.revision === newest ? [...remarks].slice(0, MAX_REMARKS) : undefined;
+  }
 }
 
 /** A new `rollback-to` starts a hold, which ends when the spec changes or the annotation goes. */

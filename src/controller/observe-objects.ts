@@ -1,6 +1,6 @@
 import { currentLife, failedOnReadiness } from '../helm/history.js';
-import { parseManifest } from '../helm/manifest.js';
-import { isServed, placeOwned } from '../objects/identity.js';
+import { isServed } from '../objects/identity.js';
+import { objectsOfRevision } from '../rollout/hook-edits.js';
 import type { Redactor } from '../values/redactor.js';
 import type { ObservedRelease } from './observed-release.js';
 import type { Snapshot } from './snapshot.js';
@@ -15,15 +15,17 @@ export async function observeObjects(release: ObservedRelease, snapshot: Snapsho
   const newest = currentLife(snapshot.history).at(-1);
   if (!newest || snapshot.ownership.kind !== 'ours') return tracker.clear();
   if (!vouched.has(newest.revision) || (newest.status !== 'deployed' && !failedOnReadiness(newest))) return;
-  const access = release.access(settings);
+  const access = release.access(snapshot);
   if (tracker.record !== newest.uid) {
-    const items = parseManifest((await revisions.load(access.client, newest)).release?.manifest ?? '');
-    redactor.addSecretsAmong(items.map((item) => item.object));
-    tracker.follow(access, newest.uid, (await placeOwned(access, items)).filter(isServed));
+    const objects = await objectsOfRevision(access, (await revisions.load(access.client, newest)).release);
+    redactor.addSecretsAmong(objects.map(({ object }) => object));
+    tracker.follow(access, newest.uid, objects.filter(isServed));
     await tracker.restore(notes.ledger.appliedFields);
   }
   const { problems } = await tracker.health(access);
   snapshot.health = release.probation.review(newest, { now: problems, atFailure: notes.problems }, settings.soakMs);
+  const going = await release.departures.remaining(access, notes.ledger.going ?? []);
+  notes.ledger.going = going.length > 0 ? going : undefined;
   if (newest.status === 'deployed' && settings.driftMode !== 'Off')
     snapshot.drift = await release.drift.check({ ...access, revisions, tracker }, newest);
 }

@@ -1,15 +1,17 @@
-import { type HelmRelease, type Settings, settingsOf } from '../api/release.js';
+import { type HelmRelease, settingsOf } from '../api/release.js';
 import type { History } from '../helm/history.js';
 import { RecordStore } from '../helm/records.js';
 import { SECRETS } from '../kube/objects.js';
 import type { Subscription } from '../kube/watch-pool.js';
 import type { Sighting } from '../rollout/cluster.js';
 import type { ReleaseAccess } from '../rollout/context.js';
+import { Departures } from '../rollout/departures.js';
 import { DriftWatch } from '../rollout/drift.js';
 import { Probation } from '../rollout/probation.js';
 import { Revisions } from '../rollout/revisions.js';
 import { Tracker } from '../rollout/tracker.js';
 import type { Identity } from './inputs/references.js';
+import type { Snapshot } from './snapshot.js';
 
 /** A release in one cluster, as one account sees it: its records, its objects, and the watches on both. */
 export class ObservedRelease {
@@ -17,6 +19,7 @@ export class ObservedRelease {
   readonly tracker = new Tracker();
   readonly drift = new DriftWatch();
   readonly probation: Probation;
+  readonly departures: Departures;
   readonly #records: Subscription<Sighting>;
 
   constructor(
@@ -29,14 +32,22 @@ export class ObservedRelease {
     this.#records = identity.cluster.watches.subscribe(SECRETS, namespace, { group: name }, onChange);
     this.tracker.listen(onChange);
     this.probation = new Probation(onChange);
+    this.departures = new Departures(onChange);
+  }
+
+  /** Looks for drift afresh, as when the settings have changed or someone asks. */
+  resetDrift(): void {
+    this.drift.reset();
+    this.tracker.doubtInexact();
   }
 
   isFor({ cluster, user }: Identity): boolean {
     return cluster === this.identity.cluster && user === this.identity.user;
   }
 
-  access(settings: Settings): ReleaseAccess {
-    return { id: this.revisions.store.id, settings, cluster: this.identity.cluster, client: this.identity.client };
+  access({ settings, notes: { ledger } }: Pick<Snapshot, 'settings' | 'notes'>): ReleaseAccess {
+    const { cluster, client } = this.identity;
+    return { id: this.revisions.store.id, settings, ledger, cluster, client };
   }
 
   /** The records as they are now. With `live`, the watch's word is not taken for it. */
@@ -54,5 +65,6 @@ export class ObservedRelease {
     this.#records.close();
     this.tracker.clear();
     this.probation.end();
+    this.departures.close();
   }
 }

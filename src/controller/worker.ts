@@ -140,7 +140,7 @@ export class Worker {
     if (news === 'reconcile') this.#observer.follower.checkNow();
     this.#troubles.pausedUntil = 0;
     this.#extraLooks = 0;
-    this.#observer.release?.drift.reset();
+    this.#observer.release?.resetDrift();
     return true;
   }
 

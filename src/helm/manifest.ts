@@ -55,3 +55,13 @@ export function parseManifest(manifest: string, defaultSource?: string): Manifes
     }
   });
 }
+
+/** Someone else's unreadable manifest must not stop the next revision. */
+export function readableObjects(manifest: string | undefined): KubeObject[] {
+  try {
+    return parseManifest(manifest ?? '').map(({ object }) => object);
+  } catch (error) {
+    if (error instanceof Failure) return [];
+    throw error;
+  }
+}

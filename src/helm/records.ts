@@ -1,4 +1,4 @@
-import { stringAt } from '../api/json.js';
+import { type Json, stringAt } from '../api/json.js';
 import { type KubeClient, MERGE_PATCH, metadataAccept } from '../kube/client.js';
 import { ignoring } from '../kube/errors.js';
 import { isNewer, type KubeObject, pathOf, SECRETS } from '../kube/objects.js';
@@ -103,11 +103,16 @@ export class RecordStore {
   async update(
     client: KubeClient,
     stored: StoredRecord,
-    change: { info?: Partial<Release['info']>; hooks?: Release['hooks']; marks?: Marks },
+    change: { info?: Partial<Release['info']>; hooks?: Release['hooks']; hookEdits?: Json[]; marks?: Marks },
   ): Promise<StoredRecord> {
     const old = await unpackRelease(stored.packed);
     const packed = old
-      ? await packRelease({ ...old, info: { ...old.info, ...change.info }, hooks: change.hooks ?? old.hooks })
+      ? await packRelease({
+          ...old,
+          info: { ...old.info, ...change.info },
+          hooks: change.hooks ?? old.hooks,
+          windvane_hook_edits: change.hookEdits ?? old.windvane_hook_edits,
+        })
       : stored.packed;
     const labels = { ...stored.labels, ...markLabels(change.marks ?? {}), modifiedAt: unixTime() };
     return this.#write(

@@ -60,6 +60,8 @@ export interface Release {
   manifest?: string;
   hooks?: Hook[] | null;
   apply_method?: string;
+  /** What the revision's hooks changed in its objects. The helm CLI ignores it. */
+  windvane_hook_edits?: Json[] | undefined;
 }
 
 const SECRET_LIMIT_BYTES = 1024 * 1024;

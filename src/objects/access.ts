@@ -1,4 +1,5 @@
 import type { Settings } from '../api/release.js';
+import type { Ledger } from '../api/status.js';
 import type { ReleaseId } from '../helm/ownership.js';
 import type { KubeClient } from '../kube/client.js';
 import type { Discovery } from '../kube/discovery.js';
@@ -7,6 +8,7 @@ import type { Discovery } from '../kube/discovery.js';
 export interface ObjectAccess {
   id: ReleaseId;
   settings: Settings;
+  ledger: Readonly<Ledger>;
   cluster: { discovery: Discovery };
   /** Acts as the release's account. */
   client: KubeClient;

@@ -1,96 +1,185 @@
-import { APPLY_PATCH, JSON_PATCH } from '../kube/client.js';
-import { hasCode } from '../kube/errors.js';
-import { describe, type KubeObject, pathOf } from '../kube/objects.js';
+import { stringAt } from '../api/json.js';
+import { owningRelease } from '../helm/ownership.js';
+import { type ApiError, hasCode, isNotFound } from '../kube/errors.js';
+import { describe, isKind, type KubeObject, keyOf } from '../kube/objects.js';
 import type { ObjectAccess } from './access.js';
-import { putAt } from './differences.js';
-import { type Address, pathTo, readLive } from './identity.js';
-import { type Concessions, concede } from './leniency.js';
-import { FIELD_MANAGER, foldedFields, needsFolding } from './managed-fields.js';
+import { leavingScale, type Scalers } from './autoscaling.js';
+import { type FieldPath, formatPath } from './differences.js';
+import { fieldsInTheWay, without } from './give-way.js';
+import { type Address, readLive } from './identity.js';
+import { needsFolding } from './managed-fields.js';
+import { type Merge, threeWayMerge } from './merge.js';
+import { immutable, Refused, rejection, rejectionFrom } from './rejections.js';
+import { droppedFields, isBeyondApply, listsBlamedIn, withoutNullLists } from './untidy.js';
+import { type Version, Writer } from './writes.js';
+
+/** The three versions of one object. */
+export interface Versions {
+  /** As last read. It is read again if it has changed since. */
+  live: KubeObject | undefined;
+  /** As the manifests from the last deployed revision on have it. */
+  earlier: readonly KubeObject[];
+  wanted: KubeObject;
+}
 
 export interface ApplyOptions {
   dryRun?: boolean;
+  scalers?: Scalers;
   warn?: ((reason: string, message: string) => void) | undefined;
 }
 
-const MAX_CONCESSIONS = 100;
+export interface Applied {
+  /** As the server holds it, or in a dry run would. */
+  object: KubeObject;
+  /** The wanted fields that the server left out. */
+  dropped: FieldPath[];
+  /** Whether Helm owns all that the release asks for; after a dry run, whether it does already. */
+  isOwned: boolean;
+  /** Whether the count of replicas was left to an autoscaler. */
+  isAutoscaled: boolean;
+}
+
 const MAX_CONFLICTS = 5;
 
-async function despiteConflicts<T>(attempt: (first: boolean) => Promise<T>): Promise<T> {
-  for (let tries = 1; ; tries++) {
-    try {
-      return await attempt(tries === 1);
-    } catch (error) {
-      if (!hasCode(error, 409) || tries === MAX_CONFLICTS) throw error;
+/** One try at making an object what the three-way rule says. */
+class Attempt {
+  readonly #writer: Writer;
+  /** Whether the last write was a server-side apply, which owns all that it sends. */
+  applied = false;
+
+  constructor(
+    access: ObjectAccess,
+    private readonly address: Address,
+    private readonly options: ApplyOptions,
+    /** An object whose status never rests would outrun every conditional write. */
+    private readonly isLast: boolean,
+  ) {
+    this.#writer = new Writer(access, address, options.dryRun ?? false);
+  }
+
+  async create(wanted: KubeObject): Promise<KubeObject> {
+    return (await this.#apply(wanted, undefined)) ?? this.#writer.create(wanted);
+  }
+
+  /**
+   * Server-side apply does it alone where only Helm owns what must go. Otherwise one plain write makes the whole change,
+   * so that pods roll once, and the apply that follows only takes ownership.
+   */
+  async update(live: KubeObject, merge: Merge): Promise<KubeObject> {
+    if (!merge.removesOthers && !needsFolding(live)) {
+      const applied = await this.#apply(merge.intent, live).catch((error: unknown) => this.#invalid(error));
+      if (applied && !(applied instanceof Error)) return applied;
     }
+    const patched = await this.#patch(live, merge);
+    if (this.options.dryRun) return patched;
+    const folded = await this.#writer.fold(patched, this.#version(patched));
+    return (await this.#apply(merge.intent, folded)) ?? folded;
+  }
+
+  #version(live: KubeObject | undefined): Version {
+    return this.isLast ? {} : (live?.metadata ?? {});
+  }
+
+  /** Undefined if the object is one that only a plain write can express. */
+  async #apply(object: KubeObject, live: KubeObject | undefined): Promise<KubeObject | undefined> {
+    try {
+      const result = await this.#writer.apply(object, this.#version(live));
+      this.applied = true;
+      return result;
+    } catch (error) {
+      if (!isBeyondApply(error)) throw error;
+      const lists = listsBlamedIn(error);
+      if (lists.length > 0) this.#warn('UntidyObject', `a key is repeated or missing in ${lists.join(', ')}`);
+      return undefined;
+    }
+  }
+
+  async #patch(live: KubeObject, merge: Merge): Promise<KubeObject> {
+    const write = async (writer: Writer, object: KubeObject): Promise<KubeObject> =>
+      (await writer.patch(merge.base, object, this.#version(live))) ?? live;
+    try {
+      return await write(this.#writer, merge.merged);
+    } catch (error) {
+      const isAccepted = (object: KubeObject): Promise<boolean> =>
+        write(this.#writer.dry, object).then(
+          () => true,
+          (refusal: unknown) => !rejectionFrom(this.address.ref, refusal),
+        );
+      const fields = await fieldsInTheWay(merge, this.#invalid(error), isAccepted);
+      if (!fields) throw error;
+      const result = await write(this.#writer, without(merge.merged, fields));
+      for (const { path, manager } of fields.filter((field) => field.manager))
+        this.#warn('FieldRemoved', `${formatPath(path)}, set by ${manager}, cannot stand beside the chart's fields`);
+      return result;
+    }
+  }
+
+  /** The error, if it blames fields that may be valid without someone else's. Throws any other again. */
+  #invalid(error: unknown): ApiError {
+    const blamesFields = hasCode(error, 422, 500) && error.causes.length > 0;
+    if (!blamesFields || rejectionFrom(this.address.ref, error).reason !== 'Invalid') throw error;
+    return error;
+  }
+
+  #warn(reason: string, message: string): void {
+    this.options.warn?.(reason, `${describe(this.address.ref)}: ${message}`);
   }
 }
 
-/** Takes over the fields that Helm 3 or Flux own. It changes no content, so nothing restarts. */
-export async function foldManagers(access: ObjectAccess, address: Address, known: KubeObject): Promise<void> {
-  await despiteConflicts(async (first) => {
-    const live = first ? known : await readLive(access, address);
-    if (!live || !needsFolding(live)) return;
-    const body = [
-      { op: 'replace', path: '/metadata/managedFields', value: foldedFields(live) },
-      { op: 'replace', path: '/metadata/resourceVersion', value: live.metadata.resourceVersion },
-    ];
-    await access.client.request('PATCH', pathTo(address), { body, contentType: JSON_PATCH });
-  });
+/** The server puts back a cluster IP that is removed, and says nothing. */
+function staysHeadless({ base, merged }: Merge): boolean {
+  const [before, after] = [base, merged].map((service) => stringAt(service, 'spec', 'clusterIP'));
+  return isKind(base, 'Service') && before === 'None' && !after && stringAt(merged, 'spec', 'type') !== 'ExternalName';
 }
 
-function serverSideApply(
-  { client }: ObjectAccess,
-  address: Address,
-  body: KubeObject,
-  dryRun: boolean | undefined,
-): Promise<KubeObject> {
-  const query = { fieldManager: FIELD_MANAGER, force: true, dryRun: dryRun ? 'All' : undefined };
-  return client.request('PATCH', pathTo(address), { query, body, contentType: APPLY_PATCH });
-}
-
-/** Lets the server merge all that apply can express, then writes that with the values set aside in one plain write. */
-function writeWithWholes(
+async function applyOnce(
   access: ObjectAccess,
   address: Address,
-  object: KubeObject,
-  { wholes }: Concessions,
-  dryRun?: boolean,
-): Promise<KubeObject> {
-  return despiteConflicts(async () => {
-    const merged = await serverSideApply(access, address, object, true);
-    const exists = Boolean(merged.metadata.resourceVersion);
-    // What a dry run allocates to a new object, such as a cluster IP, is not real.
-    const body = exists ? merged : structuredClone(object);
-    for (const { path, value } of wholes.toReversed()) putAt(body, path, value);
-    const query = { fieldManager: FIELD_MANAGER, dryRun: dryRun ? 'All' : undefined };
-    const path = exists ? pathTo(address) : pathOf(address.resource, address.ref.namespace);
-    return access.client.request(exists ? 'PUT' : 'POST', path, { query, body });
-  });
+  versions: Versions,
+  attempt: Attempt,
+  scalers: Scalers | undefined,
+): Promise<Applied> {
+  const { live, earlier, wanted } = await leavingScale(access, versions, scalers);
+  const merge = live && threeWayMerge(live, earlier, wanted);
+  if (merge && staysHeadless(merge)) throw new Refused(immutable(address.ref, ['spec.clusterIP']));
+  const object = await (live && merge ? attempt.update(live, merge) : attempt.create(wanted));
+  return {
+    object,
+    dropped: droppedFields(merge?.intent ?? wanted, object),
+    isOwned: merge?.isOwned ?? false,
+    isAutoscaled: wanted !== versions.wanted,
+  };
 }
 
-/** Applies one object as manager `helm`, and gives it as the server then holds it. */
+/** A JSON patch that no longer fits the object is refused with no cause. */
+function isOvertaken(error: unknown): boolean {
+  return hasCode(error, 409) || (hasCode(error, 422) && error.causes.length === 0);
+}
+
+/** Applies one object by the three-way rule. Upgrades, rollbacks, hooks, CRDs, plans and drift all go through here. */
 export async function applyObject(
   access: ObjectAccess,
   address: Address,
-  wanted: KubeObject,
+  versions: Versions,
   options: ApplyOptions = {},
-): Promise<KubeObject> {
-  const concessions: Concessions = { warnings: new Set(), wholes: [] };
-  let object = wanted;
-  for (let round = 0; ; round++) {
+): Promise<Applied> {
+  let { live, wanted } = versions;
+  for (let tries = 1; ; tries++) {
+    const attempt = new Attempt(access, address, options, tries >= MAX_CONFLICTS);
     try {
-      const result =
-        concessions.wholes.length > 0
-          ? await writeWithWholes(access, address, object, concessions, options.dryRun)
-          : await serverSideApply(access, address, object, options.dryRun);
-      if (concessions.warnings.size > 0) {
-        options.warn?.('UntidyObject', `${describe(address.ref)}: ${[...concessions.warnings].join('; ')}`);
-      }
-      return result;
+      const result = await applyOnce(access, address, { ...versions, live, wanted }, attempt, options.scalers);
+      return { ...result, isOwned: result.isOwned || (attempt.applied && !options.dryRun) };
     } catch (error) {
-      if (object === wanted) object = structuredClone(wanted);
-      if (!hasCode(error, 400, 422, 500) || round === MAX_CONCESSIONS || !concede(object, error, concessions))
-        throw error;
+      if ((isOvertaken(error) || (live && isNotFound(error))) && tries < MAX_CONFLICTS) {
+        live = await readLive(access, address);
+        const owner = live && owningRelease(live);
+        if (owner && owner !== keyOf(access.id))
+          throw new Refused(rejection(address.ref, 'ObjectConflict', `it belongs to the release ${owner}`));
+        continue;
+      }
+      const tidied = hasCode(error, 422) && withoutNullLists(wanted);
+      if (!tidied) throw error;
+      wanted = tidied;
     }
   }
 }

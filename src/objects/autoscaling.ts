@@ -1,10 +1,26 @@
 import { dig, type JsonObject, numberAt, stringAt } from '../api/json.js';
 import { ignoring } from '../kube/errors.js';
-import { AUTOSCALERS, type KubeObject, pathOf } from '../kube/objects.js';
+import { AUTOSCALERS, idOf, type KubeObject, pathOf, refOf } from '../kube/objects.js';
 import type { ObjectAccess } from './access.js';
-import { ownsField } from './managed-fields.js';
+import { ownersAt } from './managed-fields.js';
 
-function scales(scaler: KubeObject, { kind, metadata }: KubeObject): boolean {
+/** What a revision does to autoscalers, which the cluster does not show yet. */
+export interface Scalers {
+  /** The revision's objects. */
+  wanted: readonly KubeObject[];
+  /** The live objects that it prunes. */
+  going: readonly KubeObject[];
+}
+
+interface Workload {
+  live: KubeObject | undefined;
+  earlier: readonly KubeObject[];
+  wanted: KubeObject;
+}
+
+const REPLICAS = ['spec', 'replicas'];
+
+function targets(scaler: KubeObject, { kind, metadata }: KubeObject): boolean {
   const target = dig(scaler, 'spec', 'scaleTargetRef');
   return (
     scaler.metadata.namespace === metadata.namespace &&
@@ -13,28 +29,60 @@ function scales(scaler: KubeObject, { kind, metadata }: KubeObject): boolean {
   );
 }
 
-/**
- * The object to apply, changed so that it leaves an autoscaled workload's count as it is. `siblings` are the other
- * objects of the revision, whose autoscalers may not exist yet.
- */
-export async function leavingScale(
+/** Kubernetes' own autoscaler is idle while its workload has no replicas. One that KEDA or the like runs is not. */
+function actsAtZero(scaler: KubeObject): boolean {
+  return (
+    scaler.kind !== AUTOSCALERS.kind ||
+    numberAt(scaler, 'spec', 'minReplicas') === 0 ||
+    Boolean(scaler.metadata.ownerReferences?.length)
+  );
+}
+
+/** Whether an autoscaler sets the count once the revision is applied. */
+async function isAutoscaled(
   { client }: ObjectAccess,
-  object: KubeObject,
-  live: KubeObject | undefined,
-  siblings: readonly KubeObject[],
-): Promise<KubeObject> {
-  const current = numberAt(live, 'spec', 'replicas');
-  if (!live || current === undefined) return object;
-  const owned = ownsField(live, 'spec', 'replicas');
-  const afterApply = numberAt(object, 'spec', 'replicas') ?? (owned ? undefined : current);
-  if (afterApply === current && owned) return object;
-  const isScaled = (scalers: readonly KubeObject[] = []): boolean => scalers.some((scaler) => scales(scaler, object));
-  if (
-    !isScaled(siblings) &&
-    !isScaled(await client.list(pathOf(AUTOSCALERS, object.metadata.namespace)).catch(ignoring(403)))
-  ) {
-    return object;
+  live: KubeObject,
+  atZero: boolean,
+  { wanted, going }: Scalers,
+): Promise<boolean> {
+  const acts = (scaler: KubeObject): boolean => targets(scaler, live) && (!atZero || actsAtZero(scaler));
+  if (wanted.some(acts)) return true;
+  const listed = await client.list(pathOf(AUTOSCALERS, live.metadata.namespace)).catch(ignoring(403));
+  if (!listed) {
+    // The account may not look, but the autoscaler's writes show.
+    const scaled = ownersAt(live, REPLICAS).others.some(({ manager }) => manager === 'kube-controller-manager');
+    return scaled && !atZero && !going.some((scaler) => targets(scaler, live));
   }
+  const replaced = new Set([...wanted, ...going].map((object) => idOf(refOf(object))));
+  const isGoing = ({ uid }: JsonObject): boolean => going.some(({ metadata }) => metadata.uid === uid);
+  return listed
+    .map((scaler) => ({ ...scaler, apiVersion: AUTOSCALERS.apiVersion, kind: AUTOSCALERS.kind }))
+    .some(
+      (scaler) => acts(scaler) && !replaced.has(idOf(refOf(scaler))) && !scaler.metadata.ownerReferences?.some(isGoing),
+    );
+}
+
+/** The versions of an object, changed so that an autoscaled count stays as it is. Otherwise they are given back. */
+export async function leavingScale(
+  access: ObjectAccess,
+  workload: Workload,
+  scalers: Scalers = { wanted: [], going: [] },
+): Promise<Workload> {
+  const { live, earlier, wanted } = workload;
+  const [current, asked] = [live, wanted].map((object) => numberAt(object, ...REPLICAS));
+  if (!live || current === undefined || current === asked) return workload;
+  const owned = ownersAt(live, REPLICAS).includeHelm;
+  const wasSet = owned || earlier.some((object) => dig(object, ...REPLICAS) !== undefined);
+  if (asked === undefined && !wasSet) return workload;
+  if (!(await isAutoscaled(access, live, current === 0 || asked === 0, scalers))) return workload;
+  const withCount = (object: KubeObject, replicas?: number): KubeObject => ({
+    ...object,
+    spec: { ...(object.spec as JsonObject), replicas },
+  });
   // Leaving out a field that only we own would reset it.
-  return { ...object, spec: { ...(object.spec as JsonObject), replicas: owned ? current : undefined } };
+  return {
+    live,
+    earlier: earlier.map((object) => withCount(object)),
+    wanted: withCount(wanted, owned ? current : undefined),
+  };
 }

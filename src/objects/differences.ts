@@ -76,3 +76,7 @@ export function contentOf({ status: _, metadata, ...rest }: KubeObject): KubeObj
   const { apiVersion, kind } = rest;
   return Object.assign({ apiVersion, kind, metadata: { name, ...Object.fromEntries(kept) } }, rest);
 }
+
+export function isSameContent(a: KubeObject, b: KubeObject): boolean {
+  return differences(contentOf(a), contentOf(b)).length === 0;
+}

@@ -4,13 +4,12 @@ import { isHookObject, isMarkedKeep, owningRelease } from '../helm/ownership.js'
 import { hasCode, ignoring, isNotFound } from '../kube/errors.js';
 import { isCrd, isKind, type KubeObject, keyOf, PODS, pathOf } from '../kube/objects.js';
 import type { ObjectAccess } from './access.js';
+import { claimantOf, wasMadeBy } from './claims.js';
 import { type Address, pathTo, readLive } from './identity.js';
 
 export interface Candidate extends Address {
   /** Whether a stored manifest marks it `helm.sh/resource-policy: keep`. */
   keep?: boolean | undefined;
-  /** Whether a hook of the revision at work takes its place. Then no permit covers it, as none covers a hook. */
-  becomesHook?: boolean | undefined;
   /** Delete it only if it is still this object. */
   uid?: string | undefined;
 }
@@ -55,11 +54,12 @@ function judgeLive(
 ): Judgement {
   if (!live || (candidate.uid && live.metadata.uid !== candidate.uid)) return { verdict: 'gone' };
   const owner = owningRelease(live);
-  const ours = owner ? owner === keyOf(access.id) : permit.purpose === 'hook' && isHookObject(live);
-  if (!ours) return { verdict: 'foreign', live };
+  // Someone may have stripped the marks, as `kubectl replace` does.
+  const isUnmarked = !claimantOf(live) && wasMadeBy(access, live);
+  const isHook = !owner && permit.purpose === 'hook' && isHookObject(live);
+  if (owner !== keyOf(access.id) && !isUnmarked && !isHook) return { verdict: 'foreign', live };
   // On a hook object, Helm goes by the delete policy alone.
-  if ((candidate.keep || isMarkedKeep(live)) && owner) return { verdict: 'kept', live };
-  if (candidate.becomesHook && isProtected(access, live)) return { verdict: 'protected', live };
+  if ((candidate.keep || isMarkedKeep(live)) && !isHook) return { verdict: 'kept', live };
   const guarded = permit.purpose === 'upgrade' ? holdsData(access, live) : isProtected(access, live);
   const covered = permit.covers === 'all' || permit.covers.includes(live.metadata.uid ?? '');
   return { verdict: guarded && !covered ? 'protected' : 'allowed', live };
@@ -72,7 +72,7 @@ export async function judge(access: ObjectAccess, candidate: Candidate, permit: 
 
 /**
  * The only code that deletes an object of a release. It judges the live object, and the delete holds only for the
- * version that was judged. `allowed` means that the deletion has begun.
+ * version that was judged. `allowed` means that the deletion has begun, and `live` has a `deletionTimestamp` if it lasts.
  */
 export async function deleteThroughGate(
   access: ObjectAccess,
@@ -86,10 +86,10 @@ export async function deleteThroughGate(
     // An object whose status never rests would otherwise outrun every try.
     const preconditions = tries < MAX_CONFLICTS ? { uid, resourceVersion } : { uid };
     try {
-      await access.client.request('DELETE', pathTo(candidate), {
+      const reply = await access.client.request('DELETE', pathTo(candidate), {
         body: { preconditions, propagationPolicy: 'Background' },
       });
-      return judgement;
+      return reply.metadata?.deletionTimestamp ? { verdict: 'allowed', live: reply } : judgement;
     } catch (error) {
       if (isNotFound(error)) return { verdict: 'gone' };
       if (!hasCode(error, 409) || tries === MAX_CONFLICTS) throw error;

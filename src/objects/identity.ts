@@ -29,6 +29,8 @@ export interface Placed extends Omit<Address, 'resource'> {
   source: string;
 }
 
+export type Stored = Address & { object: KubeObject };
+
 export function isServed(placed: Placed): placed is Placed & Address {
   return placed.resource !== undefined;
 }
@@ -94,6 +96,20 @@ export async function addressOf(access: ObjectAccess, old: ObjectRef): Promise<A
   const namespace = resource.namespaced ? old.namespace || access.id.namespace : undefined;
   const ref = { apiVersion: resource.apiVersion, kind: old.kind, namespace, name: old.name };
   return { id: idOf(ref), ref, resource };
+}
+
+/** The objects of an older manifest as they were applied, at their present addresses. Kinds that are gone are left out. */
+export async function placeStored(access: ObjectAccess, objects: readonly KubeObject[]): Promise<Stored[]> {
+  const placed = await Promise.all(
+    objects.map(async (rendered) => {
+      const address = rendered.metadata.name && (await addressOf(access, refOf(rendered)));
+      if (!address) return [];
+      const object = normalize(rendered);
+      object.metadata.namespace = address.ref.namespace;
+      return [{ ...address, object }];
+    }),
+  );
+  return placed.flat();
 }
 
 /** The live object, or undefined if the server says that there is none. */

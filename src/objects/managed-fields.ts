@@ -1,8 +1,8 @@
-import { dig, fingerprint, isObject, type Json, type JsonObject } from '../api/json.js';
+import { canonicalJson, dig, fingerprint, isObject, type Json, type JsonObject } from '../api/json.js';
 import type { ManagedFieldsEntry } from '../api/metadata.js';
 import { owningRelease } from '../helm/ownership.js';
 import type { KubeObject } from '../kube/objects.js';
-import type { FieldPath } from './differences.js';
+import { type FieldPath, valueAt } from './differences.js';
 
 /** Helm's own name, so that its CLI can later change the same fields without a conflict. */
 export const FIELD_MANAGER = 'helm';
@@ -16,17 +16,22 @@ function helmEntries(object: KubeObject): ManagedFieldsEntry[] {
   return (object.metadata.managedFields ?? []).filter(isHelms);
 }
 
-/** Changes when someone edits or removes a field that the release set. Others' additions leave it alone. */
+function otherEntries(object: KubeObject): ManagedFieldsEntry[] {
+  return (object.metadata.managedFields ?? []).filter((entry) => !isHelms(entry));
+}
+
+/** Changes when someone edits or removes a field that the release set, and when Helm writes in a later second. */
 export function ownFieldsDigest(object: KubeObject): string {
   // Every release writes as `helm`, so one that takes the object over may leave the same entry.
-  return fingerprint([owningRelease(object), ...helmEntries(object).map((entry) => entry.fieldsV1)]);
+  return fingerprint([owningRelease(object), ...helmEntries(object).map(({ time, fieldsV1 }) => [time, fieldsV1])]);
 }
 
-export function ownsField(object: KubeObject, ...path: string[]): boolean {
-  return helmEntries(object).some((entry) => dig(entry.fieldsV1, ...path.map((key) => `f:${key}`)));
+/** Changes when someone other than Helm writes for the first time, or in a later second. */
+export function otherWritersDigest(object: KubeObject): string {
+  return fingerprint(otherEntries(object).map(({ manager, time }) => [manager, time]));
 }
 
-/** Whether Helm 3 or Flux still owns fields, which server-side apply would then never remove. */
+/** Whether Helm 3, Flux or a plain write owns fields, which server-side apply would then never remove. */
 export function needsFolding(object: KubeObject): boolean {
   return helmEntries(object).some((entry) => entry.manager !== FIELD_MANAGER || entry.operation !== 'Apply');
 }
@@ -55,20 +60,93 @@ export function foldedFields(object: KubeObject): ManagedFieldsEntry[] {
     apiVersion: object.apiVersion,
     fieldsV1: entries.reduce<JsonObject>((fields, entry) => union(fields, entry.fieldsV1 ?? {}), {}),
   };
-  return [folded, ...(object.metadata.managedFields ?? []).filter((entry) => !isHelms(entry))];
+  return [folded, ...otherEntries(object)];
 }
 
-function covers(fields: Json | undefined, [step, ...rest]: FieldPath): boolean {
-  if (!isObject(fields)) return false;
-  if (step === undefined || Object.keys(fields).length === 0) return true;
-  if (typeof step === 'string') return covers(fields[`f:${step}`], rest);
-  const isItem = (key: string): boolean =>
-    /^[kv]:/.test(key) &&
-    (!key.includes('"name":') || step.name === undefined || key.includes(JSON.stringify(step.name)));
-  return Object.keys(fields).some((key) => isItem(key) && covers(fields[key], rest));
+/** What tells a list's items apart: some of their fields or, with none, the whole item. */
+export type ListKeys = readonly string[];
+
+/** An item's identity within its list. Of the built-in keys, only `protocol` has a default. */
+export function itemKey(item: Json | undefined, keys: ListKeys): string {
+  if (keys.length === 0) return canonicalJson(item);
+  return canonicalJson(keys.map((key) => dig(item, key) ?? (key === 'protocol' ? 'TCP' : '')));
 }
 
-/** Who else has set this field. Nobody owns a field that was removed. */
-export function managerOf(object: KubeObject, path: FieldPath): string | undefined {
-  return object.metadata.managedFields?.findLast((entry) => !isHelms(entry) && covers(entry.fieldsV1, path))?.manager;
+interface Share {
+  entry: ManagedFieldsEntry;
+  fields: JsonObject;
+}
+
+/** Who owns one place in an object, or anything below it. */
+export class Owners {
+  readonly #shares: readonly Share[];
+
+  private constructor(shares: readonly Share[]) {
+    this.#shares = shares;
+  }
+
+  static of(object: KubeObject): Owners {
+    return new Owners((object.metadata.managedFields ?? []).map((entry) => ({ entry, fields: entry.fieldsV1 ?? {} })));
+  }
+
+  get includeHelm(): boolean {
+    return this.#shares.some(({ entry }) => isHelms(entry));
+  }
+
+  get others(): ManagedFieldsEntry[] {
+    return this.#shares.map(({ entry }) => entry).filter((entry) => !isHelms(entry));
+  }
+
+  /** Those whose plain write made this map. They own the server's defaults in it as well. */
+  get makers(): ManagedFieldsEntry[] {
+    return this.#shares.filter(({ fields }) => '.' in fields).map(({ entry }) => entry);
+  }
+
+  get areNobody(): boolean {
+    return this.#shares.length === 0;
+  }
+
+  /** Whether the value is owned as a whole, as the server has it for a scalar and for an atomic map or list. */
+  get ownItWhole(): boolean {
+    return !this.areNobody && this.#shares.every(({ fields }) => Object.keys(fields).every((key) => key === '.'));
+  }
+
+  field(name: string): Owners {
+    return new Owners(
+      this.#shares.flatMap(({ entry, fields }) => {
+        const below = fields[`f:${name}`];
+        return isObject(below) ? [{ entry, fields: below }] : [];
+      }),
+    );
+  }
+
+  /** The keys of the list here and the owners of each item. Undefined if nobody owns a single item. */
+  items(): { keys: ListKeys; of(item: Json): Owners } | undefined {
+    const items = this.#shares.flatMap(({ entry, fields }) =>
+      Object.entries(fields)
+        .filter(([name]) => /^[kv]:/.test(name))
+        .map(([name, below]) => ({
+          keyed: name.startsWith('k'),
+          selector: JSON.parse(name.slice(2)) as Json,
+          share: { entry, fields: below as JsonObject },
+        })),
+    );
+    if (items.length === 0) return undefined;
+    const keys = [...new Set(items.flatMap(({ keyed, selector }) => (keyed ? Object.keys(selector ?? {}) : [])))];
+    const byKey = new Map<string, Share[]>();
+    for (const { selector, share } of items) {
+      const key = itemKey(selector, keys);
+      byKey.set(key, [...(byKey.get(key) ?? []), share]);
+    }
+    return { keys, of: (item) => new Owners(byKey.get(itemKey(item, keys)) ?? []) };
+  }
+}
+
+/** Who owns the field at a path of a live object. Nobody owns a field that was removed. */
+export function ownersAt(live: KubeObject, path: FieldPath): Owners {
+  return path.reduce((owners, step, depth) => {
+    if (owners.ownItWhole) return owners;
+    if (typeof step === 'string') return owners.field(step);
+    return owners.items()?.of(valueAt(live, path.slice(0, depth + 1)) ?? null) ?? owners;
+  }, Owners.of(live));
 }

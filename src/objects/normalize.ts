@@ -1,11 +1,13 @@
 import { dig, isObject, type Json, objectsAt } from '../api/json.js';
 import { isBuiltIn, isCrd, isKind, type KubeObject } from '../kube/objects.js';
 
-const STRING_MAPS = ['labels', 'annotations', 'matchLabels', 'nodeSelector', 'data', 'stringData'];
+export const STRING_MAPS = ['labels', 'annotations', 'matchLabels', 'nodeSelector', 'data', 'stringData'];
 
 /** What the API server makes of nulls in a plain create: an absent field, or "" among strings. */
 function withoutNulls(value: Json, key = ''): Json {
   if (Array.isArray(value)) {
+    // The server reads such a list by its type, as it does for Helm 3.
+    if (value.every((item) => item === null)) return value;
     // Leaving one out would shift a command's arguments.
     const ofStrings = value.some((item) => typeof item === 'string');
     return value.filter((item) => ofStrings || item !== null).map((item) => withoutNulls(item ?? ''));

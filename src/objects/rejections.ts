@@ -15,10 +15,19 @@ export interface Rejection extends Problem {
     | 'ObjectConflict';
 }
 
+/** A rejection that Windvane itself finds while it applies an object. */
+export class Refused extends Error {
+  constructor(readonly rejection: Rejection) {
+    super(rejection.message);
+  }
+}
+
 const IMMUTABLE =
   /immutable|updates to .* are forbidden|may not (be )?change|cannot change|may not be (updated|changed)|updates to statefulset spec|pod updates may not/i;
 const SCHEMA_MISMATCH =
   /failed to create typed patch object[^)]*\): (errors:)?|cannot be handled as|error decoding YAML|cannot unmarshal|failed to convert new object|unable to convert unstructured/;
+/** The server reports this as a fault of its own. */
+const DUPLICATE_NODE_PORT = /duplicate nodePort/;
 const FIXED_IN_STATEFUL_SET = ['selector', 'serviceName', 'podManagementPolicy', 'volumeClaimTemplates'];
 const MAX_CAUSES = 3;
 
@@ -57,7 +66,7 @@ function invalidFields(error: ApiError): string {
   return causes.slice(0, MAX_CAUSES).join('; ') + more || error.message;
 }
 
-function immutable(ref: ObjectRef, fields: string[]): Rejection {
+export function immutable(ref: ObjectRef, fields: string[]): Rejection {
   const advice = 'undo the change, or set spec.force to recreate the object';
   return rejection(ref, 'ImmutableField', `${fields.join(', ')} cannot be changed; ${advice}`);
 }
@@ -75,8 +84,12 @@ export function withChangedFields(refused: Rejection, live: KubeObject | undefin
 
 /** What an error says about the object. Throws it again if it says nothing: then the cluster is at fault. */
 export function rejectionFrom(ref: ObjectRef, error: unknown): Rejection {
+  if (error instanceof Refused) return error.rejection;
   if (!(error instanceof ApiError)) throw error;
   const { code, message } = error;
+  // The refusal of a JSON patch that cannot be decoded quotes the whole object.
+  const undecoded = error.causes.find(({ field }) => field === 'patch');
+  if (undecoded) return rejection(ref, 'Invalid', withoutValues(undecoded.message).replace(/^Invalid value: /, ''));
   if (/failed calling webhook|conversion webhook .* failed/.test(message)) {
     return rejection(ref, 'WebhookUnavailable', withoutConnection(message.replace(/^Internal error occurred: /, '')));
   }
@@ -101,6 +114,7 @@ export function rejectionFrom(ref: ObjectRef, error: unknown): Rejection {
     if (fixed.length === 0) return rejection(ref, 'Invalid', invalidFields(error));
     return immutable(ref, [...new Set(fixed.map((cause) => cause.field))]);
   }
+  if (DUPLICATE_NODE_PORT.test(message)) return rejection(ref, 'Invalid', 'spec.ports: two ports have one nodePort');
   if (code === 403) return rejection(ref, 'Forbidden', message);
   if ([400, 405, 413].includes(code) || (code === 404 && error.reason) || message.includes('request is too large')) {
     return rejection(ref, 'Invalid', message);

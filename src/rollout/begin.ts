@@ -14,7 +14,7 @@ import { ignoring } from '../kube/errors.js';
 import { type KubeObject, NAMESPACES, pathOf } from '../kube/objects.js';
 import { FIELD_MANAGER } from '../objects/managed-fields.js';
 import type { RolloutContext } from './context.js';
-import { deleteAll, leftovers, objectsIn } from './prune.js';
+import { deleteAll, objectsIn } from './prune.js';
 import { type Action, descriptions } from './run.js';
 
 const SYSTEM_LABELS = ['name', 'owner', 'status', 'version', 'createdAt', 'modifiedAt'];
@@ -54,7 +54,8 @@ export async function trimHistory(context: RolloutContext): Promise<void> {
   const going = live.filter((record) => dropped.includes(record));
   if (going.length > 0) {
     const staying = live.filter((record) => !dropped.includes(record));
-    const forgotten = leftovers(await objectsIn(context, going), await objectsIn(context, staying));
+    const remembered = new Set((await objectsIn(context, staying)).map(({ id }) => id));
+    const forgotten = (await objectsIn(context, going)).filter(({ id }) => !remembered.has(id));
     await deleteAll(context, forgotten, { purpose: 'upgrade', covers: [] });
   }
   for (const record of dropped) await store.delete(context.client, record);
@@ -81,7 +82,7 @@ export async function beginRevision(
     description: descriptions(action, context.id.name, marks.restores).pending,
   } as const;
   const hooks = release.hooks?.map((hook) => ({ ...hook, last_run: { phase: '' } }));
-  const pending = { ...release, info, hooks, apply_method: 'ssa' };
+  const pending = { ...release, info, hooks, apply_method: 'ssa', windvane_hook_edits: undefined };
   // As in Helm, labels that users put on a release go on to its next revision.
   const custom = Object.entries(last?.stored.labels ?? {}).filter(
     ([key]) => !SYSTEM_LABELS.includes(key) && !key.startsWith(`${GROUP}/`),

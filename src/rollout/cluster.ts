@@ -5,7 +5,8 @@ import type { KubeClient } from '../kube/client.js';
 import { Discovery } from '../kube/discovery.js';
 import { isCrd, isKind, type KubeObject, type Resource } from '../kube/objects.js';
 import { WatchPool } from '../kube/watch-pool.js';
-import { ownFieldsDigest } from '../objects/managed-fields.js';
+import { shortUid } from '../objects/claims.js';
+import { otherWritersDigest, ownFieldsDigest } from '../objects/managed-fields.js';
 import { type PodActivity, podActivityOf } from './containers.js';
 import { hasReadiness, type Verdict, verdictOf } from './readiness.js';
 
@@ -14,7 +15,9 @@ export interface Sighting {
   resourceVersion: string;
   /** The rest is only for objects of a Helm release: `namespace/name` of that release. */
   release?: string;
+  uid?: string | undefined;
   ownFields?: string;
+  otherWriters?: string;
   /** Changes with the object's content, and if possible not with its status. */
   stamp?: string;
   /** Absent where the watch sees too little to judge. */
@@ -24,6 +27,9 @@ export interface Sighting {
   /** Only for release records. */
   record?: RecordInfo | undefined;
 }
+
+/** Its controller writes this along with the status. */
+const DEPLOYMENT_REVISION = 'deployment.kubernetes.io/revision';
 
 /** Pods are many and CRDs are large, so the few that matter are read when their metadata changes. */
 function isReadOnDemand(type: { apiVersion: string; kind: string }): boolean {
@@ -35,12 +41,16 @@ export function sight(object: KubeObject): Sighting {
   const resourceVersion = metadata.resourceVersion ?? '';
   const release = owningRelease(object);
   if (!release) return { resourceVersion, record: isKind(object, 'Secret') ? recordInfo(metadata) : undefined };
+  const ownFields = ownFieldsDigest(object);
+  const annotations = { ...metadata.annotations, [DEPLOYMENT_REVISION]: undefined };
   return {
     resourceVersion,
     release,
-    ownFields: ownFieldsDigest(object),
+    uid: metadata.uid && shortUid(metadata.uid),
+    ownFields,
+    otherWriters: otherWritersDigest(object),
     stamp: metadata.generation
-      ? fingerprint([metadata.uid, metadata.generation, metadata.labels, metadata.annotations])
+      ? fingerprint([metadata.uid, metadata.generation, metadata.labels, annotations, ownFields])
       : resourceVersion,
     verdict: isReadOnDemand(object) ? undefined : verdictOf(object),
     pods: podActivityOf(object),

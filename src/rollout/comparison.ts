@@ -1,9 +1,8 @@
-import { isObject, type Json } from '../api/json.js';
+import type { ManagedFieldsEntry } from '../api/metadata.js';
 import { matchesTarget } from '../api/selector.js';
 import { owningRelease } from '../helm/ownership.js';
 import { isKind, type KubeObject, keyOf } from '../kube/objects.js';
-import { applyObject } from '../objects/apply.js';
-import { leavingScale } from '../objects/autoscaling.js';
+import { type Applied, applyObject } from '../objects/apply.js';
 import {
   contentOf,
   differences,
@@ -13,8 +12,9 @@ import {
   toPointer,
   valueAt,
 } from '../objects/differences.js';
-import { type Address, type Placed, readLive } from '../objects/identity.js';
-import { managerOf, ownFieldsDigest } from '../objects/managed-fields.js';
+import type { Address, Placed } from '../objects/identity.js';
+import { ownersAt } from '../objects/managed-fields.js';
+import { isEmpty } from '../objects/placeholders.js';
 import { type Rejection, rejectionFrom } from '../objects/rejections.js';
 import type { ReleaseAccess } from './context.js';
 
@@ -29,11 +29,19 @@ export interface Deviation {
 }
 
 export interface Comparison {
-  live: KubeObject | undefined;
   /** The object whose apply would undo the drift, and nothing else. */
   remedy: KubeObject;
   drift: Deviation | undefined;
-  baseline?: string;
+  /** The fields that have drifted. */
+  paths?: FieldPath[];
+  dryRun?: Applied;
+}
+
+export interface ComparisonOptions {
+  /** The revision's objects. */
+  siblings: readonly KubeObject[];
+  /** Whether a write was made by the revision's hooks, where their edits were not recorded. */
+  isByHook?: ((entry: ManagedFieldsEntry) => boolean) | undefined;
 }
 
 const MAX_NAMED_FIELDS = 3;
@@ -42,37 +50,30 @@ export function refusedDeviation(what: string, { message }: Rejection): Deviatio
   return { what, refused: true, standing: `it cannot be put back: ${message}` };
 }
 
-/** The entries of `drift.ignore` that select this object. */
-export function ignoreRulesFor({ settings }: ReleaseAccess, { object }: Placed): { paths?: string[] | undefined }[] {
-  return (settings.drift?.ignore ?? []).filter(({ target }) => matchesTarget(target ?? {}, object));
-}
-
-function isEmpty(value: Json | undefined): boolean {
-  return (
-    value === undefined ||
-    value === null ||
-    value === '' ||
-    ((Array.isArray(value) || isObject(value)) && Object.keys(value).length === 0)
-  );
+/** The JSON pointers that `drift.ignore` lists for this object. An empty one stands for all of it. */
+export function ignoredIn({ settings }: ReleaseAccess, { object }: Placed): string[] {
+  const rules = (settings.drift?.ignore ?? []).filter(({ target }) => matchesTarget(target ?? {}, object));
+  return rules.flatMap((rule) => rule.paths ?? ['']);
 }
 
 function describeFields(live: KubeObject, paths: FieldPath[]): string {
   const named = paths.slice(0, MAX_NAMED_FIELDS).map((path) => {
-    const manager = managerOf(live, path);
-    return `${formatPath(path)} was ${valueAt(live, path) === undefined ? 'removed' : `changed${manager ? ` by ${manager}` : ''}`}`;
+    if (valueAt(live, path) === undefined) return `${formatPath(path)} was removed`;
+    const manager = ownersAt(live, path).others.at(-1)?.manager;
+    return `${formatPath(path)} was changed${manager ? ` by ${manager}` : ''}`;
   });
   return named.join(', ') + (paths.length > named.length ? `, and ${paths.length - named.length} more fields` : '');
 }
 
-/** Compares one object with what a dry run of its manifest would make of it. */
+/** Compares one object with what applying its manifest again would make of it. */
 export async function compare(
   access: ReleaseAccess,
   placed: Placed & Address,
-  siblings: KubeObject[],
+  live: KubeObject | undefined,
+  { siblings, isByHook = () => false }: ComparisonOptions,
 ): Promise<Comparison> {
-  const pointers = ignoreRulesFor(access, placed).flatMap((rule) => rule.paths ?? ['']);
-  const live = await readLive(access, placed);
-  const none = { live, remedy: placed.object, drift: undefined };
+  const pointers = ignoredIn(access, placed);
+  const none = { remedy: placed.object, drift: undefined };
   // A finished Job is often cleaned up, and putting it back would run it again.
   if (pointers.includes('') || (!live && isKind(placed.ref, 'Job.batch'))) return none;
   if (!live) return { ...none, drift: { what: 'it was deleted' } };
@@ -83,26 +84,24 @@ export async function compare(
       drift: { what: `it now belongs to the release ${owner}`, standing: 'it is left to that release' },
     };
 
-  const remedy = structuredClone(await leavingScale(access, placed.object, live, siblings));
-  let after: KubeObject;
+  const wanted = placed.object;
+  let dryRun: Applied;
   try {
-    after = await applyObject(access, placed, remedy, { dryRun: true });
+    const scalers = { wanted: siblings, going: [] };
+    dryRun = await applyObject(access, placed, { live, earlier: [wanted], wanted }, { dryRun: true, scalers });
   } catch (error) {
     const refused = rejectionFrom(placed.ref, error);
     if (refused.reason === 'WebhookUnavailable') throw error;
     return { ...none, drift: refusedDeviation('it was changed', refused) };
   }
-  const drifted: FieldPath[] = [];
-  for (const path of differences(contentOf(live), contentOf(after))) {
-    const ignored = pointers.some((pointer) => `${toPointer(path)}/`.startsWith(`${pointer}/`));
-    // A field that the chart leaves empty is for someone else to fill.
-    if (ignored || isEmpty(valueAt(remedy, path))) putAt(remedy, path, valueAt(live, path));
-    else drifted.push(path);
+  const remedy = structuredClone(wanted);
+  const paths: FieldPath[] = [];
+  for (const path of differences(contentOf(live), contentOf(dryRun.object))) {
+    if (isEmpty(valueAt(wanted, path))) continue;
+    const isIgnored = pointers.some((pointer) => `${toPointer(path)}/`.startsWith(`${pointer}/`));
+    const value = valueAt(live, path);
+    if (isIgnored || (value !== undefined && ownersAt(live, path).others.some(isByHook))) putAt(remedy, path, value);
+    else paths.push(path);
   }
-  return {
-    live,
-    remedy,
-    baseline: ownFieldsDigest(after),
-    drift: drifted.length > 0 ? { what: describeFields(live, drifted) } : undefined,
-  };
+  return { remedy, dryRun, paths, drift: paths.length > 0 ? { what: describeFields(live, paths) } : undefined };
 }

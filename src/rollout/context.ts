@@ -1,5 +1,6 @@
 import type { Problem } from '../api/failure.js';
 import type { Requests } from '../api/release.js';
+import type { Ledger } from '../api/status.js';
 import type { ObjectAccess } from '../objects/access.js';
 import type { Redactor } from '../values/redactor.js';
 import type { Cluster } from './cluster.js';
@@ -29,4 +30,10 @@ export interface RolloutContext extends ReleaseAccess {
   report(progress: Progress): void;
   /** Tells the user of something that does not stop the work. */
   warn(reason: string, message: string): void;
+  /** Like `warn`, for a difference from the chart that lasts. Status repeats it for as long as the revision stands. */
+  remark(reason: string, message: string): void;
+  /** Changes the ledger. That is safe from a crash only after `saveNotes`. */
+  note(change: Pick<Ledger, 'hookEdits' | 'made' | 'going'>): void;
+  /** Writes status now. */
+  saveNotes(): Promise<void>;
 }

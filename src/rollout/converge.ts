@@ -1,22 +1,28 @@
+import { dig, objectsAt } from '../api/json.js';
 import { installBatches } from '../helm/order.js';
-import { isCrd, isKind, type KubeObject } from '../kube/objects.js';
+import { ignoring } from '../kube/errors.js';
+import { CRDS, describe, groupOf, isBuiltIn, isCrd, isKind, type KubeObject, pathOf } from '../kube/objects.js';
 import { backoff, sleep } from '../kube/timing.js';
-import { applyObject, foldManagers } from '../objects/apply.js';
-import { leavingScale } from '../objects/autoscaling.js';
+import { type Applied, applyObject } from '../objects/apply.js';
+import { declares } from '../objects/crd-schema.js';
+import { formatPath } from '../objects/differences.js';
 import { deleteThroughGate, type Permit } from '../objects/gate.js';
 import { type Address, isServed, type Placed, readLive } from '../objects/identity.js';
-import { type Rejection, refusal, rejection, rejectionFrom, summarize } from '../objects/rejections.js';
+import { refusal, rejection, rejectionFrom, summarize } from '../objects/rejections.js';
+import { Writer } from '../objects/writes.js';
 import type { RolloutContext } from './context.js';
-import { verdictOf } from './readiness.js';
-import { faultOfReplacement, type Step, unknownKind } from './survey.js';
+import { awaitsOwnWebhook, curesOf, freedBy, type Outlook, type Refusal } from './forecast.js';
+import { deleteAll } from './prune.js';
+import { faultOfReplacement, hasFailed, type Step, type Survey, unknownKind } from './survey.js';
 import { allSettled, waitUntilEstablished, waitUntilGone } from './waits.js';
 
-/** Discovery lags a moment behind a CRD that has just been established. */
-const DISCOVERY_LAG_MS = 10_000;
+/** The server heeds a new CRD, quota or policy a moment after it has stored it. */
+const LAG_MS = 10_000;
+const MAX_NAMED_FIELDS = 10;
 
 /** The object with its kind's address, which a CRD of this revision may only just have brought. */
 export async function whenServed(context: RolloutContext, placed: Placed): Promise<Placed & Address> {
-  const deadline = Date.now() + Math.min(DISCOVERY_LAG_MS, context.settings.timeoutMs);
+  const deadline = Date.now() + Math.min(LAG_MS, context.settings.timeoutMs);
   for (let tries = 1; !isServed(placed); tries++) {
     const resource = await context.cluster.discovery.find(placed.ref);
     if (resource) return { ...placed, resource };
@@ -24,6 +30,34 @@ export async function whenServed(context: RolloutContext, placed: Placed): Promi
     await sleep(backoff(tries, 50, 1000), context.signal);
   }
   return placed;
+}
+
+async function isSchemaBehind({ client }: RolloutContext, { resource }: Address, result: Applied): Promise<boolean> {
+  if (result.dropped.length === 0 || isBuiltIn(resource)) return false;
+  const name = `${resource.plural}.${groupOf(resource.apiVersion)}`;
+  const crd = await client.get(pathOf(CRDS, undefined, name)).catch(ignoring(403));
+  return crd !== undefined && result.dropped.some((path) => declares(crd, result.object, path));
+}
+
+/** Applies an object, and checks that the server kept all its fields. What it does not know is told to the user. */
+export async function write(
+  context: RolloutContext,
+  placed: Placed & Address,
+  { live, earlier }: Pick<Step, 'live' | 'earlier'>,
+  scalers?: Survey['scalers'],
+): Promise<Applied> {
+  const deadline = Date.now() + LAG_MS;
+  const apply = (current: KubeObject | undefined): Promise<Applied> =>
+    applyObject(context, placed, { live: current, earlier, wanted: placed.object }, { scalers, warn: context.warn });
+  let result = await apply(live);
+  for (let tries = 1; Date.now() < deadline && (await isSchemaBehind(context, placed, result)); tries++) {
+    await sleep(backoff(tries, 50, 1000), context.signal);
+    result = await apply(result.object);
+  }
+  const fields = result.dropped.slice(0, MAX_NAMED_FIELDS).map(formatPath).join(', ');
+  if (fields)
+    context.remark('UntidyObject', `${describe(placed.ref)}: the server does not know ${fields}, so it is left out`);
+  return result;
 }
 
 async function removeToRecreate(context: RolloutContext, placed: Placed & Address, permit: Permit): Promise<void> {
@@ -40,24 +74,16 @@ async function removeToRecreate(context: RolloutContext, placed: Placed & Addres
   ]);
 }
 
-async function applyStep(context: RolloutContext, step: Step, siblings: KubeObject[], permit: Permit): Promise<void> {
+async function applyStep(context: RolloutContext, step: Step, { scalers }: Survey, permit: Permit): Promise<void> {
   const placed = await whenServed(context, step.placed);
-  // What the survey could not read, or may have changed in the meantime by itself.
-  const live = isServed(step.placed) && !step.live?.spec ? step.live : await readLive(context, placed);
+  const live = isServed(step.placed) && step.action !== 'recreate' ? step.live : await readLive(context, placed);
   // A Job may end and be cleaned up before a new watch has begun, and its outcome would be lost.
   if (isKind(placed.ref, 'Job.batch')) await context.tracker.add(context, placed).subscription.started();
-  const write = async (current: KubeObject | undefined): Promise<void> => {
-    if (current) await foldManagers(context, placed, current);
-    const object = await leavingScale(context, placed.object, current, siblings);
-    context.tracker.applied(context, placed, await applyObject(context, placed, object, { warn: context.warn }));
-  };
-  // Applying does nothing for a Job that has failed, or for an object on its way out.
-  const spent =
-    live &&
-    (live.metadata.deletionTimestamp || (isKind(live, 'Job.batch', 'Pod') && verdictOf(live).state === 'failed'));
-  if (!spent) {
+  const writeOver = async (current: KubeObject | undefined): Promise<void> =>
+    context.tracker.applied(context, placed, await write(context, placed, { ...step, live: current }, scalers));
+  if (!live || !(live.metadata.deletionTimestamp || hasFailed(live))) {
     try {
-      return await write(live);
+      return await writeOver(live);
     } catch (error) {
       if (!context.settings.force || rejectionFrom(placed.ref, error).reason !== 'ImmutableField') throw error;
       const fault = await faultOfReplacement(context, placed);
@@ -66,44 +92,128 @@ async function applyStep(context: RolloutContext, step: Step, siblings: KubeObje
   }
   if (live?.metadata.deletionTimestamp) await waitUntilGone(context, [{ ...placed, uid: live.metadata.uid }]);
   else await removeToRecreate(context, placed, permit);
-  await write(undefined);
+  await writeOver(undefined);
 }
 
-/** Runs `attempt` until no webhook is out of reach, since a chart may bring the backend of its own webhook. */
-export async function despiteWebhooks(context: RolloutContext, attempt: () => Promise<Rejection[]>): Promise<void> {
+/** How long a refusal is worth trying again. A chart may bring the backend of its own webhook. */
+function patienceFor(refused: Refusal, outlook: Outlook | undefined): number {
+  const isWebhook =
+    refused.rejection.reason === 'WebhookUnavailable' || (outlook && awaitsOwnWebhook(refused, outlook));
+  if (isWebhook) return Number.POSITIVE_INFINITY;
+  return outlook && curesOf(refused, outlook).length > 0 ? LAG_MS : 0;
+}
+
+/** Runs `attempt` until nothing is refused, for as long as every refusal may yet end. */
+export async function untilAccepted(
+  context: RolloutContext,
+  attempt: () => Promise<Refusal[]>,
+  outlook?: Outlook,
+): Promise<void> {
   const deadline = Date.now() + context.settings.timeoutMs;
+  const since = new Map<KubeObject, number>();
   for (let round = 1; ; round++) {
-    const problems = await attempt();
-    if (problems.length === 0) return;
-    if (Date.now() >= deadline || problems.some((problem) => problem.reason !== 'WebhookUnavailable'))
-      throw refusal(problems);
-    context.report({ message: `Waiting for a webhook. ${summarize(problems)}`, problems });
-    await sleep(Math.min(backoff(round, 250, 5000), deadline - Date.now()), context.signal);
+    const refusals = await attempt();
+    if (refusals.length === 0) return;
+    const now = Date.now();
+    const problems = refusals.map((refused) => refused.rejection);
+    const isFinal = (refused: Refusal): boolean =>
+      now >= (since.get(refused.object) ?? now) + patienceFor(refused, outlook);
+    if (now >= deadline || refusals.some(isFinal)) throw refusal(problems);
+    for (const { object } of refusals) since.set(object, since.get(object) ?? now);
+    const awaited = problems[0]?.reason === 'WebhookUnavailable' ? 'a webhook' : 'its other changes to take effect';
+    context.report({ message: `Waiting for ${awaited}. ${summarize(problems)}`, problems });
+    await sleep(Math.min(backoff(round, 250, 5000), deadline - now), context.signal);
   }
 }
 
-/** Applies kind by kind, in Helm's order. A refusal stops it before the next kind. */
-export async function applySteps(context: RolloutContext, steps: readonly Step[], permit: Permit): Promise<void> {
-  const siblings = steps.map((step) => step.placed.object);
-  const left = new Set(steps.filter((step) => step.action !== 'none'));
-  await despiteWebhooks(context, async () => {
-    const rejections: Rejection[] = [];
-    for (const batch of installBatches([...left], (step) => step.placed.ref.kind)) {
+/**
+ * Makes a Service give up node ports now, as when two Services swap them. The server keeps a port that is merely left
+ * out, unless its entry has another name. Gives the Service, which is to be applied again.
+ */
+async function vacate(context: RolloutContext, placed: Address, ports: unknown[]): Promise<KubeObject | undefined> {
+  const live = await readLive(context, placed);
+  const held = objectsAt(live, 'spec', 'ports');
+  if (!live || !held.some(({ nodePort }) => ports.includes(nodePort))) return undefined;
+  const vacated = held.map((port) =>
+    ports.includes(port.nodePort) ? { ...port, name: `was-${port.nodePort}`, nodePort: undefined } : port,
+  );
+  const before = { spec: { ports: dig(live, 'spec', 'ports') } };
+  return new Writer(context, placed, false).patch(before, { spec: { ports: vacated } }, live.metadata);
+}
+
+/** The steps of one revision that are still to be applied. */
+class Convergence {
+  readonly #left: Set<Step>;
+  readonly #deletions: Set<Survey['deletions'][number]>;
+
+  constructor(
+    private readonly context: RolloutContext,
+    private readonly survey: Survey,
+    private readonly permit: Permit,
+  ) {
+    this.#left = new Set(survey.steps.filter((step) => step.action !== 'none'));
+    this.#deletions = new Set(survey.deletions);
+  }
+
+  /** Kind by kind, in Helm's order. A refusal that nothing can cure stops it before the next kind. */
+  async round(): Promise<Refusal[]> {
+    const { context, survey } = this;
+    const refusals: Refusal[] = [];
+    for (const batch of installBatches([...this.#left], (step) => step.placed.ref.kind)) {
       context.signal.throwIfAborted();
-      const attempt = async (step: Step): Promise<Rejection[]> => {
-        try {
-          await applyStep(context, step, siblings, permit);
-          left.delete(step);
-          return [];
-        } catch (error) {
-          return [rejectionFrom(step.placed.ref, error)];
-        }
-      };
-      rejections.push(...(await allSettled(batch.map(attempt))).flat());
-      if (rejections.some((each) => each.reason !== 'WebhookUnavailable')) break;
-      const crds = batch.filter((step) => isCrd(step.placed.ref) && !left.has(step));
+      let refused = await this.#apply(batch);
+      const isHopeless = (): boolean => refused.some((each) => patienceFor(each, survey.outlook) === 0);
+      while (!isHopeless() && (await this.#makeWay(refused)))
+        refused = await this.#apply(
+          [...this.#left].filter(({ placed }) => placed.ref.kind === batch[0]?.placed.ref.kind),
+        );
+      refusals.push(...refused);
+      if (isHopeless()) break;
+      const crds = batch.filter((step) => isCrd(step.placed.ref) && !this.#left.has(step));
       await waitUntilEstablished(context, crds.map((step) => step.placed).filter(isServed));
     }
-    return rejections;
-  });
+    return refusals;
+  }
+
+  async #apply(batch: Step[]): Promise<Refusal[]> {
+    const attempt = async (step: Step): Promise<Refusal[]> => {
+      const { object, ref } = step.placed;
+      try {
+        await applyStep(this.context, step, this.survey, this.permit);
+        this.#left.delete(step);
+        return [];
+      } catch (error) {
+        return [{ object, rejection: rejectionFrom(ref, error) }];
+      }
+    };
+    return (await allSettled(batch.map(attempt))).flat();
+  }
+
+  /** What is to go anyway goes first, when it holds what a refused object needs. Says whether anything went. */
+  async #makeWay(refusals: Refusal[]): Promise<boolean> {
+    const { context, survey } = this;
+    const cures = refusals.flatMap((refused) =>
+      curesOf(refused, survey.outlook).map((effect) => ({ effect, refused })),
+    );
+    const going = [...this.#deletions].filter(({ live }) => cures.some(({ effect }) => effect.before === live));
+    for (const deletion of going) this.#deletions.delete(deletion);
+    await waitUntilGone(context, await deleteAll(context, going, this.permit));
+    let vacated = false;
+    for (const { effect, refused } of cures) {
+      const step = survey.steps.find(({ placed }) => placed.object === effect.after);
+      const ports = freedBy(effect, refused);
+      const live = step && isServed(step.placed) && ports.length > 0 && (await vacate(context, step.placed, ports));
+      if (!live) continue;
+      this.#left.add(Object.assign(step, { live }));
+      vacated = true;
+    }
+    return going.length > 0 || vacated;
+  }
+}
+
+export async function applySteps(context: RolloutContext, survey: Survey, permit: Permit): Promise<void> {
+  for (const { placed, verified } of survey.steps)
+    if (verified && isServed(placed)) context.tracker.applied(context, placed, verified);
+  const convergence = new Convergence(context, survey, permit);
+  await untilAccepted(context, () => convergence.round(), survey.outlook);
 }

@@ -1,66 +1,119 @@
-import { GROUP } from '../api/release.js';
+import { digestOf } from '../api/json.js';
+import { ANNOTATIONS } from '../api/release.js';
 import { currentLife } from '../helm/history.js';
 import { parseManifest } from '../helm/manifest.js';
 import { owningRelease, withAnnotations } from '../helm/ownership.js';
 import { RecordStore } from '../helm/records.js';
 import { ignoring } from '../kube/errors.js';
-import { isCrd, type KubeObject, keyOf } from '../kube/objects.js';
-import { applyObject, foldManagers } from '../objects/apply.js';
+import { describe, isCrd, type KubeObject, keyOf } from '../kube/objects.js';
+import { applyObject } from '../objects/apply.js';
+import { CRD_OF, claimantOf } from '../objects/claims.js';
+import { narrowedFields } from '../objects/crd-schema.js';
 import { contentOf, differences } from '../objects/differences.js';
-import { isServed, place, readLive, versionsOf } from '../objects/identity.js';
+import { isServed, type Placed, place, readLive, versionsOf } from '../objects/identity.js';
+import { ownersAt } from '../objects/managed-fields.js';
 import { refusal, rejectionFrom } from '../objects/rejections.js';
 import type { ReleaseAccess, RolloutContext } from './context.js';
-import { whenServed } from './converge.js';
+import { whenServed, write } from './converge.js';
 import type { Draft } from './draft.js';
-import { type Step, unknownKind } from './survey.js';
+import type { Earlier } from './earlier.js';
+import { type Step, type SurveyContext, unknownKind } from './survey.js';
 import { allSettled, waitUntilEstablished } from './waits.js';
 
-/** On an object from `crds/`: the release that maintains it. Helm itself marks no owner on these. */
-const CRD_OF = `${GROUP}/crd-of`;
+/** What `spec.crds` means for a chart's `crds/`. */
+export interface ChartCrds {
+  /** What is to be created and changed. */
+  steps: Step[];
+  /** Of everything in `crds/`, by `crdDigest`. The chart has these, so they are never pruned. */
+  digests: string[];
+  /** A sentence for each CRD that is left wider than the chart has it. */
+  kept: string[];
+}
+
+const MAX_NAMED_FIELDS = 3;
+
+/** An object's identity, short enough to store with each revision. */
+export function crdDigest(id: string): string {
+  return digestOf(id).slice(0, 8);
+}
 
 /** Two charts may bring one CRD in different versions. The first release keeps it for as long as it exists. */
 async function isAnothers({ client, id }: ReleaseAccess, live: KubeObject): Promise<boolean> {
-  if (owningRelease(live)) return true;
-  const keeper = live.metadata.annotations?.[CRD_OF];
+  const keeper = owningRelease(live) ?? live.metadata.annotations?.[CRD_OF];
   const [namespace, name] = keeper?.split('/') ?? [];
   if (!namespace || !name || keeper === keyOf(id)) return false;
+  if (owningRelease(live)) return true;
   const history = await new RecordStore({ namespace, name }).refresh(client).catch(ignoring(403));
   return !history || currentLife(history).length > 0;
 }
 
-/** What `spec.crds` means for the chart's `crds/`. Nothing is written. */
-export async function surveyCrds(access: ReleaseAccess, manifest: string): Promise<Step[]> {
-  const items = parseManifest(manifest).map(({ source, object }) => ({
-    source,
-    object: withAnnotations(object, { [CRD_OF]: keyOf(access.id) }),
-  }));
+function isWrittenByHelm(crd: KubeObject): boolean {
+  return ownersAt(crd, ['spec', 'versions']).includeHelm;
+}
+
+/** Whether the versions and fields that a live CRD has are this release's to take away. */
+function mayNarrow(context: SurveyContext, { id }: Placed, live: KubeObject, earlier: Earlier): boolean {
+  if (!isCrd(live) || context.requests.adoptObjects) return true;
+  if (claimantOf(live) === keyOf(context.id) && isWrittenByHelm(live)) return true;
+  const installed = earlier.deployed.get(id) ?? earlier.adoptedCrds?.get(id);
+  // An adopted record does not hold its subcharts' CRDs.
+  if (!installed) return earlier.adoptedCrds !== undefined && isWrittenByHelm(live);
+  return narrowedFields(live, installed).length === 0;
+}
+
+async function look(context: SurveyContext, bare: Placed, earlier: Earlier): Promise<Step | string | undefined> {
+  const marked = { ...bare, object: withAnnotations(bare.object, { [CRD_OF]: keyOf(context.id) }) };
+  const step = { placed: marked, earlier: earlier.versions.get(bare.id) ?? [] };
+  const live = isServed(bare) ? await readLive(context, bare) : undefined;
+  if (!live || !isServed(bare)) return { ...step, action: 'create' };
+  if (context.settings.crds !== 'Apply' || (await isAnothers(context, live))) return undefined;
+  const isOurs = mayNarrow(context, bare, live, earlier);
+  const lost = isOurs ? [] : narrowedFields(live, bare.object);
+  if (lost.length > 0) {
+    const fields = lost.slice(0, MAX_NAMED_FIELDS).join(', ');
+    return `${describe(bare.ref)} is left as another tool installed it, since the chart's copy lacks ${fields}; to overwrite it, set ${ANNOTATIONS.adoptObjects}: "true" and redeploy`;
+  }
+  // Another tool's CRD may be widened, and does not become ours by that.
+  const placed = isOurs || live.metadata.annotations?.[CRD_OF] ? marked : bare;
+  const versions = { live, earlier: step.earlier, wanted: placed.object };
+  const { object: after } = await applyObject(context, bare, versions, { dryRun: true });
+  const changed = differences(contentOf(live), contentOf(after)).some((path) => path.at(-1) !== CRD_OF);
+  return changed ? { ...step, placed, action: 'update', live, after } : undefined;
+}
+
+/** Looks at the chart's `crds/` beside the cluster. Nothing is written. */
+export async function surveyCrds(context: SurveyContext, draft: Draft, earlier: Earlier): Promise<ChartCrds> {
+  const { renderer, chart, ...rest } = draft;
+  const skips = context.settings.crds === 'Skip';
+  // Even a CRD that is skipped must not be pruned when it has moved there.
+  if (!chart.hasCrds || (skips && !earlier.objects.some(({ ref }) => isCrd(ref))))
+    return { steps: [], digests: [], kept: [] };
+  const manifest = await renderer.crds({ ...rest, chartPath: chart.archivePath }, await context.cluster.version());
+  const items = parseManifest(manifest);
   const definitions = items.map((item) => item.object);
-  const unique = new Map((await place(access, items, definitions)).map((placed) => [placed.id, placed]));
-  const steps = await allSettled(
-    [...unique.values()].map(async (placed): Promise<Step[]> => {
-      if (!isServed(placed) && isCrd(placed.ref)) throw refusal([unknownKind(access, placed)]);
-      try {
-        const live = isServed(placed) ? await readLive(access, placed) : undefined;
-        if (!live || !isServed(placed)) return [{ placed, action: 'create' }];
-        if (access.settings.crds !== 'Apply' || (await isAnothers(access, live))) return [];
-        const after = await applyObject(access, placed, placed.object, { dryRun: true });
-        const changed = differences(contentOf(live), contentOf(after)).some((path) => path.at(-1) !== CRD_OF);
-        return changed ? [{ placed, action: 'update', live, after }] : [];
-      } catch (error) {
-        throw refusal([rejectionFrom(placed.ref, error)]);
-      }
+  const unique = new Map((await place(context, items, definitions)).map((placed) => [placed.id, placed]));
+  const found = await allSettled(
+    (skips ? [] : [...unique.values()]).map(async (placed) => {
+      if (!isServed(placed) && isCrd(placed.ref)) throw refusal([unknownKind(context, placed)]);
+      return look(context, placed, earlier).catch((error: unknown) =>
+        Promise.reject(refusal([rejectionFrom(placed.ref, error)])),
+      );
     }),
   );
-  return steps.flat();
+  return {
+    steps: found.filter((each) => typeof each === 'object'),
+    digests: [...unique.keys()].map(crdDigest),
+    kept: found.filter((each) => typeof each === 'string'),
+  };
 }
 
 /** Applies steps of `surveyCrds`, and returns when the cluster serves every kind that they define. */
 export async function applyCrds(context: RolloutContext, steps: readonly Step[]): Promise<void> {
-  const write = async ({ placed: unserved, live }: Step): Promise<void> => {
-    const placed = await whenServed(context, unserved);
+  const apply = async (step: Step): Promise<void> => {
+    const placed = await whenServed(context, step.placed);
     try {
-      if (live) await foldManagers(context, placed, live);
-      await applyObject(context, placed, placed.object, { warn: context.warn });
+      // There is no revision yet for a remark to stay with.
+      await write({ ...context, remark: context.warn }, placed, step);
     } catch (error) {
       throw refusal([rejectionFrom(placed.ref, error)]);
     }
@@ -71,15 +124,6 @@ export async function applyCrds(context: RolloutContext, steps: readonly Step[])
     const ref = { ...placed.ref, apiVersion: `${spec.group}/${version}`, kind: spec.names.kind };
     if (version) await whenServed(context, { ...placed, ref, resource: undefined });
   };
-  await allSettled(steps.filter((step) => isCrd(step.placed.ref)).map(write));
-  await allSettled(steps.filter((step) => !isCrd(step.placed.ref)).map(write));
-}
-
-/** What the chart's `crds/` would create and change. */
-export async function crdSteps(access: ReleaseAccess, { renderer, chart, ...rest }: Draft): Promise<Step[]> {
-  if (!chart.hasCrds || access.settings.crds === 'Skip') return [];
-  return surveyCrds(
-    access,
-    await renderer.crds({ ...rest, chartPath: chart.archivePath }, await access.cluster.version()),
-  );
+  await allSettled(steps.filter((step) => isCrd(step.placed.ref)).map(apply));
+  await allSettled(steps.filter((step) => !isCrd(step.placed.ref)).map(apply));
 }

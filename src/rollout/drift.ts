@@ -1,13 +1,18 @@
+import { sameJson } from '../api/json.js';
+import type { ManagedFieldsEntry } from '../api/metadata.js';
 import type { RecordInfo } from '../helm/history.js';
-import { parseManifest } from '../helm/manifest.js';
+import { isTask } from '../helm/order.js';
+import type { Release } from '../helm/release.js';
 import { describe, type KubeObject, type ObjectRef } from '../kube/objects.js';
-import { applyObject, foldManagers } from '../objects/apply.js';
-import { type Address, isServed, type Placed, placeOwned } from '../objects/identity.js';
+import { applyObject } from '../objects/apply.js';
+import { isSameContent } from '../objects/differences.js';
+import { type Address, isServed, type Placed, readLive } from '../objects/identity.js';
 import { rejectionFrom } from '../objects/rejections.js';
 import { sight } from './cluster.js';
 import { type Comparison, compare, type Deviation, refusedDeviation } from './comparison.js';
 import type { ReleaseAccess, RolloutContext } from './context.js';
-import { isUntouched, type Tracked } from './tracker.js';
+import { objectsOfRevision } from './hook-edits.js';
+import { isUntouched, noteVerified, type Tracked } from './tracker.js';
 import { allSettled } from './waits.js';
 
 export interface Drift extends Deviation {
@@ -16,6 +21,13 @@ export interface Drift extends Deviation {
 }
 
 type DriftContext = ReleaseAccess & Pick<RolloutContext, 'revisions' | 'tracker'>;
+
+/** One object of the revision, compared. */
+interface Compared extends Comparison {
+  placed: Placed & Address;
+  live: KubeObject | undefined;
+  siblings: KubeObject[];
+}
 
 interface Finding {
   at: number;
@@ -53,8 +65,9 @@ export class DriftWatch {
   async check(context: DriftContext, record: RecordInfo): Promise<Drift[]> {
     const suspects = context.tracker.entries.filter((entry) => !isUntouched(entry));
     const unknown = suspects.filter((entry) => isOutdated(this.#findings.get(entry), entry));
-    await this.#compareAll(context, record, unknown, async (entry, { live, drift, baseline }) => {
-      entry.baseline = baseline ?? entry.baseline;
+    await this.#compareAll(context, record, unknown, async (entry, { live, drift, dryRun }) => {
+      if (live && dryRun && !drift)
+        noteVerified(entry, { ...dryRun, object: live }, isSameContent(live, dryRun.object));
       this.#note(entry, live, drift);
     });
     return suspects.flatMap((entry) => {
@@ -65,16 +78,21 @@ export class DriftWatch {
   }
 
   /** Applies the stored objects again: no revision, no hooks. Gives what it put right. */
-  async correct(context: DriftContext, record: RecordInfo, drifts: readonly Drift[]): Promise<Drift[]> {
+  async correct(
+    context: DriftContext & Pick<RolloutContext, 'warn'>,
+    record: RecordInfo,
+    drifts: readonly Drift[],
+  ): Promise<Drift[]> {
     const corrected: Drift[] = [];
     const entries = context.tracker.entries.filter((entry) => drifts.some(({ id }) => id === entry.id));
-    await this.#compareAll(context, record, entries, async (entry, { live, remedy, drift }, placed) => {
+    await this.#compareAll(context, record, entries, async (entry, { live, remedy, drift, placed, siblings }) => {
       this.#note(entry, live, drift);
       if (!drift || drift.standing) return;
       try {
-        if (live) await foldManagers(context, placed, live);
-        const result = await applyObject(context, placed, remedy);
+        const options = { scalers: { wanted: siblings, going: [] }, warn: context.warn };
+        const result = await applyObject(context, placed, { live, earlier: [placed.object], wanted: remedy }, options);
         context.tracker.applied(context, placed, result);
+        noteVerified(entry, result, sameJson(remedy, placed.object));
         this.#findings.delete(entry);
         this.#corrections = [
           ...this.#corrections.filter(({ at }) => at > Date.now() - FIGHT.periodMs),
@@ -101,19 +119,39 @@ export class DriftWatch {
     context: DriftContext,
     record: RecordInfo,
     entries: readonly Tracked[],
-    take: (entry: Tracked, comparison: Comparison, placed: Placed & Address) => Promise<void>,
+    take: (entry: Tracked, compared: Compared) => Promise<void>,
   ): Promise<void> {
     if (entries.length === 0) return;
     const { release } = await context.revisions.load(context.client, record);
-    const objects = (await placeOwned(context, parseManifest(release?.manifest ?? ''))).filter(isServed);
+    const objects = (await objectsOfRevision(context, release)).filter(isServed);
+    const isByHook = record.marks.action ? undefined : writtenDuringHooks(release);
     const siblings = objects.map((placed) => placed.object);
     await allSettled(
       entries.map(async (entry) => {
         const placed = objects.find(({ id }) => id === entry.id);
-        if (placed) await take(entry, await compare(context, placed, siblings), placed);
+        if (!placed) return;
+        const live = await readLive(context, placed);
+        await take(entry, {
+          ...(await compare(context, placed, live, { siblings, isByHook })),
+          placed,
+          live,
+          siblings,
+        });
       }),
     );
   }
+}
+
+/** Of a revision that another tool ran, only the times tell what its hooks changed. `managedFields` count in seconds. */
+function writtenDuringHooks(release: Release | undefined): (entry: ManagedFieldsEntry) => boolean {
+  const tasks = (release?.hooks ?? []).filter(
+    (hook) => isTask(hook) && hook.events?.some((event) => /^post-/.test(event)),
+  );
+  const seconds = (time: string | undefined): number => Math.floor(Date.parse(time ?? '') / 1000);
+  return ({ time }) =>
+    tasks.some(
+      ({ last_run: run }) => seconds(run?.started_at) <= seconds(time) && seconds(time) <= seconds(run?.completed_at),
+    );
 }
 
 function stampOf(seen: Tracked['seen']): string {

@@ -8,14 +8,14 @@ import { isHookObject, owningRelease, withAnnotations } from '../helm/ownership.
 import type { StoredRecord } from '../helm/records.js';
 import type { Hook, HookEvent } from '../helm/release.js';
 import { isCrd, type KubeObject, keyOf } from '../kube/objects.js';
-import { applyObject, foldManagers } from '../objects/apply.js';
+import { claimantOf, HOOK_OF, wasMadeBy } from '../objects/claims.js';
 import { deleteThroughGate } from '../objects/gate.js';
 import { type Address, isServed, type Placed, place, readLive } from '../objects/identity.js';
 import { refusal, rejection, rejectionFrom, summarize } from '../objects/rejections.js';
 import type { RolloutContext } from './context.js';
-import { despiteWebhooks, whenServed } from './converge.js';
+import { untilAccepted, whenServed, write } from './converge.js';
+import { loadEarlier } from './earlier.js';
 import { taskState, waitForTask } from './hook-task.js';
-import { HOOK_OF } from './survey.js';
 import { waitUntilEstablished, waitUntilGone } from './waits.js';
 
 /** A revision being run. `stored` follows each write. */
@@ -24,14 +24,17 @@ export interface Journal {
   hooks: Hook[];
 }
 
-/** `RECORD-UID/EVENT/ATTEMPT`, which tells a hook object of this run from a leftover. */
+/** `RECORD-UID/EVENT/ATTEMPT`, which tells a hook object of this run from a leftover. A repeated name adds to EVENT. */
 const RUN = `${GROUP}/hook-run`;
 /** The events of a revision's life, in order. */
 const STAGES = [/^pre-(?!delete)/, /^post-(?!delete)/, /^test/, /^pre-delete/, /^post-delete/];
 
+function stageOf(text: string): number {
+  return STAGES.findIndex((stage) => stage.test(text));
+}
+
 /** How many of an event's hooks are known to have succeeded. */
 function hooksPassed({ progress = '' }: Marks, event: HookEvent): number {
-  const stageOf = (text: string): number => STAGES.findIndex((stage) => stage.test(text));
   const [reached, wanted] = [stageOf(progress), stageOf(event)];
   if (reached === wanted) return Number(progress.split('.')[1]);
   return reached > wanted ? Number.POSITIVE_INFINITY : 0;
@@ -43,20 +46,18 @@ function hasPolicy(hook: Hook, policy: string): boolean {
 
 /** The hooks of one event. Running it again goes on from where it was. */
 class HookRun {
-  readonly #stamp: string;
-  readonly #attemptStamp: string;
+  readonly #hooks: Hook[];
 
   constructor(
     private readonly context: RolloutContext,
     private readonly journal: Journal,
     private readonly event: HookEvent,
   ) {
-    const { uid, marks } = journal.stored.info;
-    this.#stamp = `${uid}/${event}/`;
-    this.#attemptStamp = `${this.#stamp}${marks.attempt ?? 1}`;
+    this.#hooks = hooksFor(journal.hooks, event);
   }
 
-  async run(hooks: Hook[]): Promise<boolean> {
+  async run(): Promise<boolean> {
+    const hooks = this.#hooks;
     const passed = hooksPassed(this.journal.stored.info.marks, this.event);
     for (const [index, hook] of passed < hooks.length ? hooks.entries() : []) {
       if (index < passed && isTask(hook)) continue;
@@ -69,6 +70,16 @@ class HookRun {
     return passed < hooks.length;
   }
 
+  /** What the stamps of all this hook's attempts start with. */
+  #stamp(hook: Hook): string {
+    const repeat = this.#hooks.filter(({ kind, name }) => kind === hook.kind && name === hook.name).indexOf(hook);
+    return `${this.journal.stored.info.uid}/${this.event}${repeat > 0 ? `-${repeat}` : ''}/`;
+  }
+
+  #attemptStamp(hook: Hook): string {
+    return `${this.#stamp(hook)}${this.journal.stored.info.marks.attempt ?? 1}`;
+  }
+
   async #save(marks: Marks): Promise<void> {
     const { context, journal } = this;
     journal.stored = await context.revisions.update(context.client, journal.stored, { hooks: journal.hooks, marks });
@@ -79,8 +90,8 @@ class HookRun {
       // A name that is the same on every try, so that a running one can be found again.
       const name =
         object.metadata.name ||
-        `${(object.metadata as { generateName?: string }).generateName}${digestOf([this.#stamp, hook.manifest]).slice(0, 5)}`;
-      const stamps = { [RUN]: this.#attemptStamp, [HOOK_OF]: keyOf(this.context.id) };
+        `${(object.metadata as { generateName?: string }).generateName}${digestOf([this.#stamp(hook), hook.manifest]).slice(0, 5)}`;
+      const stamps = { [RUN]: this.#attemptStamp(hook), [HOOK_OF]: keyOf(this.context.id) };
       return { source, object: withAnnotations({ ...object, metadata: { ...object.metadata, name } }, stamps) };
     });
     return place(this.context, items);
@@ -121,24 +132,37 @@ class HookRun {
     );
     if (live) {
       const stamp = live.metadata.annotations?.[RUN];
-      const ours = stamp?.startsWith(this.#stamp);
-      const failedBefore = isTask(hook) && taskState(live) === 'failed' && stamp !== this.#attemptStamp;
+      const ours = stamp?.startsWith(this.#stamp(hook));
+      const failedBefore = isTask(hook) && taskState(live) === 'failed' && stamp !== this.#attemptStamp(hook);
       const spent = failedBefore || (live.metadata.deletionTimestamp && taskState(live) !== 'succeeded');
       if (ours && !spent) return live;
       this.#checkOwner(placed, live);
       live = await this.#makeWay(hook, placed, live, title);
     }
-    if (live) await foldManagers(context, placed, live);
-    let created = placed.object;
-    await despiteWebhooks(context, async () => {
+    try {
+      return await this.#write(placed, live);
+    } catch (error) {
+      const isFixed = error instanceof Failure && error.reason === 'ImmutableField';
+      if (!live || !isFixed || !hasPolicy(hook, 'before-hook-creation') || !(await this.#delete(placed, live)))
+        throw error;
+      return this.#write(placed, undefined);
+    }
+  }
+
+  async #write(placed: Placed & Address, live: KubeObject | undefined): Promise<KubeObject> {
+    const { context, journal } = this;
+    const wasOrdinary = live && owningRelease(live);
+    const { versions } = wasOrdinary ? await loadEarlier(context, journal.stored.info.revision) : {};
+    let written = placed.object;
+    await untilAccepted(context, async () => {
       try {
-        created = await applyObject(context, placed, placed.object, { warn: context.warn });
+        written = (await write(context, placed, { live, earlier: versions?.get(placed.id) ?? [] })).object;
         return [];
       } catch (error) {
-        return [rejectionFrom(placed.ref, error)];
+        return [{ object: placed.object, rejection: rejectionFrom(placed.ref, error) }];
       }
     });
-    return created;
+    return written;
   }
 
   #checkOwner({ ref }: Placed, live: KubeObject): void {
@@ -146,7 +170,7 @@ class HookRun {
       refusal([rejection(ref, 'ObjectConflict', `a hook has its name${message}`)]);
     const owner = owningRelease(live);
     if (owner && owner !== keyOf(this.context.id)) throw conflict(`, but it belongs to the release ${owner}`);
-    if (owner || isHookObject(live)) return;
+    if (claimantOf(live) === keyOf(this.context.id) || isHookObject(live) || wasMadeBy(this.context, live)) return;
     if (isTask(ref)) throw conflict('; delete it');
     if (!this.context.requests.adoptObjects)
       throw conflict(`; annotate the HelmRelease with ${ANNOTATIONS.adoptObjects}: "true" to take it over`);
@@ -159,7 +183,8 @@ class HookRun {
       return undefined;
     }
     if (isTask(hook) && taskState(live) === 'running') await this.#letFinish(placed, live, title);
-    const replace = isTask(hook) || hasPolicy(hook, 'before-hook-creation');
+    // An object that has only now become a hook is not a leftover of one.
+    const replace = isTask(hook) || (hasPolicy(hook, 'before-hook-creation') && isHookObject(live));
     return replace && (await this.#delete(placed, live)) ? undefined : live;
   }
 
@@ -185,10 +210,19 @@ class HookRun {
     for (const hook of hooks.filter((each) => hasPolicy(each, policy)).reverse()) {
       for (const placed of (await this.#objectsOf(hook)).filter(isServed)) {
         const live = await readLive(this.context, placed);
-        if (live?.metadata.annotations?.[RUN]?.startsWith(this.#stamp)) await this.#delete(placed, live);
+        if (live?.metadata.annotations?.[RUN]?.startsWith(this.#stamp(hook))) await this.#delete(placed, live);
       }
     }
   }
+}
+
+/** Whether the revision has come as far as this event's hooks. */
+export function hasReached({ progress = '' }: Marks, event: HookEvent): boolean {
+  return stageOf(progress) >= stageOf(event);
+}
+
+export function hasHooksToRun({ stored, hooks }: Journal, event: HookEvent): boolean {
+  return hooksPassed(stored.info.marks, event) < hooksFor(hooks, event).length;
 }
 
 /** The objects of these hooks, as they were rendered. */
@@ -198,5 +232,5 @@ export function objectsOfHooks(hooks: readonly Hook[]): ManifestObject[] {
 
 /** Runs an event's hooks, recording each outcome before its object may be deleted. Says whether any had to run. */
 export function runHooks(context: RolloutContext, journal: Journal, event: HookEvent): Promise<boolean> {
-  return new HookRun(context, journal, event).run(hooksFor(journal.hooks, event));
+  return new HookRun(context, journal, event).run();
 }

@@ -1,12 +1,23 @@
 import type { History } from '../helm/history.js';
 import { installBatches } from '../helm/order.js';
-import { describe, type ObjectRef } from '../kube/objects.js';
+import { describe, idOf, isBuiltIn, type ObjectRef } from '../kube/objects.js';
 import { type Candidate, deleteThroughGate, type Permit } from '../objects/gate.js';
 import { addressOf } from '../objects/identity.js';
 import { type Rejection, refusal, rejectionFrom } from '../objects/rejections.js';
 import type { ReleaseAccess, RolloutContext } from './context.js';
 import type { Revisions } from './revisions.js';
-import { allSettled } from './waits.js';
+import { allSettled, waitUntilGone } from './waits.js';
+
+interface Deleted extends Candidate {
+  /** Whether it still existed after the request. */
+  lasts: boolean;
+  finalizers: string[] | undefined;
+}
+
+/** What a controller needs in order to lift its finalizers. */
+const CONTROLLER_PARTS =
+  /^(Deployment|StatefulSet|DaemonSet|ReplicaSet|Pod|ServiceAccount|(Cluster)?Role(Binding)?|CustomResourceDefinition)$/;
+const MAX_GOING = 20;
 
 export async function toCandidates(
   access: ReleaseAccess,
@@ -32,31 +43,22 @@ export async function objectsIn(
   );
 }
 
-/** The old objects that a revision does not have. `hooks` are the objects of the hooks that it runs. */
-export function leftovers(
-  old: readonly Candidate[],
-  wanted: readonly { id: string }[],
-  hooks: readonly { id: string }[] = [],
-): Candidate[] {
-  const wantedIds = new Set(wanted.map(({ id }) => id));
-  return old
-    .filter(({ id }) => !wantedIds.has(id))
-    .map((candidate) => ({ ...candidate, becomesHook: hooks.some(({ id }) => id === candidate.id) }));
-}
-
 /** Deletes kind by kind, against the order of installation. Gives the objects whose deletion has begun. */
 export async function deleteAll(
   context: RolloutContext,
   candidates: readonly Candidate[],
   permit: Permit,
-): Promise<Candidate[]> {
-  const deleted: Candidate[] = [];
+): Promise<Deleted[]> {
+  const deleted: Deleted[] = [];
   const spared: string[] = [];
   const rejections: Rejection[] = [];
   const remove = async (candidate: Candidate): Promise<void> => {
     try {
       const judgement = await deleteThroughGate(context, candidate, permit);
-      if (judgement.verdict === 'allowed') deleted.push({ ...candidate, uid: judgement.live.metadata.uid });
+      if (judgement.verdict === 'allowed') {
+        const { uid, deletionTimestamp, finalizers } = judgement.live.metadata;
+        deleted.push({ ...candidate, uid, lasts: Boolean(deletionTimestamp), finalizers });
+      }
       if (judgement.verdict === 'protected' || judgement.verdict === 'kept') spared.push(describe(candidate.ref));
     } catch (error) {
       rejections.push(rejectionFrom(candidate.ref, error));
@@ -68,4 +70,28 @@ export async function deleteAll(
     context.warn('ObjectsKept', `Left in place, being protected or marked keep: ${spared.sort().join(', ')}`);
   if (rejections.length > 0) throw refusal(rejections);
   return deleted;
+}
+
+/** Deletes what a revision no longer has, custom resources while their controller still runs. Status lists what lasts. */
+export async function prune(context: RolloutContext, leftovers: readonly Candidate[], permit: Permit): Promise<void> {
+  const builtIn = leftovers.filter(({ ref }) => isBuiltIn(ref));
+  const custom = await deleteAll(
+    context,
+    leftovers.filter(({ ref }) => !isBuiltIn(ref)),
+    permit,
+  );
+  const awaitsCustom = builtIn.some(({ ref }) => CONTROLLER_PARTS.test(ref.kind));
+  if (awaitsCustom)
+    await waitUntilGone(
+      context,
+      custom.filter(({ lasts }) => lasts),
+    );
+  const deleted = [...(awaitsCustom ? [] : custom), ...(await deleteAll(context, builtIn, permit))];
+  const going = deleted
+    .filter(({ lasts }) => lasts)
+    .map(({ ref, finalizers }) => ({ ...ref, finalizers: finalizers?.join(', ') }));
+  if (going.length === 0) return;
+  const all = new Map([...(context.ledger.going ?? []), ...going].map((ref) => [idOf(ref), ref]));
+  context.note({ going: [...all.values()].slice(-MAX_GOING) });
+  await context.saveNotes();
 }

@@ -1,10 +1,10 @@
 import type { RecordInfo } from '../helm/history.js';
-import { parseManifest } from '../helm/manifest.js';
+import { readableObjects } from '../helm/manifest.js';
 import { isMarkedKeep } from '../helm/ownership.js';
 import type { RecordStore, StoredRecord } from '../helm/records.js';
 import { type Release, renderDigest, unpackRelease } from '../helm/release.js';
 import type { KubeClient } from '../kube/client.js';
-import { type KubeObject, type ObjectRef, refOf } from '../kube/objects.js';
+import { type ObjectRef, refOf } from '../kube/objects.js';
 
 /** What is remembered of a record, so that most passes need not read it. */
 export interface Summary {
@@ -19,15 +19,6 @@ export interface LoadedRevision {
   stored: StoredRecord;
   release: Release | undefined;
   summary: Summary;
-}
-
-function objectsOf(release: Release | undefined): KubeObject[] {
-  try {
-    return parseManifest(release?.manifest ?? '').map(({ object }) => object);
-  } catch {
-    // Someone else's unreadable manifest must not stop the next revision.
-    return [];
-  }
 }
 
 /** A release's records, with summaries that are good for as long as each record is unchanged. */
@@ -54,7 +45,7 @@ export class Revisions {
     return entry?.resourceVersion === resourceVersion ? entry.summary : undefined;
   }
 
-  remember(info: RecordInfo, release: Release | undefined, objects = objectsOf(release)): Summary {
+  remember(info: RecordInfo, release: Release | undefined, objects = readableObjects(release?.manifest)): Summary {
     const metadata = release?.chart.metadata;
     const summary = {
       digest: release && renderDigest(release),

@@ -1,17 +1,20 @@
 import { Failure } from '../api/failure.js';
-import { liveRevisions, type RecordInfo } from '../helm/history.js';
-import { parseManifest } from '../helm/manifest.js';
+import type { RecordInfo } from '../helm/history.js';
 import { hooksFor } from '../helm/order.js';
 import { HistoryChanged, type StoredRecord } from '../helm/records.js';
-import { type Hook, unpackRelease } from '../helm/release.js';
+import { unpackRelease } from '../helm/release.js';
 import type { Permit } from '../objects/gate.js';
-import { place, placeOwned } from '../objects/identity.js';
 import type { RolloutContext } from './context.js';
 import { applySteps, whenServed } from './converge.js';
-import { type Journal, objectsOfHooks, runHooks } from './hooks.js';
-import { deleteAll, leftovers, objectsIn } from './prune.js';
+import { loadEarlier } from './earlier.js';
+import { objectsOfRevision } from './hook-edits.js';
+import { hasHooksToRun, hasReached, type Journal, objectsOfHooks, runHooks } from './hooks.js';
+import { movesIn } from './moves.js';
+import { hasTasks, recordHookEdits, runPostHooks } from './post-hooks.js';
+import { prune } from './prune.js';
 import { waitUntilReady } from './ready-wait.js';
-import { type Step, survey } from './survey.js';
+import { type Survey, survey } from './survey.js';
+import { checkApproved, undoingsIn } from './undoings.js';
 
 export type Action = 'install' | 'upgrade' | 'rollback';
 
@@ -19,8 +22,14 @@ export interface Run {
   stored: StoredRecord;
   /** The protected objects that it may delete. */
   covers: Permit['covers'];
+  /** For an approved revision: the changes by others that it may undo. */
+  mayUndo: readonly string[] | undefined;
+  /** The digests of the chart's `crds/`. */
+  crds: readonly string[];
   /** A survey made just before, which spares a second one. It is taken out, so that a wait does not hold it. */
-  steps?: Step[] | undefined;
+  survey?: Survey | undefined;
+  /** Whether an attempt was cut off, rather than failed or not begun. */
+  isResumed?: boolean;
   /** Whether someone else has added a revision in the meantime. */
   isOvertaken(): Promise<boolean>;
 }
@@ -49,34 +58,37 @@ export function descriptions(
   }[action];
 }
 
-async function applyAndPrune(context: RolloutContext, run: Run, hooks: Hook[], hooksRan: boolean): Promise<void> {
-  const { info } = run.stored;
+async function surveyStored(context: RolloutContext, run: Run, journal: Journal, hooksRan: boolean): Promise<Survey> {
+  const { info, packed } = journal.stored;
   const action = actionOf(info);
-  const earlier = liveRevisions(context.revisions.store.history).filter((record) => record.revision < info.revision);
-  const old = await objectsIn(context, earlier);
-  let steps = hooksRan ? undefined : run.steps;
-  run.steps = undefined;
-  if (!steps) {
-    const items = parseManifest((await unpackRelease(run.stored.packed))?.manifest ?? '');
-    context.redactor.addSecretsAmong(items.map((item) => item.object));
-    const unready = new Set((await context.tracker.health(context)).blockers.map((blocker) => blocker.id));
-    steps = await survey(context, await placeOwned(context, items), {
-      dryRun: action !== 'install',
-      // A hook may have changed anything a moment ago, which the watches need not have seen yet.
-      isCurrent: (placed) => !hooksRan && !unready.has(placed.id) && context.tracker.isCurrent(placed),
-      previous: new Set(old.map((candidate) => candidate.id)),
-      ahead: [],
-      mayFold: true,
-    });
-  }
-  const permit: Permit = { purpose: action === 'rollback' ? 'rollback' : 'upgrade', covers: run.covers };
-  context.tracker.record = undefined;
-  await applySteps(context, steps, permit);
-  const objects = await Promise.all(steps.map((step) => whenServed(context, step.placed)));
-  context.tracker.follow(context, info.uid, objects);
-  // Those that ran before have already taken their objects over.
-  const hooksToCome = context.settings.hooks && old.length > 0 ? hooksFor(hooks, `post-${action}`) : [];
-  await deleteAll(context, leftovers(old, objects, await place(context, objectsOfHooks(hooksToCome))), permit);
+  const [release, earlier] = await Promise.all([unpackRelease(packed), loadEarlier(context, info.revision)]);
+  const objects = await objectsOfRevision(context, release);
+  context.redactor.addSecretsAmong(objects.map(({ object }) => object));
+  const unready = new Set((await context.tracker.health(context)).blockers.map((blocker) => blocker.id));
+  const found = await survey(context, objects, {
+    earlier,
+    dryRun: action !== 'install',
+    // A hook may have changed anything a moment ago, which the watches need not have seen yet.
+    isCurrent: (placed) => !hooksRan && !unready.has(placed.id) && context.tracker.isCurrent(placed),
+    hasMoved: await movesIn(context, release, { action, crds: run.crds, earlier }),
+    ahead: [],
+  });
+  const afterTasks = context.settings.hooks && hasTasks(journal, `pre-${action}`);
+  if (run.mayUndo) checkApproved(undoingsIn(found.steps, earlier), run.mayUndo, afterTasks);
+  return found;
+}
+
+async function applyAndPrune(context: RolloutContext, run: Run, journal: Journal, hooksRan: boolean): Promise<void> {
+  const { tracker } = context;
+  const { info } = journal.stored;
+  const found = (!hooksRan && run.survey) || (await surveyStored(context, run, journal, hooksRan));
+  run.survey = undefined;
+  const permit: Permit = { purpose: actionOf(info) === 'rollback' ? 'rollback' : 'upgrade', covers: run.covers };
+  tracker.record = undefined;
+  await applySteps(context, found, permit);
+  tracker.follow(context, info.uid, await Promise.all(found.steps.map((step) => whenServed(context, step.placed))));
+  await prune(context, found.leftovers, permit);
+  context.note({ made: tracker.made(context.ledger.made) });
 }
 
 async function runTests(context: RolloutContext, journal: Journal): Promise<'passed' | 'failed' | undefined> {
@@ -128,12 +140,19 @@ export async function runRevision(context: RolloutContext, run: Run): Promise<vo
   const wording = descriptions(action, context.id.name, run.stored.info.marks.restores);
   const journal: Journal = { stored: run.stored, hooks: (await unpackRelease(run.stored.packed))?.hooks ?? [] };
   context.redactor.addSecretsAmong(objectsOfHooks(journal.hooks).map((item) => item.object));
+  const post = `post-${action}` as const;
+  const { marks } = run.stored.info;
   try {
+    if (run.isResumed && hasTasks(journal, post) && hasReached(marks, post) && !hasReached(marks, 'test'))
+      await recordHookEdits(context, journal, []);
     const hooksRan = settings.hooks && (await runHooks(context, journal, `pre-${action}`));
-    await applyAndPrune(context, run, journal.hooks, hooksRan);
-    if (settings.wait) await waitUntilReady(context);
+    await applyAndPrune(context, run, journal, hooksRan);
+    // Some charts' pods get ready only after a post hook, which Helm on its defaults runs without waiting for them.
+    const yieldToHooks = settings.hooks && hasHooksToRun(journal, post);
+    const readiness = settings.wait && (await waitUntilReady(context, { yieldToHooks }));
     if (await run.isOvertaken()) throw new HistoryChanged();
-    if (settings.hooks) await runHooks(context, journal, `post-${action}`);
+    const edited = settings.hooks && (await runPostHooks(context, journal, post));
+    if (readiness === 'needsHooks' || (settings.wait && edited)) await waitUntilReady(context);
     const tests = action === 'rollback' ? undefined : await runTests(context, journal);
     await markDeployed(context, journal, wording.deployed, tests);
   } catch (error) {

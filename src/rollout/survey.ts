@@ -1,52 +1,65 @@
-import { objectsAt, stringAt } from '../api/json.js';
-import { ANNOTATIONS, GROUP } from '../api/release.js';
-import { owningRelease } from '../helm/ownership.js';
+import { sameJson } from '../api/json.js';
+import { ANNOTATIONS } from '../api/release.js';
+import { isHookObject, owningRelease } from '../helm/ownership.js';
 import { hasCode } from '../kube/errors.js';
-import { isBuiltIn, isCrd, isKind, type KubeObject, keyOf, pathOf } from '../kube/objects.js';
-import { applyObject, foldManagers } from '../objects/apply.js';
-import { leavingScale } from '../objects/autoscaling.js';
-import { contentOf, differences } from '../objects/differences.js';
-import { type Address, definitionOf, isServed, type Placed, readLive, versionsOf } from '../objects/identity.js';
+import { isBuiltIn, isKind, type KubeObject, keyOf } from '../kube/objects.js';
+import { type Applied, applyObject } from '../objects/apply.js';
+import type { Scalers } from '../objects/autoscaling.js';
+import { claimantOf, wasMadeBy } from '../objects/claims.js';
+import { contentOf, isSameContent } from '../objects/differences.js';
+import { type Candidate, judge } from '../objects/gate.js';
+import { type Address, addressOf, isServed, type Placed, readLive } from '../objects/identity.js';
 import { needsFolding } from '../objects/managed-fields.js';
+import { threeWayMerge } from '../objects/merge.js';
 import { type Rejection, refusal, rejection, rejectionFrom, withChangedFields } from '../objects/rejections.js';
-import { ignoreRulesFor } from './comparison.js';
+import { withoutNullLists } from '../objects/untidy.js';
+import { Writer } from '../objects/writes.js';
 import type { ReleaseAccess, RolloutContext } from './context.js';
+import type { Earlier } from './earlier.js';
+import { type Effect, mayBeCured, type Outlook } from './forecast.js';
+import { verdictOf } from './readiness.js';
 import { allSettled } from './waits.js';
-
-/** On a hook object: the release that made it, as `namespace/name`. */
-export const HOOK_OF = `${GROUP}/hook-of`;
 
 /** What applying one object will take. */
 export interface Step {
   placed: Placed;
+  earlier: readonly KubeObject[];
   action: 'none' | 'create' | 'update' | 'recreate';
   live?: KubeObject | undefined;
-  /** The object as a dry run says it will be. */
+  /** The object as a dry run says it will be or, where the server cannot say yet, as the three-way rule does. */
   after?: KubeObject | undefined;
+  /** The dry run, if it showed that nothing need be written. */
+  verified?: Applied | undefined;
+}
+
+/** All that a revision will do to its objects. */
+export interface Survey {
+  steps: Step[];
+  /** The earlier revisions' objects that this one lacks. */
+  leftovers: Candidate[];
+  /** Those of them that exist and may be deleted. */
+  deletions: (Candidate & { live: KubeObject })[];
+  scalers: Scalers;
+  outlook: Outlook;
 }
 
 export type SurveyContext = ReleaseAccess & Pick<RolloutContext, 'requests'>;
 
 export interface SurveyOptions {
-  /** Whether to ask the server if it would take each object. */
+  earlier: Earlier;
+  /** Whether to ask the server if it would take the objects that do not exist yet, too. */
   dryRun: boolean;
   /** Whether an object is known to be live just as wanted. */
   isCurrent(placed: Placed): boolean;
-  /** The ids of the objects that earlier revisions name. */
-  previous: ReadonlySet<string>;
+  /** Whether the chart still has an object that has left its templates: in `crds/`, or as a hook. */
+  hasMoved(id: string): boolean;
   /** What the revision brings before its objects: CRDs and hooks. A dry run cannot see their effect. */
   ahead: readonly KubeObject[];
   /** The hook objects that the revision will create, to be checked in the dry run. */
   hooks?: readonly Placed[];
-  /** Whether `managedFields` may be tidied to get a true answer. */
-  mayFold: boolean;
 }
 
-/** Kinds whose presence or content decides whether the server takes some other object. */
-const GATEKEEPERS =
-  /^(Namespace|ServiceAccount|(Cluster)?Role|ResourceQuota|LimitRange|PriorityClass|RuntimeClass|ValidatingAdmissionPolicy(Binding)?)$/;
-
-const NOT_FOUND = /" not found$/;
+type Looked = Step & { refused?: Rejection | undefined };
 
 export function unknownKind({ cluster }: ReleaseAccess, { ref }: Placed): Rejection {
   const served = cluster.discovery.alternatives(ref);
@@ -57,26 +70,23 @@ export function unknownKind({ cluster }: ReleaseAccess, { ref }: Placed): Reject
   return rejection(ref, 'UnknownKind', `the cluster does not serve ${ref.kind} in ${ref.apiVersion}; ${advice}`);
 }
 
-/** A correction of drift keeps the ignored fields as it finds them, and the watches cannot tell that afterwards. */
-function mayHaveDrifted(context: SurveyContext, placed: Placed): boolean {
-  return ignoreRulesFor(context, placed).length > 0;
-}
-
 function conflictOver(
   context: SurveyContext,
   { id, ref }: Placed,
   live: KubeObject,
-  options: SurveyOptions,
+  earlier: Earlier,
 ): Rejection | undefined {
-  const owner = owningRelease(live);
-  const release = keyOf(context.id);
-  if (owner)
-    return owner === release ? undefined : rejection(ref, 'ObjectConflict', `it belongs to the release ${owner}`);
-  const ownHook = live.metadata.annotations?.[HOOK_OF] === release;
-  // Windvane creates the target namespace itself, and someone may have stripped the marks from an object of ours.
-  const ownNamespace =
-    isKind(ref, 'Namespace') && ref.name === context.id.namespace && context.settings.createNamespace;
-  if (ownHook || ownNamespace || options.previous.has(id) || context.requests.adoptObjects) return undefined;
+  const [owner, release] = [owningRelease(live), keyOf(context.id)];
+  if (owner && owner !== release) return rejection(ref, 'ObjectConflict', `it belongs to the release ${owner}`);
+  const isOurs =
+    claimantOf(live) === release ||
+    // Someone may have stripped the marks, and Helm puts none on its hooks and `crds/`.
+    wasMadeBy(context, live) ||
+    earlier.deployed.has(id) ||
+    earlier.adoptedCrds?.has(id) ||
+    (isHookObject(live) && earlier.versions.get(id)?.some(isHookObject)) ||
+    (isKind(ref, 'Namespace') && ref.name === context.id.namespace && context.settings.createNamespace);
+  if (isOurs || context.requests.adoptObjects) return undefined;
   return rejection(
     ref,
     'ObjectConflict',
@@ -84,90 +94,82 @@ function conflictOver(
   );
 }
 
-/** Whether the revision holds the webhook that cannot be reached, or its Service. Then applying it may be the cure. */
-function isOwnWebhook({ message }: Rejection, objects: readonly KubeObject[]): boolean {
-  const mentionsOf = (object: KubeObject): string[] => {
-    const { name } = object.metadata;
-    if (isKind(object, 'Service')) return [`//${name}.`, `service "${name}"`];
-    if (isCrd(object)) return [`conversion webhook for ${stringAt(object, 'spec', 'group')}/`];
-    return objectsAt(object, 'webhooks').map((webhook) => `webhook "${webhook.name}"`);
-  };
-  return objects.flatMap(mentionsOf).some((mention) => message.includes(mention));
-}
-
-/** Whether something that this revision does first may change the server's answer. */
-function isPremature(
-  { reason, message }: Rejection,
-  { ref }: Placed,
-  changing: readonly KubeObject[],
-  tasksAhead: boolean,
-): boolean {
-  const definition = definitionOf(ref, changing);
-  if (reason === 'UnknownKind') {
-    return definition
-      ? versionsOf(definition).includes(ref.apiVersion.split('/')[1] ?? '')
-      : tasksAhead && !isBuiltIn(ref) && ref.apiVersion.includes('.');
-  }
-  if (reason === 'ImmutableField') return tasksAhead;
-  if (tasksAhead && NOT_FOUND.test(message)) return true;
-  if (definition || (tasksAhead && !isBuiltIn(ref) && reason === 'Invalid')) return true;
-  const text = message
-    .toLowerCase()
-    .replace(/exceeded quota|failed quota/, 'resourcequota')
-    .replaceAll(' ', '');
-  return changing.some(
-    ({ kind, metadata }) =>
-      kind !== ref.kind && GATEKEEPERS.test(kind) && text.includes(kind.toLowerCase()) && text.includes(metadata.name),
-  );
-}
-
-async function dryRun(
-  context: SurveyContext,
-  step: Step & { placed: Address },
-  siblings: KubeObject[],
-  mayFold: boolean,
-): Promise<KubeObject> {
-  const { placed, live } = step;
-  const object = await leavingScale(context, placed.object, live, siblings);
-  try {
-    return await applyObject(context, placed, object, { dryRun: true });
-  } catch (error) {
-    // While Helm 3 owns the old fields they stay beside the new ones, and the two may not be valid together.
-    if (!live || !needsFolding(live) || rejectionFrom(placed.ref, error).reason !== 'Invalid') throw error;
-    if (!mayFold) return object;
-    await foldManagers(context, placed, live);
-    return applyObject(context, placed, object, { dryRun: true });
-  }
-}
-
 /** Only what is wrong with the hook itself: what it needs may come just before it, and its last run is replaced. */
 async function faultsOfHook(context: SurveyContext, hook: Placed): Promise<Rejection[]> {
   if (!isServed(hook) || !isBuiltIn(hook.ref) || !hook.ref.name) return [];
-  try {
-    await applyObject(context, hook, hook.object, { dryRun: true });
-    return [];
-  } catch (error) {
-    const refused = rejectionFrom(hook.ref, error);
-    if (refused.reason !== 'Invalid' || NOT_FOUND.test(refused.message)) return [];
-    const live = await readLive(context, hook);
-    return live && needsFolding(live) ? [] : [refused];
-  }
+  const fault = await faultOfReplacement(context, hook);
+  const outlook = { effects: [], own: [], runsTasks: true };
+  return fault?.reason === 'Invalid' && !mayBeCured({ object: hook.object, rejection: fault }, outlook) ? [fault] : [];
 }
 
 /** An immutable field hides every other fault. A create is validated and admitted before its name is found taken. */
 export async function faultOfReplacement(
-  { client }: ReleaseAccess,
-  { resource, ref, object }: Placed & Address,
+  access: ReleaseAccess,
+  placed: Placed & Address,
 ): Promise<Rejection | undefined> {
   try {
-    await client.request('POST', pathOf(resource, ref.namespace), { body: object, query: { dryRun: 'All' } });
+    await new Writer(access, placed, true).create(placed.object);
     return undefined;
   } catch (error) {
     if (hasCode(error, 409)) return undefined;
-    const refused = rejectionFrom(ref, error);
+    const tidied = withoutNullLists(placed.object);
+    if (tidied) return faultOfReplacement(access, { ...placed, object: tidied });
+    const refused = rejectionFrom(placed.ref, error);
     // The object that is to go still holds its share of these.
     return /already allocated|exceeded quota/.test(refused.message) ? undefined : refused;
   }
+}
+
+/** Applying does nothing for a Job or Pod that has failed. */
+export function hasFailed(live: KubeObject): boolean {
+  return isKind(live, 'Job.batch', 'Pod') && verdictOf(live).state === 'failed';
+}
+
+async function look(context: SurveyContext, placed: Placed, options: SurveyOptions, scalers: Scalers): Promise<Looked> {
+  const wanted = placed.object;
+  const step: Looked = { placed, earlier: options.earlier.versions.get(placed.id) ?? [], action: 'create' };
+  // A watch may be behind, but the records tell of every revision that wrote something else.
+  if (options.isCurrent(placed) && step.earlier.every((version) => sameJson(version, wanted)))
+    return { ...step, action: 'none' };
+  try {
+    // The object may exist under another version than the one that this revision brings.
+    const address = isServed(placed) ? placed : await addressOf(context, placed.ref);
+    const live = address && (await readLive(context, address));
+    if (live) Object.assign(step, { live, action: hasFailed(live) ? 'recreate' : 'update' });
+    // An object of ours that no earlier revision names was written by this one, before a crash or a failure.
+    if (live && step.earlier.length === 0 && owningRelease(live)) step.earlier = [wanted];
+    const refused =
+      (live && conflictOver(context, placed, live, options.earlier)) ??
+      (isServed(placed) ? undefined : unknownKind(context, placed));
+    if (refused || !isServed(placed) || step.action === 'recreate' || !(live || options.dryRun))
+      return { ...step, refused };
+    const result = await applyObject(context, placed, { ...step, live, wanted }, { dryRun: true, scalers });
+    const { object: after, isOwned, dropped } = result;
+    const isDone = live && isOwned && dropped.length === 0 && !needsFolding(live) && isSameContent(live, after);
+    if (isDone && !live.metadata.deletionTimestamp)
+      return { ...step, action: 'none', verified: { ...result, object: live } };
+    return { ...step, after };
+  } catch (error) {
+    const refused = withChangedFields(rejectionFrom(placed.ref, error), step.live, wanted);
+    if (refused.reason !== 'ImmutableField' || !context.settings.force || !isServed(placed))
+      return { ...step, refused };
+    return { ...step, action: 'recreate', refused: await faultOfReplacement(context, placed) };
+  }
+}
+
+function withForecast({ refused: _, ...step }: Looked): Step {
+  const { action, live, earlier, placed, after } = step;
+  return action === 'update' && live && !after
+    ? { ...step, after: threeWayMerge(live, earlier, placed.object).merged }
+    : step;
+}
+
+/** A chart's version is in every object's labels, and of all labels only a namespace's bear on other objects. */
+function effectsOf({ action, live, after, placed }: Step): Effect[] {
+  const substance = (object: KubeObject): KubeObject =>
+    isKind(object, 'Namespace') ? object : { ...contentOf(object), metadata: { name: '' } };
+  const isSame = action === 'none' || (live && after && isSameContent(substance(live), substance(after)));
+  return isSame ? [] : [{ before: live, after: placed.object }];
 }
 
 /** Looks at every object before any is changed. Throws, naming all of them, if some cannot be applied. */
@@ -175,42 +177,31 @@ export async function survey(
   context: SurveyContext,
   objects: readonly Placed[],
   options: SurveyOptions,
-): Promise<Step[]> {
-  const siblings = objects.map((placed) => placed.object);
-  const look = async (placed: Placed): Promise<Step & { refused?: Rejection | undefined }> => {
-    if (!isServed(placed)) return { placed, action: 'create', refused: unknownKind(context, placed) };
-    if (options.isCurrent(placed) && !mayHaveDrifted(context, placed)) return { placed, action: 'none' };
-    let live: KubeObject | undefined;
-    try {
-      live = await readLive(context, placed);
-      const step = { placed, live, action: live ? 'update' : 'create' } as const;
-      const refused = live && conflictOver(context, placed, live, options);
-      if (refused || !options.dryRun) return { ...step, refused };
-      return { ...step, after: await dryRun(context, step, siblings, options.mayFold) };
-    } catch (error) {
-      const refused = withChangedFields(rejectionFrom(placed.ref, error), live, placed.object);
-      if (refused.reason === 'ImmutableField' && context.settings.force)
-        return { placed, live, action: 'recreate', refused: await faultOfReplacement(context, placed) };
-      return { placed, live, action: live ? 'update' : 'create', refused };
-    }
-  };
-  const steps = await allSettled(objects.map(look));
-  const changes = (step: Step): boolean =>
-    step.action !== 'none' && !(step.live && step.after && isSameContent(step.live, step.after));
-  const changing = [...options.ahead, ...steps.filter(changes).map((step) => step.placed.object)];
-  const tasksAhead = options.ahead.some((object) => isKind(object, 'Job.batch', 'Pod'));
-  const rejections = steps.flatMap(({ placed, refused }) => {
-    if (!refused) return [];
-    if (refused.reason === 'WebhookUnavailable')
-      return isOwnWebhook(refused, [...options.ahead, ...siblings]) ? [] : [refused];
-    return refused.reason !== 'ObjectConflict' && isPremature(refused, placed, changing, tasksAhead) ? [] : [refused];
+): Promise<Survey> {
+  const ids = new Set(objects.map(({ id }) => id));
+  const leftovers = options.earlier.objects.filter(({ id }) => !ids.has(id) && !options.hasMoved(id));
+  const judged = leftovers.map(async (candidate) => {
+    const judgement = await judge(context, candidate, { purpose: 'upgrade', covers: 'all' });
+    return judgement.verdict === 'allowed' ? [{ ...candidate, live: judgement.live }] : [];
   });
-  const hooks = new Map((options.dryRun ? options.hooks : undefined)?.map((hook) => [hook.id, hook]));
-  rejections.push(...(await allSettled([...hooks.values()].map((hook) => faultsOfHook(context, hook)))).flat());
+  const deletions = (await allSettled(judged)).flat();
+  const scalers = { wanted: objects.map(({ object }) => object), going: deletions.map(({ live }) => live) };
+  const looked = await allSettled(objects.map((placed) => look(context, placed, options, scalers)));
+  const steps = looked.map(withForecast);
+  const outlook = {
+    effects: [
+      ...options.ahead.map((after) => ({ after })),
+      ...steps.flatMap(effectsOf),
+      ...scalers.going.map((before) => ({ before })),
+    ],
+    own: [...options.ahead, ...scalers.wanted],
+    runsTasks: options.ahead.some((object) => isKind(object, 'Job.batch', 'Pod')),
+  };
+  const rejections = looked.flatMap(({ placed: { object }, refused }) =>
+    refused && !mayBeCured({ object, rejection: refused }, outlook) ? [refused] : [],
+  );
+  const hooks = options.dryRun ? (options.hooks ?? []) : [];
+  rejections.push(...(await allSettled(hooks.map((hook) => faultsOfHook(context, hook)))).flat());
   if (rejections.length > 0) throw refusal(rejections);
-  return steps;
-}
-
-function isSameContent(a: KubeObject, b: KubeObject): boolean {
-  return differences(contentOf(a), contentOf(b)).length === 0;
+  return { steps, leftovers, deletions, scalers, outlook };
 }

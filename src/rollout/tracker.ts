@@ -1,9 +1,11 @@
 import type { Problem } from '../api/failure.js';
 import { fingerprint } from '../api/json.js';
 import { matchesTarget, type Selectable } from '../api/selector.js';
-import { isKind, isNewer, type KubeObject, keyOf } from '../kube/objects.js';
+import { isKind, isNewer, keyOf } from '../kube/objects.js';
 import type { Subscription } from '../kube/watch-pool.js';
+import type { Applied } from '../objects/apply.js';
 import { type Address, type Placed, readLive } from '../objects/identity.js';
+import { needsFolding } from '../objects/managed-fields.js';
 import { type Sighting, sight } from './cluster.js';
 import type { ReleaseAccess } from './context.js';
 import { Diagnosis } from './diagnosis.js';
@@ -11,14 +13,22 @@ import { judgeHealth } from './health.js';
 import { READY, type Verdict, verdictOf, waiting } from './readiness.js';
 import { allSettled } from './waits.js';
 
+/** The state in which an object was last found to be as the revision wants it. */
+interface Verified {
+  sighting: Sighting;
+  /** Whether Helm owned all the chart's fields, so that an edit to one shows in `ownFields`. */
+  isOwned: boolean;
+  /** Whether every field was exactly the chart's, so that applying it again would change nothing. */
+  isExact: boolean;
+}
+
 export interface Tracked extends Address {
   selectable: Selectable;
   /** Of the object as the revision wants it. */
   wanted: string;
   /** Undefined until it has been seen; null when it does not exist. */
   seen: Sighting | null | undefined;
-  /** What `seen.ownFields` is while nobody has touched the release's fields. */
-  baseline: string | undefined;
+  verified: Verified | undefined;
   subscription: Subscription<Sighting>;
   /** The last verdict on the live object, with what it was made from. */
   judged?: { from: string; verdict: Verdict };
@@ -77,7 +87,7 @@ export class Tracker {
       selectable,
       wanted,
       seen: undefined,
-      baseline: undefined,
+      verified: undefined,
       subscription,
     };
     this.#drop(id);
@@ -87,27 +97,50 @@ export class Tracker {
   }
 
   /** Takes the reply to an apply, which is ahead of the watch. */
-  applied(access: ReleaseAccess, placed: Placed & Address, live: KubeObject): void {
+  applied(access: ReleaseAccess, placed: Placed & Address, result: Applied): void {
     const entry = this.add(access, placed);
-    entry.seen = { ...sight(live), verdict: verdictOf(live) };
-    entry.baseline = entry.seen.ownFields;
+    entry.seen = { ...sight(result.object), verdict: verdictOf(result.object) };
+    noteVerified(entry, result);
     this.#update(entry, keyOf(access.id));
   }
 
-  /** Whether exactly this object was applied, and nobody has touched its fields since. */
+  /** Whether exactly this object was applied, and its content is known to be the same since. */
   isCurrent(placed: Placed): boolean {
     const entry = this.#entries.get(placed.id);
-    return entry?.wanted === fingerprint(placed.object) && entry.subscription.informed && isUntouched(entry);
+    const isKnown = entry?.verified?.isExact && entry.subscription.informed;
+    return Boolean(isKnown && entry.wanted === fingerprint(placed.object) && this.isAsVerified(placed.id, entry.seen));
   }
 
-  /** One digest of all baselines, from which `restore` can regain them after a restart. */
+  isAsVerified(id: string, seen: Sighting | null | undefined): boolean {
+    return seen?.stamp !== undefined && seen.stamp === this.#entries.get(id)?.verified?.sighting.stamp;
+  }
+
+  /** Has drift looked for again in each object that was not exactly the chart's, since the reason may have ended. */
+  doubtInexact(): void {
+    for (const entry of this.entries) if (!entry.verified?.isExact) entry.verified = undefined;
+  }
+
+  /** One digest by which `restore` can tell, after a restart, that nothing has drifted. */
   baselineDigest(): string | undefined {
-    return this.entries.every(isUntouched) ? this.#seenDigest() : undefined;
+    return this.entries.every((entry) => entry.verified?.isOwned && isUntouched(entry))
+      ? this.#seenDigest()
+      : undefined;
   }
 
   async restore(digest: string | undefined): Promise<void> {
     await Promise.all(this.entries.map((entry) => entry.subscription.started()));
-    if (digest === this.#seenDigest()) for (const entry of this.entries) entry.baseline ??= entry.seen?.ownFields;
+    if (digest !== this.#seenDigest()) return;
+    for (const entry of this.entries)
+      if (entry.seen) entry.verified ??= { sighting: entry.seen, isOwned: true, isExact: false };
+  }
+
+  /** `ledger.made`, brought up to date. An object without its marks is known by nothing else, so it keeps all. */
+  made(before = ''): string | undefined {
+    const uids = this.entries.flatMap(({ seen }) => seen?.uid ?? []);
+    const known = new Set(before.split(' '));
+    if (uids.every((uid) => known.has(uid))) return before || undefined;
+    const isComplete = this.entries.every(({ seen }) => seen === null || seen?.uid);
+    return [...new Set([...(isComplete ? [] : known), ...uids])].join(' ').trim();
   }
 
   /** Reads, as the release's account, whatever the watches cannot tell. */
@@ -179,8 +212,18 @@ export class Tracker {
   }
 }
 
-export function isUntouched({ seen, baseline }: Tracked): boolean {
-  return baseline !== undefined && seen?.ownFields === baseline;
+/** `result.object` is the live object. */
+export function noteVerified(entry: Tracked, { object, isOwned, dropped, isAutoscaled }: Applied, isSame = true): void {
+  const isExact = isSame && isOwned && dropped.length === 0 && !isAutoscaled && !needsFolding(object);
+  entry.verified = { sighting: sight(object), isOwned, isExact };
+}
+
+/** Whether the chart's fields are as verified: nothing has changed, or others have written and took none of them. */
+export function isUntouched({ seen, verified }: Tracked): boolean {
+  if (!verified || seen?.stamp === undefined) return false;
+  const { sighting, isOwned } = verified;
+  if (seen.stamp === sighting.stamp) return true;
+  return isOwned && seen.ownFields === sighting.ownFields && seen.otherWriters !== sighting.otherWriters;
 }
 
 /** A finished Job may be cleaned up at once, so its last state stands. */

@@ -1,13 +1,11 @@
 import { expect } from 'chai';
 import { SLOW_RETRY } from '../support/scene.js';
 import { sideBySide } from '../support/side-by-side.js';
-import { configMap, hook, widget, widgetCrd } from '../support/templates.js';
+import { configMap, hook, widget, widgetCrd, widgetCrdWith } from '../support/templates.js';
 
 const crdOf = (scene, group) => scene.get('CustomResourceDefinition', `widgets.${group}`);
 const fieldsOf = async (scene, group) =>
   Object.keys((await crdOf(scene, group)).spec.versions[0].schema.openAPIV3Schema.properties.spec.properties);
-const withFields = (group, ...fields) =>
-  widgetCrd(group, { schema: `properties: {${fields.map((field) => `${field}: {type: string}`).join(', ')}}` });
 
 describe("a chart's CRDs", () => {
   const scenario = sideBySide();
@@ -42,7 +40,7 @@ describe("a chart's CRDs", () => {
     );
     const templates = { widget: widget(old, 'web', '{{ .Values.spec | default dict | toJson }}') };
     await scene.chart('web', templates, {
-      files: { 'crds/old.yaml': withFields(old, 'a'), 'crds/dropped.yaml': widgetCrd(dropped) },
+      files: { 'crds/old.yaml': widgetCrdWith(old, 'a'), 'crds/dropped.yaml': widgetCrd(dropped) },
     });
     await scene.release('web', { retry: SLOW_RETRY, deletionPolicy: 'Purge' });
     await scene.ready('web', 1);
@@ -57,7 +55,7 @@ describe("a chart's CRDs", () => {
   - {name: used, version: 1.0.0, condition: used.enabled}
   - {name: unused, version: 1.0.0, condition: unused.enabled}`,
         'values.yaml': 'used: {enabled: false}\nunused: {enabled: false}',
-        'crds/old.yaml': withFields(old, 'a', 'b'),
+        'crds/old.yaml': widgetCrdWith(old, 'a', 'b'),
         'crds/nested/added.yml': `# Two documents\n---${widgetCrd(added)}---${configMap('stray', 'text: "{{ untemplated }}"')}`,
         'crds/README.md': 'Not: a: manifest',
         ...subchart('used', on),
@@ -76,9 +74,9 @@ describe("a chart's CRDs", () => {
   scenario("only creates under Create, does nothing under Skip, and leaves another release's CRD", async (scene) => {
     const [shared, added] = [scene.group, `added.${scene.group}`];
     const templates = { config: configMap('{{ .Release.Name }}') };
-    await scene.chart('one', templates, { files: { 'crds/shared.yaml': withFields(shared, 'a') } });
+    await scene.chart('one', templates, { files: { 'crds/shared.yaml': widgetCrdWith(shared, 'a') } });
     await scene.chart('two', templates, {
-      files: { 'crds/shared.yaml': withFields(shared, 'a', 'b'), 'crds/added.yaml': widgetCrd(added) },
+      files: { 'crds/shared.yaml': widgetCrdWith(shared, 'a', 'b'), 'crds/added.yaml': widgetCrd(added) },
     });
     await scene.release('one', { crds: 'Create' });
     await scene.release('two', { crds: 'Skip' });

@@ -3,10 +3,12 @@ import { unpackRelease } from '../../src/helm/release.js';
 import { decoded } from '../support/objects.js';
 import { conditionOf, messageOf, QUICK_RETRY, SLOW_RETRY, scenario } from '../support/scene.js';
 import { claim, configMap, deployment, hook, job, when, widgetCrd } from '../support/templates.js';
+import { install, podSpecOf } from '../support/upgrades.js';
 
 const DAY_MS = 86_400_000;
 const inDays = (days) => new Date(Date.now() + days * DAY_MS).toISOString().slice(0, 10);
 const FREEZE = [{ kind: 'Deny', from: inDays(-2), until: inDays(2) }];
+const imageOf = async (scene) => (await podSpecOf(scene)).containers[0].image;
 const planOf = async (scene, name) => (await scene.reason(name, 'AwaitingApproval')).status.plan;
 
 describe('plans and approval', () => {
@@ -47,8 +49,13 @@ describe('plans and approval', () => {
     expect(await scene.get('Secret', 'windvane.plan.v1.web')).to.equal(undefined);
   });
 
-  scenario('hold nothing for a claim that becomes a hook, unless that hook does not run', async (scene) => {
-    const events = { pre: 'pre-install,pre-upgrade', post: 'post-install,post-upgrade', idle: 'pre-install' };
+  scenario('hold nothing for a claim that becomes a hook, unless only a test would make it', async (scene) => {
+    const events = {
+      pre: 'pre-install,pre-upgrade',
+      post: 'post-install,post-upgrade',
+      once: 'pre-install',
+      idle: 'test',
+    };
     await Promise.all(
       Object.entries(events).map(async ([name, event]) => {
         await scene.chart(name, { data: claim(name, { metadata: `{{ if .Values.next }}${hook(event)}{{ end }}` }) });
@@ -60,7 +67,7 @@ describe('plans and approval', () => {
         expect(status.plan?.summary, name).to.equal(name === 'idle' ? '1 to delete' : undefined);
         const { metadata } = await scene.get('PersistentVolumeClaim', name);
         expect([metadata.uid, metadata.deletionTimestamp], name).to.eql([uid, undefined]);
-        expect(metadata.annotations['helm.sh/hook'], name).to.equal(name === 'idle' ? undefined : event);
+        expect(metadata.annotations['helm.sh/hook'], name).to.equal(event.includes('upgrade') ? event : undefined);
       }),
     );
   });
@@ -132,6 +139,43 @@ describe('plans and approval', () => {
     await scene.annotate('web', 'approve', ids.at(-1));
     await scene.ready('web', 3);
     expect((await scene.get('ConfigMap', 'web')).data.value).to.equal('two');
+  });
+
+  scenario('are made again when approving would undo a hot fix that they do not list', async (scene) => {
+    await install(scene, { config: configMap('web'), app: deployment('web') }, { drift: { mode: 'Off' } });
+    await scene.edit('web', { approval: 'Always', values: { value: 'two' } });
+    const first = await planOf(scene, 'web');
+    await scene.kubectl('set', 'image', 'deployment/web', 'main=sim/ready:fixed');
+    await scene.annotate('web', 'approve', first.id);
+    const { plan } = (await scene.reason('web', 'AwaitingApproval', /names another plan/)).status;
+    expect(plan.changes[1]).to.deep.include({
+      kind: 'Deployment',
+      fields: ['spec.template.spec.containers[main].image'],
+    });
+    expect(await imageOf(scene)).to.equal('sim/ready:fixed');
+    await scene.annotate('web', 'approve', plan.id);
+    await scene.ready('web', 2);
+    expect(await imageOf(scene)).to.equal('sim/ready');
+  });
+
+  scenario('are made again for a hot fix while they wait, and for one during their hooks', async (scene) => {
+    const migrate = job('migrate', { metadata: hook('pre-upgrade') });
+    await install(scene, { config: configMap('web'), app: deployment('web'), migrate });
+    await scene.edit('web', { approval: 'Always', values: { value: 'two' } });
+    const first = await planOf(scene, 'web');
+    await scene.patch('Deployment', 'web', { metadata: { labels: { 'app.kubernetes.io/managed-by': 'me' } } });
+    const { plan } = (await scene.until('web', ({ status }) => status.plan.id !== first.id)).status;
+    scene.pods('migrate', 'never-ready');
+    await scene.annotate('web', 'approve', plan.id);
+    await scene.exists('Job', 'migrate');
+    await scene.kubectl('set', 'image', 'deployment/web', 'main=sim/ready:fixed');
+    scene.pods('migrate', undefined);
+    await scene.event('web', 'PlanOutdated');
+    const next = await planOf(scene, 'web');
+    expect([await imageOf(scene), (await scene.get('ConfigMap', 'web')).data.value]).to.eql(['sim/ready:fixed', 'one']);
+    await scene.annotate('web', 'approve', next.id);
+    await scene.ready('web', 3);
+    expect(await imageOf(scene)).to.equal('sim/ready');
   });
 
   scenario('count every way of losing data as destructive, and hold none under Never', async (scene) => {

@@ -2,11 +2,9 @@ import { expect } from 'chai';
 import type { Namespace } from '../support/cluster.js';
 import { conditionOf, Scene, SLOW_RETRY } from '../support/scene.js';
 import { statefulSet } from '../support/stateful-set.js';
-import { configMap, deployment } from '../support/templates.js';
+import { configMap, deployment, either, service } from '../support/templates.js';
 
-const either = (first, second) => `{{ if .Values.next }}${second}{{ else }}${first}{{ end }}`;
 const idle = (name, { spec = '', ...rest }) => deployment(name, { spec: `replicas: 0\n  ${spec}`, ...rest });
-const service = (name, spec) => `apiVersion: v1\nkind: Service\nmetadata: {name: ${name}}\nspec:\n  ${spec}`;
 
 /** What Helm 3 installs and upgrades, and a plain server-side apply may refuse or read otherwise. */
 const OBJECTS = {

@@ -120,3 +120,20 @@ spec: ${spec}
 
 /** Renders the template only while the condition holds. */
 export const when = (condition, template) => `{{- if ${condition} }}\n${template}\n{{- end }}`;
+
+/** The first text until the value `next` is set, and then the second. */
+export const either = (first, second) => `{{ if .Values.next }}${second}{{ else }}${first}{{ end }}`;
+
+export const service = (name, spec) =>
+  `\napiVersion: v1\nkind: Service\nmetadata:\n  name: ${name}\nspec:\n  ${spec}\n`;
+
+export const autoscaler = (name) => `
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata: {name: ${name}}
+spec: {maxReplicas: 9, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: ${name}}}
+`;
+
+/** A Widget CRD whose `spec` has just these fields, all strings. */
+export const widgetCrdWith = (group, ...fields) =>
+  widgetCrd(group, { schema: `properties: {${fields.map((field) => `${field}: {type: string}`).join(', ')}}` });

@@ -14,8 +14,9 @@ import { RecordStore } from '../../helm/records.js';
 import { fitRelease, type Release } from '../../helm/release.js';
 import type { Renderer } from '../../helm/renderer.js';
 import { keyOf } from '../../kube/objects.js';
-import { crdSteps } from '../../rollout/crds.js';
+import { surveyCrds } from '../../rollout/crds.js';
 import { type Draft, nextPosition, render } from '../../rollout/draft.js';
+import { loadEarlier } from '../../rollout/earlier.js';
 import { isRenderOf, restatesRevision } from '../../rollout/likeness.js';
 import { type PlanContext, planRollout, summarizeChanges } from '../../rollout/plan.js';
 import { Revisions } from '../../rollout/revisions.js';
@@ -154,6 +155,7 @@ export class Preview {
       id,
       settings,
       requests,
+      ledger: this.live?.status?.ledger ?? {},
       cluster,
       client,
       revisions: new Revisions(store),
@@ -210,15 +212,17 @@ export class Preview {
   async #plan(context: PlanContext, draft: Draft, digest: string): Promise<Outcome> {
     const position = nextPosition(context.revisions.store.history);
     const saved = await this.#savedRender(context, digest);
-    const crds = await crdSteps(context, draft);
+    const earlier = await loadEarlier(context);
+    const crds = await surveyCrds(context, draft, earlier);
+    this.#notes.push(...crds.kept);
     const release = saved ?? (await fitRelease(await render(context, draft, position)));
-    const { changes, hooks } = await planRollout(context, release, crds, {});
+    const { id, changes, hooks } = await planRollout(context, release, { crds, earlier });
     this.#redactor.addSecretsAmong(changes.flatMap(({ before }) => before ?? []));
-    const plan = saved && this.live?.status?.plan?.id;
+    const plan = saved && id === this.live?.status?.plan?.id ? id : undefined;
     if (plan) {
       const { name, namespace } = this.wanted.metadata;
       this.#notes.push(`This is the held plan ${plan}. To apply it: windvane approve ${name} ${plan} -n ${namespace}`);
-    } else if (crds.some(({ action }) => action === 'create')) {
+    } else if (crds.steps.some(({ action }) => action === 'create')) {
       this.#notes.push(
         "The chart's CRDs are not installed yet, so templates that test for them may render differently",
       );

@@ -12,8 +12,6 @@ export interface ActionContext extends RolloutContext {
   owner: Owner;
   observed: ObservedRelease;
   notes: Notes;
-  /** Writes status now. What an action puts in the notes is safe from a crash only after this. */
-  saveNotes(): Promise<void>;
   /** Whether the snapshot's inputs or dependencies no longer stand. Asked just before a rollout's first write. */
   isOutdated(): Promise<boolean>;
   /** Makes a Normal Event. */

@@ -4,7 +4,8 @@ import type { StoredRecord } from '../../helm/records.js';
 import { fitRelease, type Release, renderDigest } from '../../helm/release.js';
 import { beginRevision, ensureNamespace, trimHistory } from '../../rollout/begin.js';
 import { type Action, type Run, runRevision } from '../../rollout/run.js';
-import type { Step } from '../../rollout/survey.js';
+import type { Survey } from '../../rollout/survey.js';
+import { PlanOutdated } from '../../rollout/undoings.js';
 import { vouchedRender, vouchFor } from '../notes.js';
 import type { ActionContext } from './context.js';
 
@@ -12,23 +13,24 @@ export interface NewRevision {
   release: Release;
   action: Action;
   marks: Marks;
-  approval?: Pick<VouchedRender, 'approved' | 'mayDelete'> | undefined;
-  steps?: Step[];
+  /** What status is to say of the render, besides its digest. */
+  terms: Omit<VouchedRender, 'revision' | 'digest'>;
+  survey?: Survey;
 }
 
 /** A pending revision, with nothing of its chart but the packed record. */
-export type Pending = Pick<Run, 'stored' | 'steps'>;
+export type Pending = Pick<Run, 'stored' | 'survey' | 'isResumed'>;
 
 /** Vouches for a render in status, and only then writes its record. */
 export async function writeRevision(
   context: ActionContext,
-  { release, action, marks, approval, steps }: NewRevision,
+  { release, action, marks, terms, survey }: NewRevision,
 ): Promise<Pending> {
   const { notes, revisions, settings, signal } = context;
   const { history } = revisions.store;
   const fitted = await fitRelease({ ...release, version: nextRevision(history) });
   signal.throwIfAborted();
-  vouchFor(notes, history, [{ ...approval, revision: fitted.version, digest: renderDigest(fitted) }]);
+  vouchFor(notes, history, [{ ...terms, revision: fitted.version, digest: renderDigest(fitted) }]);
   await context.saveNotes();
   if (settings.createNamespace && action === 'install') await ensureNamespace(context);
   return {
@@ -37,9 +39,9 @@ export async function writeRevision(
       fitted,
       action,
       marks,
-      steps?.map((step) => step.placed.object),
+      survey?.steps.map((step) => step.placed.object),
     ),
-    steps,
+    survey,
   };
 }
 
@@ -53,16 +55,32 @@ export async function reopen(
   return { stored: await revisions.update(client, stored, { info: { status: `pending-${action}` }, marks }) };
 }
 
-/** Takes a pending revision to deployed. It empties `pending.steps`, so that they are not held through the wait. */
+/** Closes a revision for good. Without its inputs it is not retried, so the next pass makes a new plan. */
+async function abandon({ client, revisions, warn }: ActionContext, revision: number, why: string): Promise<void> {
+  const info = { status: 'failed', description: `Interrupted: ${why}` } as const;
+  const marks = { inputs: undefined, spec: undefined };
+  await revisions.update(client, await revisions.store.read(client, revision), { info, marks });
+  warn('PlanOutdated', `Revision ${revision} is given up and planned again, since ${why}`);
+}
+
+/** Takes a pending revision to deployed. It empties `pending.survey`, so that it is not held through the wait. */
 export async function drive(context: ActionContext, pending: Pending): Promise<void> {
   const { settings, notes, observed } = context;
   const { revision, marks } = pending.stored.info;
   const unasked = settings.approval === 'Never' && !marks.undoes;
+  const { approved, mayDelete = [], mayUndo = [], crds = [] } = vouchedRender(notes, revision) ?? {};
   const run = Object.assign(pending, {
-    covers: unasked ? ('all' as const) : (vouchedRender(notes, revision)?.mayDelete ?? []),
+    covers: unasked ? ('all' as const) : mayDelete,
+    mayUndo: approved ? mayUndo : undefined,
+    crds,
     isOvertaken: async () => (await observed.history()).at(-1)?.revision !== revision,
   });
   await trimHistory(context);
-  await runRevision(context, run);
+  try {
+    await runRevision(context, run);
+  } catch (error) {
+    if (!(error instanceof PlanOutdated)) throw error;
+    return abandon(context, revision, error.message);
+  }
   await trimHistory(context);
 }

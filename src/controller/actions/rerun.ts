@@ -31,7 +31,8 @@ async function rendersDifferently(context: ActionContext, record: RecordInfo, in
 export async function rerun(context: ActionContext, record: RecordInfo): Promise<void> {
   const { snapshot, notes, client, revisions } = context;
   const { inputs } = snapshot.wanted;
-  if (isPending(record)) return drive(context, { stored: await revisions.store.read(client, record.revision) });
+  if (isPending(record))
+    return drive(context, { stored: await revisions.store.read(client, record.revision), isResumed: true });
   const fixed =
     record.marks.restores || vouchedRender(notes, record.revision)?.approved || snapshot.health?.length === 0;
   if (inputs && !fixed && (await rendersDifferently(context, record, inputs))) return rollOut(context, inputs);

@@ -12,15 +12,15 @@ async function copyRevision(context: ActionContext, { record, cause, subject }: 
   if (!release) throw new HistoryChanged();
   const { inputs, spec, chart, redeploy } = record.marks;
   const marks = { ...ownerMarks(context.owner), inputs, spec, chart, redeploy };
-  if (cause === 'retry')
-    return writeRevision(context, {
-      release,
-      action: 'upgrade',
-      marks,
-      approval: vouchedRender(context.notes, record.revision),
-    });
+  const vouched = vouchedRender(context.notes, record.revision);
+  if (cause === 'retry') return writeRevision(context, { release, action: 'upgrade', marks, terms: { ...vouched } });
   const rollback = { restores: String(record.revision), undoes: cause === 'failure' ? subject : undefined };
-  return writeRevision(context, { release, action: 'rollback', marks: { ...marks, ...rollback } });
+  return writeRevision(context, {
+    release,
+    action: 'rollback',
+    marks: { ...marks, ...rollback },
+    terms: { crds: vouched?.crds },
+  });
 }
 
 /** Puts a stored render into a new revision: a rollback, or the retry that follows an automatic one. */

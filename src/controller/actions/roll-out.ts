@@ -4,12 +4,13 @@ import { currentLife, isPending } from '../../helm/history.js';
 import { fitRelease, type Release, renderDigest } from '../../helm/release.js';
 import { unlessAborted } from '../../kube/timing.js';
 import { closeAsFailed, ensureNamespace } from '../../rollout/begin.js';
-import { applyCrds, crdSteps } from '../../rollout/crds.js';
+import { applyCrds, surveyCrds } from '../../rollout/crds.js';
 import { type Draft, nextPosition, render } from '../../rollout/draft.js';
+import { loadEarlier } from '../../rollout/earlier.js';
 import { planRollout, planStatus } from '../../rollout/plan.js';
 import type { Step } from '../../rollout/survey.js';
 import { priorityOf } from '../demands.js';
-import { planHold, planKey } from '../holds.js';
+import { driftKey, planHold, planKey } from '../holds.js';
 import { clearFailure, rememberOutside } from '../notes.js';
 import type { Inputs } from '../snapshot.js';
 import { type ActionContext, inputMarks } from './context.js';
@@ -64,17 +65,29 @@ async function prepare(context: ActionContext, inputs: Inputs, draft: Draft): Pr
   const { heldPlan } = notes.ledger;
   const saved = heldPlan?.key === key ? await loadRender(home, resource, heldPlan.render) : undefined;
   if (!saved) await dropPlan(home, resource, notes);
-  const wantedCrds = await crdSteps(context, draft);
-  const rendered = saved ? { release: saved, crds: wantedCrds } : await renderAfresh(context, draft, wantedCrds);
+  const earlier = await loadEarlier(context);
+  const chartCrds = await surveyCrds(context, draft, earlier);
+  const rendered = saved
+    ? { release: saved, crds: chartCrds.steps }
+    : await renderAfresh(context, draft, chartCrds.steps);
   if (!rendered) return undefined;
   const { release, crds } = rendered;
-  const plan = await planRollout(context, release, crds, { isCurrent: (placed) => tracker.isCurrent(placed) });
+  const plan = await planRollout(context, release, {
+    crds: { ...chartCrds, steps: crds },
+    earlier,
+    isCurrent: (placed) => tracker.isCurrent(placed),
+  });
   const status = planStatus(plan);
   if (planHold({ ...snapshot, window: windowState(context.settings.windows ?? [], Date.now()) }, status)) {
     clearFailure(notes);
     if (!saved) await saveRender(home, resource, release);
     notes.plan = status;
-    notes.ledger.heldPlan = { key, render: renderDigest(release), generation: snapshot.generation };
+    notes.ledger.heldPlan = {
+      key,
+      render: renderDigest(release),
+      generation: snapshot.generation,
+      drift: driftKey(snapshot),
+    };
     return undefined;
   }
   // One apply may change a dependency just after this release, which by now has become known.
@@ -85,15 +98,19 @@ async function prepare(context: ActionContext, inputs: Inputs, draft: Draft): Pr
   if (approved) notes.lastHandled.approve = plan.id;
   rememberOutside(notes, context.id.namespace, [
     ...(notes.ledger.outside ?? []),
-    ...plan.steps.map((step) => step.placed.ref),
+    ...plan.survey.steps.map((step) => step.placed.ref),
   ]);
   const pending = await writeRevision(context, {
     release,
     action: nextPosition(context.revisions.store.history).upgrade ? 'upgrade' : 'install',
     marks: inputMarks(context, inputs),
-    approval: approved ? { approved, mayDelete: plan.destroys } : undefined,
-    steps: plan.steps,
+    terms: {
+      ...(approved && { approved, mayDelete: plan.destroys, mayUndo: plan.undoes }),
+      ...(chartCrds.digests.length > 0 && { crds: chartCrds.digests }),
+    },
+    survey: plan.survey,
   });
+  for (const message of chartCrds.kept) context.remark('CrdKept', message);
   await dropPlan(home, resource, notes);
   // What the new CRDs accept could not be judged before.
   return crds.length > 0 ? { stored: pending.stored } : pending;

@@ -1,10 +1,12 @@
 import { type Fault, isStalled, isWaiting, type Problem } from '../../api/failure.js';
 import type { Phase } from '../../api/status.js';
 import { currentLife, type History, lastDeployed } from '../../helm/history.js';
+import { describe } from '../../kube/objects.js';
 import { summarize } from '../../objects/rejections.js';
 import type { Progress } from '../../rollout/context.js';
 import { isUndo } from '../attempts.js';
 import type { Rest, Task } from '../decision.js';
+import { vouchedRender } from '../notes.js';
 import type { Snapshot } from '../snapshot.js';
 
 /** The moment that a status describes. */
@@ -30,8 +32,14 @@ export function headlineOfFault({ reason, message }: Fault): Headline {
   return { phase: isWaiting(reason) ? 'WAITING' : 'FAILED', reason, message };
 }
 
-function deployed(history: History): Headline {
-  return { phase: 'DEPLOYED', reason: 'Deployed', message: `Revision ${lastDeployed(history)?.revision} is deployed` };
+/** Where the cluster differs from the chart all the same, the message says so. */
+function deployed({ history, snapshot: { notes } }: Situation): Headline {
+  const revision = lastDeployed(history)?.revision ?? 0;
+  const going = (notes.ledger.going ?? []).map(
+    (ref) => `${describe(ref)} is still being deleted${ref.finalizers ? `, and waits for ${ref.finalizers}` : ''}`,
+  );
+  const sentences = [`Revision ${revision} is deployed`, ...going, ...(vouchedRender(notes, revision)?.remarks ?? [])];
+  return { phase: 'DEPLOYED', reason: 'Deployed', message: sentences.join('. ') };
 }
 
 function doing(task: Task, history: History): string {
@@ -74,8 +82,8 @@ function working(situation: Situation, task: Task): Headline {
     : last;
 }
 
-function suspended(history: History, asDeployed: boolean): Headline {
-  if (asDeployed) return { ...deployed(history), message: `Suspended. ${deployed(history).message}` };
+function suspended(situation: Situation, asDeployed: boolean): Headline {
+  if (asDeployed) return { ...deployed(situation), message: `Suspended. ${deployed(situation).message}` };
   return {
     phase: 'WAITING',
     reason: 'Suspended',
@@ -84,18 +92,18 @@ function suspended(history: History, asDeployed: boolean): Headline {
 }
 
 export function headlineOf(situation: Situation): Headline {
-  const { decision, history, snapshot } = situation;
+  const { decision, snapshot } = situation;
   switch (decision.kind) {
     case 'settled':
-      return deployed(history);
+      return deployed(situation);
     case 'suspended':
-      return suspended(history, decision.asDeployed);
+      return suspended(situation, decision.asDeployed);
     case 'fetching':
       return { phase: 'DEPLOYING', reason: 'Progressing', message: 'Fetching the chart' };
     case 'quietPeriod':
       return { phase: 'DEPLOYING', reason: 'Progressing', message: 'Waiting for the inputs to stop changing' };
     case 'held':
-      return decision.updateOnly ? deployed(history) : headlineOfFault(decision.fault);
+      return decision.updateOnly ? deployed(situation) : headlineOfFault(decision.fault);
     case 'blocked':
       return {
         ...headlineOfFault(decision.fault),
