@@ -9,7 +9,7 @@ import { startRepository } from '../../test/support/repository.js';
 import { stateOf } from './fields.js';
 import { type Lab, RELEASE, TIMEOUT } from './lab.js';
 import { driftFaults, waitForSilence } from './quiet.js';
-import { helmFailure, windvaneFailure } from './runs.js';
+import { helmFailure, timeOutFaults, windvaneFailure } from './runs.js';
 import { withStandInSecrets } from './stand-in.js';
 import type { Subject } from './subject.js';
 import type { Verdict } from './verdict.js';
@@ -28,16 +28,22 @@ async function fingerprints(lab: Lab): Promise<Map<string, string>> {
   );
 }
 
-async function importAndCompare(lab: Lab, repository: string): Promise<Verdict> {
+/** Starts an operator and hands the release over with `windvane import | kubectl apply`. Gives a failure's message. */
+export async function adopt(lab: Lab, repository: string): Promise<string | undefined> {
   const { scene } = lab;
-  const before = await fingerprints(lab);
   const args = [WINDVANE, 'import', RELEASE, '--namespace', scene.namespace, '--repository', repository];
   const env = { KUBECONFIG: scene.sandbox.kubeconfig, PATH: dirname(scene.sandbox.programs.helm) };
   const { stdout: resource } = await promisify(execFile)(process.execPath, args, { env });
-  const podsBefore = scene.startedPods().length;
   await scene.start();
   await scene.run(kubectl(), ['apply', '--validate=false', '--filename=-'], resource);
-  const failure = await windvaneFailure(lab);
+  return windvaneFailure(lab);
+}
+
+async function importAndCompare(lab: Lab, repository: string): Promise<Verdict> {
+  const { scene } = lab;
+  const before = await fingerprints(lab);
+  const podsBefore = scene.startedPods().length;
+  const failure = await adopt(lab, repository);
   if (failure !== undefined) return { summary: 'not adopted', faults: [failure] };
   await waitForSilence(scene);
 
@@ -57,13 +63,13 @@ async function importAndCompare(lab: Lab, repository: string): Promise<Verdict> 
   return { summary: `adopted with ${before.size} objects`, faults };
 }
 
-/** Installs with Helm 3, and hands the release over with `windvane import | kubectl apply`. */
+/** Installs with Helm 3, and checks that adopting the release changes nothing. */
 export async function checkAdoption(lab: Lab, { first, flags }: Subject): Promise<Verdict> {
   await lab.reset();
   const args = ['install', RELEASE, first, ...flags, '--wait', `--timeout=${TIMEOUT}`];
   const failure = await helmFailure(withStandInSecrets(lab.scene, () => lab.scene.helm3(...args)));
   if (failure !== undefined) {
-    const faults = /deadline exceeded|timed out/.test(failure) ? ['a time-out says nothing about the chart'] : [];
+    const faults = timeOutFaults(failure);
     return { summary: `Helm 3 cannot install it: ${failure.slice(0, 400)}`, faults };
   }
   const repository = await startRepository();

@@ -20,7 +20,7 @@ export interface Comparison {
 
 const SHARED_WORDS = 5;
 
-function show(value: string | undefined): string {
+export function show(value: string | undefined): string {
   return value === undefined ? 'nothing' : value.length > 120 ? `${value.slice(0, 120)}…` : value;
 }
 
@@ -35,8 +35,8 @@ function withStableIds(state: State, isStable: (id: string) => boolean): State {
   return new Map(entries);
 }
 
-function statesAt(step: Step, runs: Run[]): State[] {
-  const states = runs.map((run): State => run.states[step] ?? new Map());
+/** The states under names that can be compared. The first two are Helm's, and show which names are random. */
+export function aligned(states: State[]): State[] {
   const [first = new Map(), second = new Map()] = states;
   const places = [...first.keys()].filter((id) => !second.has(id)).map((id) => id.slice(0, id.lastIndexOf('/') + 1));
   const isStable = (id: string): boolean =>
@@ -45,7 +45,7 @@ function statesAt(step: Step, runs: Run[]): State[] {
 }
 
 /** Whether Windvane names an API that Helm found missing, or else repeats several of Helm's words in a row. */
-function isSameCause(helm: string, windvane: string): boolean {
+export function isSameCause(helm: string, windvane: string): boolean {
   const missing = [...helm.matchAll(/no matches for kind "(\w+)" in version "([^"]+)"/g)];
   if (missing.length > 0) return missing.some((names) => names.slice(1).every((name) => windvane.includes(name)));
   const wordsOf = (text: string): string[] => text.toLowerCase().match(/[a-z\d]+/g) ?? [];
@@ -74,7 +74,7 @@ export function compareRuns(helm: Run, helmAgain: Run, windvane: Run): Compariso
     result.differences.push(`Only one of Helm's two runs failed: ${(helm.failure ?? helmAgain.failure)?.message}`);
   let before: State[] = [];
   for (const step of STEPS.filter((each) => runs.every((run) => run.states[each]))) {
-    const states = statesAt(step, runs);
+    const states = aligned(runs.map((run): State => run.states[step] ?? new Map()));
     for (const id of new Set(states.flatMap((state) => [...state.keys()]))) {
       const objects = states.map((state) => state.get(id));
       const [theirObject, , ourObject] = objects;

@@ -1,9 +1,11 @@
-import { Command } from 'commander';
+import { basename, join } from 'node:path';
+import { Command, Option } from 'commander';
 import { messageOf } from '../../src/api/failure.js';
 import { checkAdoption } from './adoption.js';
 import { Lab } from './lab.js';
 import { checkParity } from './parity.js';
-import { prepareSubject } from './subject.js';
+import { prepareSubject, readChart } from './subject.js';
+import { checkUpgrade } from './upgrade.js';
 import type { Verdict } from './verdict.js';
 
 const MAX_FAULTS_SHOWN = 30;
@@ -15,13 +17,23 @@ function report(chart: string, { summary, faults }: Verdict): void {
   if (faults.length > 0) process.exitCode = 1;
 }
 
-async function main(charts: string[], options: { adoption?: boolean }): Promise<void> {
-  const check = options.adoption ? checkAdoption : checkParity;
+interface Options {
+  adoption?: boolean;
+  upgradeFrom?: string;
+}
+
+async function check(lab: Lab, chart: string, { adoption, upgradeFrom }: Options): Promise<Verdict> {
+  if (upgradeFrom)
+    return checkUpgrade(lab, await readChart(join(upgradeFrom, basename(chart))), await readChart(chart));
+  return (adoption ? checkAdoption : checkParity)(lab, await prepareSubject(chart, lab.scene.directory));
+}
+
+async function main(charts: string[], options: Options): Promise<void> {
   let lab: Lab | undefined;
   for (const chart of charts) {
     lab ??= await Lab.open();
     try {
-      report(chart, await check(lab, await prepareSubject(chart, lab.scene.directory)));
+      report(chart, await check(lab, chart, options));
     } catch (error) {
       report(chart, { summary: 'the check did not finish', faults: [messageOf(error)] });
       // What went wrong may have left the cluster unfit for the next chart.
@@ -36,5 +48,11 @@ await new Command('npm run parity --')
   .description('Installs, upgrades and uninstalls charts with the helm CLI and with Windvane, and compares the results')
   .argument('<chart...>', 'a directory or archive; CHART.values.yaml beside it gives its values')
   .option('--adoption', 'instead, install with Helm 3 and check that an import changes nothing')
+  .addOption(
+    new Option(
+      '--upgrade-from <directory>',
+      'instead, have Helm 3 install the old chart of the same file name in this directory, then adopt, upgrade and roll back',
+    ).conflicts('adoption'),
+  )
   .action(main)
   .parseAsync();

@@ -35,6 +35,10 @@ export function helmFailure(command: Promise<unknown>): Promise<string | undefin
   );
 }
 
+export function timeOutFaults(helmError: string): string[] {
+  return /deadline exceeded|timed out/.test(helmError) ? ['a time-out says nothing about the chart'] : [];
+}
+
 export function runWithHelm(lab: Lab, { first, second, flags }: Subject): Promise<Run> {
   const helm = (...args: string[]): Promise<string | undefined> =>
     helmFailure(lab.scene.helm4(...args, '--wait', `--timeout=${TIMEOUT}`));
@@ -45,8 +49,8 @@ export function runWithHelm(lab: Lab, { first, second, flags }: Subject): Promis
   });
 }
 
-/** Waits until the HelmRelease is Ready, is gone or has failed, and gives the message of a failure. */
-export async function windvaneFailure({ scene }: Lab): Promise<string | undefined> {
+/** Waits until the HelmRelease is as wanted, is gone or has failed, and gives the message of a failure. */
+export async function windvaneFailure({ scene }: Lab, isAsWanted = isReady): Promise<string | undefined> {
   let release: HelmRelease | undefined;
   const hasFailed = (): boolean => release?.status?.phase === 'FAILED' || Boolean(release?.status?.failures);
   await eventually(
@@ -54,7 +58,7 @@ export async function windvaneFailure({ scene }: Lab): Promise<string | undefine
       release = await scene.get('HelmRelease', RELEASE);
       if (!release) return true;
       const { metadata, status } = release;
-      const done = hasFailed() || (isReady(release) && !metadata.deletionTimestamp);
+      const done = hasFailed() || (isAsWanted(release) && !metadata.deletionTimestamp);
       return done && status?.observedGeneration === metadata.generation;
     },
     () => `the HelmRelease to settle: ${JSON.stringify(release?.status)}`,

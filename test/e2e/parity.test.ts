@@ -3,10 +3,12 @@ import { expect } from 'chai';
 import { checkAdoption } from '../../scripts/parity/adoption.js';
 import { Lab } from '../../scripts/parity/lab.js';
 import { checkParity } from '../../scripts/parity/parity.js';
-import { prepareSubject } from '../../scripts/parity/subject.js';
-import { configMap, when } from '../support/templates.js';
+import { prepareSubject, readChart } from '../../scripts/parity/subject.js';
+import { checkUpgrade } from '../../scripts/parity/upgrade.js';
+import { configMap, deployment, KEEP, when, widgetCrd } from '../support/templates.js';
 
 const ownChart = (name) => fileURLToPath(new URL(`../charts/${name}`, import.meta.url));
+const underWindvane = '(lookup "windvane.dev/v1" "HelmRelease" .Release.Namespace .Release.Name)';
 
 // The lab empties its cluster between runs, so it has a sandbox of its own.
 describe('parity with the helm CLI', function () {
@@ -27,7 +29,6 @@ describe('parity with the helm CLI', function () {
   }
 
   it('reports the differences of a chart that can tell the two tools apart', async () => {
-    const underWindvane = '(lookup "windvane.dev/v1" "HelmRelease" .Release.Namespace .Release.Name)';
     const chart = await lab.scene.chart('telltale', {
       config: configMap('config', `operator: {{ empty ${underWindvane} | not | quote }}`),
       extra: when(underWindvane, configMap('extra')),
@@ -44,5 +45,40 @@ describe('parity with the helm CLI', function () {
     const { summary, faults } = await check(checkAdoption, ownChart('hooks'));
     expect(faults).to.eql([]);
     expect(summary).to.match(/^adopted/);
+  });
+
+  const version = async (number, templates, files = {}) =>
+    readChart(
+      await lab.scene.chart(`shop-${number}`, templates, { chartName: 'shop', version: `${number}.0.0`, files }),
+    );
+
+  it('finds an upgrade and a rollback of an adopted release equal to fresh installs, but for what stays', async () => {
+    const crd = (versions) => ({ 'crds/widget.yaml': widgetCrd('shop.example.com', { versions }) });
+    const old = await version(
+      1,
+      {
+        app: deployment('web', { container: 'env: [{name: OLD, value: x}]' }),
+        dropped: configMap('dropped'),
+        kept: configMap('kept', 'a: b', KEEP),
+      },
+      crd(['v1']),
+    );
+    const next = await version(2, { app: deployment('web'), added: configMap('added') }, crd(['v1', 'v2']));
+    const { summary, faults } = await checkUpgrade(lab, old, next);
+    expect(faults).to.eql([]);
+    expect(summary).to.match(/upgrade: \d\d+ fields compared, 1 objects stay, Helm 3 differs in [1-9]/);
+    expect(summary).to.match(/roll back: \d\d+ fields compared, 1 objects stay/);
+  });
+
+  it('reports an upgrade that differs from a fresh install', async () => {
+    const old = await version(1, { config: configMap('config') });
+    const next = await version(2, {
+      config: configMap('config', `operator: {{ empty ${underWindvane} | not | quote }}`),
+      extra: when(underWindvane, configMap('extra')),
+    });
+    expect((await checkUpgrade(lab, old, next)).faults).to.have.members([
+      'after the upgrade, ConfigMap/parity/config data.operator is "true", and should be "false"',
+      'after the upgrade, ConfigMap/parity/extra is left over',
+    ]);
   });
 });

@@ -1,5 +1,6 @@
 import { expect } from 'chai';
 import { compareRuns } from '../../../scripts/parity/compare.js';
+import { compareWithFresh, lostValues } from '../../../scripts/parity/fresh.js';
 
 const state = (objects) =>
   new Map(Object.entries(objects).map(([name, fields]) => [`Secret/ns/${name}`, new Map(Object.entries(fields))]));
@@ -38,5 +39,47 @@ describe('the comparison of runs', () => {
     expect(differences(theirs, theirs, failed(`Deployment ns/web: ${cause}`))).to.eql([]);
     for (const ours of [failed(cause, 'upgrade'), failed('the chart was not found'), run({})])
       expect(differences(theirs, theirs, ours)).to.have.length(1);
+  });
+});
+
+describe('the comparison with a fresh install', () => {
+  const owned = (fields = {}) => ({ 'metadata.annotations.meta.helm.sh/release-name': '"rel"', ...fields });
+  const yardstick = (first, { second = first, origin = {}, isRollback = false } = {}) => ({
+    fresh: [state(first), state(second)],
+    origin: state(origin),
+    isRollback,
+  });
+  const change = (before, after) => ({ before: state(before), after: state(after) });
+  const found = (judge, before, after) => compareWithFresh(judge, change(before, after)).differences;
+
+  it('reports a field that is left over, and an object that is missing', () => {
+    expect(found(yardstick({ a: owned(), b: owned() }), {}, { a: owned({ old: '1' }) })).to.eql([
+      'Secret/ns/a old is 1, and should be nothing',
+      'Secret/ns/b is missing',
+    ]);
+  });
+
+  it('wants an object that is marked keep to stay, and any other to go', () => {
+    const old = { kept: owned({ 'metadata.annotations.helm.sh/resource-policy': '"keep"' }), other: owned() };
+    expect(found(yardstick({}, { origin: old }), old, { other: old.other })).to.eql([
+      'Secret/ns/kept is missing',
+      'Secret/ns/other is left over',
+    ]);
+  });
+
+  it('wants what comes from crds/ to be upgraded, and never rolled back', () => {
+    const [old, next] = [{ crd: { schema: '1' } }, { crd: { schema: '2' } }];
+    expect(found(yardstick(next, { origin: old }), old, old)).to.have.length(1);
+    expect(found(yardstick(old, { origin: next, isRollback: true }), next, next)).to.eql([]);
+    expect(found(yardstick(old, { origin: next, isRollback: true }), next, old)).to.have.length(1);
+  });
+
+  it('wants a random field to be there, and to be kept where Helm keeps it', () => {
+    const db = (password) => ({ db: owned({ password }) });
+    const judge = yardstick(db('a'), { second: db('b') });
+    expect(found(judge, {}, db('c'))).to.eql([]);
+    expect(found(judge, {}, { db: owned() })).to.have.length(1);
+    expect(lostValues(judge, change(db('c'), db('c')), change(db('d'), db('e')))).to.have.length(1);
+    expect(lostValues(judge, change(db('c'), db('f')), change(db('d'), db('e')))).to.eql([]);
   });
 });
