@@ -40,10 +40,13 @@ function hasRandomNames(objects: Json | undefined, again: Json | undefined): boo
   return Object.keys(objects ?? {}).some((name) => dig(again, name) === undefined);
 }
 
-/** Of a text that changes from render to render, the lines that do not. */
+/** Two certificates that are made in one second share some of their lines, and then no later one does. */
+const BASE64_LINE = /^\s*[A-Za-z0-9+/]{64}$/;
+
+/** Whether `actual` lacks one of the lines that stay the same in a text that changes from render to render. */
 function lacksSteadyLine(actual: Json | undefined, expected: string, again: string): boolean {
   const [steady, present] = [new Set(again.split('\n')), new Set(String(actual).split('\n'))];
-  return expected.includes('\n') && expected.split('\n').some((line) => line && steady.has(line) && !present.has(line));
+  return expected.split('\n').some((line) => line && steady.has(line) && !present.has(line) && !BASE64_LINE.test(line));
 }
 
 function compare(

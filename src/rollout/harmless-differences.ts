@@ -5,6 +5,8 @@ import { parseYamlDocuments, YamlError } from '../helm/yaml.js';
 
 const DAY_MS = 86_400_000;
 const WHOLE_DIGEST = /^[0-9a-f]{32,}$/;
+/** In a configuration file. An image's digest is none of these. */
+const DIGEST_IN_TEXT = /(?<!@sha256:)\b[0-9a-f]{64}\b/g;
 const PART_OF_DIGEST = /^(sha\d+[:-])?[0-9a-f]{5,}$/;
 
 /** Helm 3 keeps null defaults and Helm 4 drops them. */
@@ -43,8 +45,10 @@ function tellsTime(line: string, now: number): boolean {
 }
 
 /** Helm 3 also trims the blank lines at the end of a document, and with them those of a `|+` text. */
-function differOnlyInTime(stored: string, fresh: string): boolean {
-  const [before, after] = [stored.trimEnd().split('\n'), fresh.trimEnd().split('\n')];
+function hasSameLines(stored: string, fresh: string): boolean {
+  const linesOf = (text: string): string[] =>
+    (text.includes('\n') ? text.replace(DIGEST_IN_TEXT, '') : text).trimEnd().split('\n');
+  const [before, after] = [linesOf(stored), linesOf(fresh)];
   return (
     before.length === after.length &&
     after.every((line, index) => line === before[index] || tellsTime(line, Date.now()))
@@ -54,5 +58,5 @@ function differOnlyInTime(stored: string, fresh: string): boolean {
 export function isHarmless({ path, actual: stored, expected: fresh }: Mismatch): boolean {
   if (path.at(-1)?.startsWith('helm.toolkit.fluxcd.io/')) return true;
   if (typeof stored !== 'string' || typeof fresh !== 'string') return false;
-  return areDigests(path, stored, fresh) || differOnlyInTime(stored, fresh) || differOnlyInNulls(stored, fresh);
+  return areDigests(path, stored, fresh) || hasSameLines(stored, fresh) || differOnlyInNulls(stored, fresh);
 }

@@ -201,6 +201,8 @@ describe('adoption', () => {
       'values: {{ toYaml .Values | quote }}',
       'nonce: {{ randAlpha 8 | quote }}',
       'second: {{ now | unixEpoch | quote }}',
+      'ca: {{ (genCA "a-name-that-fills-more-than-one-line-of-the-certificate" 9).Cert | quote }}',
+      'file: "a: 1\\nid: {{ toJson .Values | sha256sum }}"',
       'revision: "{{ .Release.Revision }}"',
       'text: |+\n    kept\n\n',
     ];
