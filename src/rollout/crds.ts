@@ -9,14 +9,14 @@ import { describe, isCrd, type KubeObject, keyOf } from '../kube/objects.js';
 import { applyObject } from '../objects/apply.js';
 import { CRD_OF, claimantOf } from '../objects/claims.js';
 import { narrowedFields } from '../objects/crd-schema.js';
-import { contentOf, differences } from '../objects/differences.js';
+import { isSameContent } from '../objects/differences.js';
 import { isServed, type Placed, place, readLive, versionsOf } from '../objects/identity.js';
 import { ownersAt } from '../objects/managed-fields.js';
 import { refusal, rejectionFrom } from '../objects/rejections.js';
 import type { ReleaseAccess, RolloutContext } from './context.js';
 import { whenServed, write } from './converge.js';
 import type { Draft } from './draft.js';
-import type { Earlier } from './earlier.js';
+import { type Earlier, isAdoptedCrd } from './earlier.js';
 import { type Step, type SurveyContext, unknownKind } from './survey.js';
 import { allSettled, waitUntilEstablished } from './waits.js';
 
@@ -47,18 +47,12 @@ async function isAnothers({ client, id }: ReleaseAccess, live: KubeObject): Prom
   return !history || currentLife(history).length > 0;
 }
 
-function isWrittenByHelm(crd: KubeObject): boolean {
-  return ownersAt(crd, ['spec', 'versions']).includeHelm;
-}
-
 /** Whether the versions and fields that a live CRD has are this release's to take away. */
 function mayNarrow(context: SurveyContext, { id }: Placed, live: KubeObject, earlier: Earlier): boolean {
-  if (!isCrd(live) || context.requests.adoptObjects) return true;
-  if (claimantOf(live) === keyOf(context.id) && isWrittenByHelm(live)) return true;
-  const installed = earlier.deployed.get(id) ?? earlier.adoptedCrds?.get(id);
-  // An adopted record does not hold its subcharts' CRDs.
-  if (!installed) return earlier.adoptedCrds !== undefined && isWrittenByHelm(live);
-  return narrowedFields(live, installed).length === 0;
+  if (!isCrd(live) || context.requests.adoptObjects || isAdoptedCrd(earlier, live)) return true;
+  if (claimantOf(live) === keyOf(context.id) && ownersAt(live, ['spec', 'versions']).includeHelm) return true;
+  const templated = earlier.deployed.get(id);
+  return templated !== undefined && narrowedFields(live, templated).length === 0;
 }
 
 async function look(context: SurveyContext, bare: Placed, earlier: Earlier): Promise<Step | string | undefined> {
@@ -77,8 +71,7 @@ async function look(context: SurveyContext, bare: Placed, earlier: Earlier): Pro
   const placed = isOurs || live.metadata.annotations?.[CRD_OF] ? marked : bare;
   const versions = { live, earlier: step.earlier, wanted: placed.object };
   const { object: after } = await applyObject(context, bare, versions, { dryRun: true });
-  const changed = differences(contentOf(live), contentOf(after)).some((path) => path.at(-1) !== CRD_OF);
-  return changed ? { ...step, placed, action: 'update', live, after } : undefined;
+  return isSameContent(live, after) ? undefined : { ...step, placed, action: 'update', live, after };
 }
 
 /** Looks at the chart's `crds/` beside the cluster. Nothing is written. */

@@ -1,13 +1,23 @@
-import { currentLife, type History, lastDeployed, liveRevisions } from '../helm/history.js';
+import { currentLife, type History, lastDeployed, liveRevisions, type RecordInfo } from '../helm/history.js';
 import { readableObjects } from '../helm/manifest.js';
 import { isMarkedKeep, withOwnership } from '../helm/ownership.js';
 import type { Release } from '../helm/release.js';
-import { idOf, isCrd, type KubeObject, refOf } from '../kube/objects.js';
+import { isCrd, type KubeObject, LAST_APPLIED } from '../kube/objects.js';
+import { narrowedFields } from '../objects/crd-schema.js';
 import type { Candidate } from '../objects/gate.js';
 import { placeStored } from '../objects/identity.js';
+import { ownersAt } from '../objects/managed-fields.js';
 import type { ReleaseAccess } from './context.js';
 import type { Revisions } from './revisions.js';
 import { allSettled } from './waits.js';
+
+/** What is known of the `crds/` that the release's former tool installed, since Helm puts no mark on them. */
+interface Adopted {
+  /** The root chart's, by name. */
+  crds: Map<string, KubeObject>;
+  /** Epoch ms. */
+  installedAt: number;
+}
 
 /** What the revisions before the one at work say. All maps are by an object's identity. */
 export interface Earlier {
@@ -17,9 +27,11 @@ export interface Earlier {
   deployed: Map<string, KubeObject>;
   /** The objects that may still be in the cluster, of which those that the next revision lacks are pruned. */
   objects: Candidate[];
-  /** The `crds/` of the revisions that another tool made, or undefined if there is no such revision. */
-  adoptedCrds: Map<string, KubeObject> | undefined;
+  adopted: Adopted | undefined;
 }
+
+/** Helm waits a minute at most for `crds/`, and then writes the first record. */
+const CRDS_AHEAD_MS = 120_000;
 
 /** The CRDs in the stored chart's own `crds/`. A record holds no subcharts, and a large one sheds its files. */
 export function storedCrds(release: Release | undefined): KubeObject[] {
@@ -34,6 +46,18 @@ function recordsWithFields(history: History): History {
   return currentLife(history).filter(({ revision }) => revision >= since);
 }
 
+/** The revision that was adopted, or is about to be. */
+function adoptedRecord(history: History): RecordInfo | undefined {
+  const life = currentLife(history);
+  if (!life.some(({ marks }) => marks.revision)) return life.at(-1);
+  return life.find(({ marks }) => marks.revision && !marks.action);
+}
+
+function adoptedIn(release: Release | undefined): Adopted {
+  const crds = new Map(storedCrds(release).map((crd) => [crd.metadata.name, crd]));
+  return { crds, installedAt: Date.parse(release?.info.first_deployed ?? '') };
+}
+
 /** Reads the revisions before this one, or with no number, all. */
 export async function loadEarlier(
   context: ReleaseAccess & { revisions: Revisions },
@@ -42,7 +66,10 @@ export async function loadEarlier(
   const history = context.revisions.store.history.filter(({ revision }) => revision < before);
   const records = recordsWithFields(history);
   const loaded = await allSettled(records.map((record) => context.revisions.load(context.client, record)));
-  const earlier: Earlier = { versions: new Map(), deployed: new Map(), objects: [], adoptedCrds: undefined };
+  const first = adoptedRecord(history);
+  const origin = first && (loaded[records.indexOf(first)] ?? (await context.revisions.load(context.client, first)));
+  const adopted = origin && adoptedIn(origin.release);
+  const earlier: Earlier = { versions: new Map(), deployed: new Map(), objects: [], adopted };
   const objects = new Map<string, Candidate>();
   const add = (id: string, object: KubeObject): unknown =>
     earlier.versions.set(id, [...(earlier.versions.get(id) ?? []), object]);
@@ -58,9 +85,20 @@ export async function loadEarlier(
     }
     const hooks = (release?.hooks ?? []).flatMap((hook) => readableObjects(hook.manifest));
     for (const { id, object } of await placeStored(context, hooks)) add(id, object);
-    if (record.marks.action) continue;
-    const crds = storedCrds(release).map((crd) => [idOf({ ...refOf(crd), namespace: undefined }), crd] as const);
-    earlier.adoptedCrds = new Map([...(earlier.adoptedCrds ?? []), ...crds]);
   }
   return { ...earlier, objects: [...objects.values()] };
+}
+
+/** Whether a live CRD is one that the release's former tool installed from `crds/`, with nothing added by others. */
+export function isAdoptedCrd({ adopted }: Earlier, live: KubeObject): boolean {
+  if (!adopted || !isCrd(live)) return false;
+  const writers = ownersAt(live, ['spec', 'versions']);
+  // Tools that embed Helm create a CRD with a plain write, where kubectl and its like apply it.
+  if (live.metadata.annotations?.[LAST_APPLIED] || writers.others.some(({ operation }) => operation === 'Apply'))
+    return false;
+  const installed = adopted.crds.get(live.metadata.name);
+  if (installed) return narrowedFields(live, installed).length === 0;
+  // Of a subchart's, only its writer and its age tell.
+  const lead = adopted.installedAt - Date.parse(live.metadata.creationTimestamp ?? '');
+  return lead >= 0 && lead < CRDS_AHEAD_MS && writers.includeHelm;
 }

@@ -8,14 +8,15 @@ import { isHookObject, owningRelease, withAnnotations } from '../helm/ownership.
 import type { StoredRecord } from '../helm/records.js';
 import type { Hook, HookEvent } from '../helm/release.js';
 import { isCrd, type KubeObject, keyOf } from '../kube/objects.js';
-import { claimantOf, HOOK_OF, wasMadeBy } from '../objects/claims.js';
+import { HOOK_OF } from '../objects/claims.js';
 import { deleteThroughGate } from '../objects/gate.js';
 import { type Address, isServed, type Placed, place, readLive } from '../objects/identity.js';
 import { refusal, rejection, rejectionFrom, summarize } from '../objects/rejections.js';
 import type { RolloutContext } from './context.js';
 import { untilAccepted, whenServed, write } from './converge.js';
-import { loadEarlier } from './earlier.js';
+import { type Earlier, loadEarlier } from './earlier.js';
 import { taskState, waitForTask } from './hook-task.js';
+import { isOurs } from './survey.js';
 import { waitUntilEstablished, waitUntilGone } from './waits.js';
 
 /** A revision being run. `stored` follows each write. */
@@ -136,7 +137,7 @@ class HookRun {
       const failedBefore = isTask(hook) && taskState(live) === 'failed' && stamp !== this.#attemptStamp(hook);
       const spent = failedBefore || (live.metadata.deletionTimestamp && taskState(live) !== 'succeeded');
       if (ours && !spent) return live;
-      this.#checkOwner(placed, live);
+      await this.#checkOwner(placed, live);
       live = await this.#makeWay(hook, placed, live, title);
     }
     try {
@@ -150,9 +151,8 @@ class HookRun {
   }
 
   async #write(placed: Placed & Address, live: KubeObject | undefined): Promise<KubeObject> {
-    const { context, journal } = this;
-    const wasOrdinary = live && owningRelease(live);
-    const { versions } = wasOrdinary ? await loadEarlier(context, journal.stored.info.revision) : {};
+    const { context } = this;
+    const { versions } = live ? await this.#earlier() : {};
     let written = placed.object;
     await untilAccepted(context, async () => {
       try {
@@ -165,12 +165,16 @@ class HookRun {
     return written;
   }
 
-  #checkOwner({ ref }: Placed, live: KubeObject): void {
+  #earlier(): Promise<Earlier> {
+    return loadEarlier(this.context, this.journal.stored.info.revision);
+  }
+
+  async #checkOwner({ id, ref }: Placed, live: KubeObject): Promise<void> {
     const conflict = (message: string): Failure =>
       refusal([rejection(ref, 'ObjectConflict', `a hook has its name${message}`)]);
     const owner = owningRelease(live);
     if (owner && owner !== keyOf(this.context.id)) throw conflict(`, but it belongs to the release ${owner}`);
-    if (claimantOf(live) === keyOf(this.context.id) || isHookObject(live) || wasMadeBy(this.context, live)) return;
+    if (isHookObject(live) || isOurs(this.context, id, live, await this.#earlier())) return;
     if (isTask(ref)) throw conflict('; delete it');
     if (!this.context.requests.adoptObjects)
       throw conflict(`; annotate the HelmRelease with ${ANNOTATIONS.adoptObjects}: "true" to take it over`);

@@ -1,3 +1,4 @@
+import { digestOf } from '../api/json.js';
 import type { RecordInfo } from '../helm/history.js';
 import { readableObjects } from '../helm/manifest.js';
 import { isMarkedKeep } from '../helm/ownership.js';
@@ -10,6 +11,8 @@ import { type ObjectRef, refOf } from '../kube/objects.js';
 export interface Summary {
   /** Undefined for a record that cannot be decoded. */
   digest: string | undefined;
+  /** The digest of what its hooks changed, as the record was first read. */
+  hookEdits: string | undefined;
   chart: { name: string; version: string; appVersion?: string | undefined } | undefined;
   /** As the manifest names them, so a namespace may be missing. */
   objects: (ObjectRef & { keep: boolean })[];
@@ -49,6 +52,7 @@ export class Revisions {
     const metadata = release?.chart.metadata;
     const summary = {
       digest: release && renderDigest(release),
+      hookEdits: release?.windvane_hook_edits && digestOf(release.windvane_hook_edits),
       chart: metadata && { name: metadata.name, version: String(metadata.version), appVersion: metadata.appVersion },
       // The copy lets go of the manifest, of which the parser's strings are slices.
       objects: structuredClone(

@@ -15,7 +15,7 @@ import { type Rejection, refusal, rejection, rejectionFrom, withChangedFields } 
 import { withoutNullLists } from '../objects/untidy.js';
 import { Writer } from '../objects/writes.js';
 import type { ReleaseAccess, RolloutContext } from './context.js';
-import type { Earlier } from './earlier.js';
+import { type Earlier, isAdoptedCrd } from './earlier.js';
 import { type Effect, mayBeCured, type Outlook } from './forecast.js';
 import { verdictOf } from './readiness.js';
 import { allSettled } from './waits.js';
@@ -70,23 +70,30 @@ export function unknownKind({ cluster }: ReleaseAccess, { ref }: Placed): Reject
   return rejection(ref, 'UnknownKind', `the cluster does not serve ${ref.kind} in ${ref.apiVersion}; ${advice}`);
 }
 
+/** Whether an object that no release's templates claim is this release's all the same, from whatever part of its chart. */
+export function isOurs(access: ReleaseAccess, id: string, live: KubeObject, earlier: Earlier): boolean {
+  return (
+    claimantOf(live) === keyOf(access.id) ||
+    // Someone may have stripped the marks, and Helm puts none on its hooks and `crds/`.
+    wasMadeBy(access, live) ||
+    earlier.deployed.has(id) ||
+    isAdoptedCrd(earlier, live) ||
+    (isHookObject(live) && Boolean(earlier.versions.get(id)?.some(isHookObject)))
+  );
+}
+
 function conflictOver(
   context: SurveyContext,
   { id, ref }: Placed,
   live: KubeObject,
   earlier: Earlier,
 ): Rejection | undefined {
-  const [owner, release] = [owningRelease(live), keyOf(context.id)];
-  if (owner && owner !== release) return rejection(ref, 'ObjectConflict', `it belongs to the release ${owner}`);
-  const isOurs =
-    claimantOf(live) === release ||
-    // Someone may have stripped the marks, and Helm puts none on its hooks and `crds/`.
-    wasMadeBy(context, live) ||
-    earlier.deployed.has(id) ||
-    earlier.adoptedCrds?.has(id) ||
-    (isHookObject(live) && earlier.versions.get(id)?.some(isHookObject)) ||
-    (isKind(ref, 'Namespace') && ref.name === context.id.namespace && context.settings.createNamespace);
-  if (isOurs || context.requests.adoptObjects) return undefined;
+  const owner = owningRelease(live);
+  if (owner && owner !== keyOf(context.id))
+    return rejection(ref, 'ObjectConflict', `it belongs to the release ${owner}`);
+  const isOwnNamespace =
+    isKind(ref, 'Namespace') && ref.name === context.id.namespace && context.settings.createNamespace;
+  if (isOurs(context, id, live, earlier) || isOwnNamespace || context.requests.adoptObjects) return undefined;
   return rejection(
     ref,
     'ObjectConflict',

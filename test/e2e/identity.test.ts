@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import { kubectl } from '../support/programs.js';
 import { messageOf, SLOW_RETRY } from '../support/scene.js';
 import { sideBySide } from '../support/side-by-side.js';
-import { configMap, either, hook, job, when, widget, widgetCrdWith } from '../support/templates.js';
+import { configMap, either, hook, job, when, widget, widgetCrd, widgetCrdWith } from '../support/templates.js';
 import { install, renameManager, upgrade, upgradeTo } from '../support/upgrades.js';
 
 const CRD = 'CustomResourceDefinition';
@@ -73,6 +73,17 @@ describe('an object that moves within the chart', () => {
     );
   }
 
+  scenario('is kept on its way from the crds/ of Helm 3 to a hook', async (scene) => {
+    const crd = widgetCrdWith(scene.group, 'size');
+    await scene.helm3('install', 'web', await scene.chart('web', { config }, { files: inCrds(crd) }));
+    await scene.release('web', { retry: SLOW_RETRY }, { adopt: 'true' });
+    await scene.ready('web', 1);
+    const { uid } = (await crdOf(scene)).metadata;
+    await upgradeTo(scene, 2, { config, crd: widgetCrd(scene.group, { metadata: hook('pre-upgrade') }) });
+    const { metadata } = await crdOf(scene);
+    expect([metadata.uid, metadata.annotations['helm.sh/hook']]).to.eql([uid, 'pre-upgrade']);
+  });
+
   scenario('is kept when it becomes a hook, and taken back from one that Helm 3 made', async (scene) => {
     const value = `value: ${either('one', 'two')}`;
     const path = await scene.chart('web', {
@@ -136,7 +147,8 @@ describe("another tool's CRD", () => {
     await renameManager(scene, CRD, `widgets.${scene.group}`, 'terraform-provider-helm');
     await scene.release('web', { approval: 'Never', retry: SLOW_RETRY }, { adopt: 'true' });
     await scene.ready('web', 1);
-    await upgradeTo(scene, 2, { config }, inCrds(widgetCrdWith(scene.group, 'new')));
+    await upgrade(scene);
+    await upgradeTo(scene, 3, { config }, inCrds(widgetCrdWith(scene.group, 'new')));
     expect(await fieldsOf(scene)).to.eql(['new']);
   });
 });

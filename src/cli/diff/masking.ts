@@ -1,8 +1,7 @@
 import { dig, isObject, type Json } from '../../api/json.js';
 import type { HelmRelease } from '../../api/release.js';
-import { LAST_APPLIED } from '../../controller/inputs/last-applied.js';
 import { type ValuesContext, valueLayers } from '../../controller/inputs/values-from.js';
-import { isKind, type KubeObject } from '../../kube/objects.js';
+import { isKind, type KubeObject, LAST_APPLIED } from '../../kube/objects.js';
 import { contentOf } from '../../objects/differences.js';
 import { asDoubles } from '../../values/integers.js';
 import { mergeLayers } from '../../values/merge.js';

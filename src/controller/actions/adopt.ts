@@ -14,7 +14,8 @@ export async function vouchForHistory({ client, revisions, notes }: ActionContex
   const { history } = revisions.store;
   const renders: VouchedRender[] = [];
   for (const record of history) {
-    const { digest } = await revisions.summary(client, record);
+    const { digest, hookEdits } = await revisions.summary(client, record);
+    notes.ledger.hookEdits = hookEdits;
     if (digest) renders.push({ revision: record.revision, digest });
   }
   vouchFor(notes, history, renders);

@@ -67,6 +67,8 @@ async function prepare(context: ActionContext, inputs: Inputs, draft: Draft): Pr
   if (!saved) await dropPlan(home, resource, notes);
   const earlier = await loadEarlier(context);
   const chartCrds = await surveyCrds(context, draft, earlier);
+  // The plan may fail for lack of what the chart's copy has.
+  for (const message of chartCrds.kept) context.warn('CrdKept', message);
   const rendered = saved
     ? { release: saved, crds: chartCrds.steps }
     : await renderAfresh(context, draft, chartCrds.steps);

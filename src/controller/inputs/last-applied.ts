@@ -1,10 +1,10 @@
 import { dig, type Json, sameJson } from '../../api/json.js';
 import type { HelmRelease } from '../../api/release.js';
 import type { Spec } from '../../api/spec.js';
+import { LAST_APPLIED } from '../../kube/objects.js';
 import { withDroppedNulls } from '../../values/dropped-nulls.js';
 
-/** A client-side apply, by kubectl or Argo CD, drops nulls from what it sends. They survive only here. */
-export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+/* A client-side apply, by kubectl or Argo CD, drops nulls from what it sends. They survive only in its annotation. */
 
 type InlineValues = Pick<Spec, 'values' | 'set'>;
 

@@ -3,8 +3,8 @@ import { FINALIZER, HELM_RELEASES, type HelmRelease } from '../../api/release.js
 import type { Status } from '../../api/status.js';
 import { JSON_PATCH, type KubeClient, MERGE_PATCH } from '../../kube/client.js';
 import { ignoring } from '../../kube/errors.js';
-import { isNewer, pathOf } from '../../kube/objects.js';
-import { LAST_APPLIED, valuesAsApplied } from '../inputs/last-applied.js';
+import { isNewer, LAST_APPLIED, pathOf } from '../../kube/objects.js';
+import { valuesAsApplied } from '../inputs/last-applied.js';
 import { changesOfState } from './changes.js';
 import type { EventRecorder } from './events.js';
 
