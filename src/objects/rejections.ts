@@ -99,6 +99,7 @@ export function rejectionFrom(ref: ObjectRef, error: unknown): Rejection {
     const detail = message
       .replace(/^failed to create typed patch object[^)]*\): (errors:)?/, '')
       .replace(/^.*unable to convert unstructured object to [^:]*: (error decoding from json: )?/, '')
+      .replace(/^.* cannot be handled as a \w+: /, '')
       .trim();
     return rejection(
       ref,

@@ -4,7 +4,8 @@ import { isBuiltIn, type KubeObject } from '../kube/objects.js';
 import { differences, type FieldPath, valueAt } from './differences.js';
 import { isEmpty } from './placeholders.js';
 
-const BEYOND_APPLY = /field not declared in schema|duplicate entries for key|associative list|failed to convert/;
+const BEYOND_APPLY =
+  /field not declared in schema|duplicate entries for key|associative list|failed to convert (?!.*unable to convert unstructured)/;
 const BAD_LIST = /\.([^\s:]+): (?:duplicate entries for key|element \d+: associative list)/g;
 
 /**

@@ -13,6 +13,7 @@ import { isSameContent } from '../objects/differences.js';
 import { isServed, type Placed, place, readLive, versionsOf } from '../objects/identity.js';
 import { ownersAt } from '../objects/managed-fields.js';
 import { refusal, rejectionFrom } from '../objects/rejections.js';
+import { overlaid } from '../values/merge.js';
 import type { ReleaseAccess, RolloutContext } from './context.js';
 import { whenServed, write } from './converge.js';
 import type { Draft } from './draft.js';
@@ -81,7 +82,8 @@ export async function surveyCrds(context: SurveyContext, draft: Draft, earlier: 
   // Even a CRD that is skipped must not be pruned when it has moved there.
   if (!chart.hasCrds || (skips && !earlier.objects.some(({ ref }) => isCrd(ref))))
     return { steps: [], digests: [], kept: [] };
-  const manifest = await renderer.crds({ ...rest, chartPath: chart.archivePath }, await context.cluster.version());
+  const request = { ...rest, chartPath: chart.archivePath, values: overlaid(chart.parentNulls, draft.values) };
+  const manifest = await renderer.crds(request, await context.cluster.version());
   const items = parseManifest(manifest);
   const definitions = items.map((item) => item.object);
   const unique = new Map((await place(context, items, definitions)).map((placed) => [placed.id, placed]));

@@ -11,13 +11,13 @@ const RECOVERIES = ['Fetched', 'Healthy', 'InSync'];
 
 async function eventReasons() {
   const files = (await readdir(new URL('src', ROOT), { recursive: true })).filter((file) =>
-    /^(controller|rollout)\/.*\.ts$/.test(file),
+    /^(controller|rollout|objects)\/.*\.ts$/.test(file),
   );
   const source = (await Promise.all(files.map((file) => read(`src/${file}`)))).join('\n');
   return [
     ...captures(
       source,
-      /\b(?:warn|announce|event)(?:\?\.)?\(\s*(?:'(?:Normal|Warning)',\s*)?'(?!Normal|Warning)([A-Z]\w+)'/g,
+      /\b(?:warn|remark|announce|event)(?:\?\.)?\(\s*(?:'(?:Normal|Warning)',\s*)?'(?!Normal|Warning)([A-Z]\w+)'/g,
     ),
     ...captures(await read('src/controller/status/changes.ts'), /reason: '(\w+)'/g),
     ...RECOVERIES,
