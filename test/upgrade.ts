@@ -39,6 +39,7 @@ async function deployReleases(scene) {
   await scene.create(secret('values', { 'values.yaml': 'password: secret' }));
   const chart = { path: 'app' };
   const releases = {
+    numbered: [{ chart, set: [{ path: 'unused', value: 1234 }] }],
     local: [{ chart: { ...chart, valuesFiles: ['extra.yaml'] }, drift: { mode: 'Correct' } }],
     ranged: [{ chart: { repository: repository.url, name: 'app', version: '^1' } }],
     valued: [{ chart, valuesFrom: [{ kind: 'Secret', name: 'values' }], set: [{ path: 'a.b[0]', value: 1.5 }] }],
@@ -48,6 +49,14 @@ async function deployReleases(scene) {
   for (const [name, [spec, requests]] of Object.entries(releases)) await scene.release(name, spec, requests);
   for (const name of Object.keys(releases)) await scene.ready(name, 1);
   return Object.keys(releases);
+}
+
+/** A release whose upgrade waits for approval. Gives the plan's id. */
+async function holdPlan(scene) {
+  await scene.release('held', { chart: { path: 'app' } });
+  await scene.ready('held', 1);
+  await scene.edit('held', { approval: 'Always', values: { image: 'sim/ready:2' } });
+  return (await scene.reason('held', 'AwaitingApproval')).status.plan.id;
 }
 
 async function identities(scene) {
@@ -62,6 +71,7 @@ async function checkUpgrade(scene, commit: string) {
   await applyCrds(old);
   const previous = await spawnOperator(scene, sceneFlags(scene), {}, join(old, 'dist/cli/main.js'));
   const names = await deployReleases(scene);
+  const plan = await holdPlan(scene);
   await previous.end('SIGTERM');
   const before = await identities(scene);
 
@@ -76,7 +86,12 @@ async function checkUpgrade(scene, commit: string) {
   expect(await identities(scene), 'the objects').to.eql(before);
   const writes = proxy.requests.filter(({ isWrite, path }) => isWrite && !/\/(helmreleases\/.*|events)$/.test(path));
   expect(writes.map(({ method, path }) => `${method} ${path}`)).to.eql([]);
+
+  await scene.annotate('held', 'approve', plan);
+  await scene.ready('held', 2);
+  expect((await scene.get('Deployment', 'app-held')).spec.template.spec.containers[0].image).to.equal('sim/ready:2');
   console.log(`${names.length} releases and ${before.length} objects from ${commit}: no revision, new UID or write`);
+  console.log('Its held plan was approved by the same id');
 }
 
 const [commit] = process.argv.slice(2);
