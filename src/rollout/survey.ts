@@ -188,7 +188,9 @@ export async function survey(
   const ids = new Set(objects.map(({ id }) => id));
   const leftovers = options.earlier.objects.filter(({ id }) => !ids.has(id) && !options.hasMoved(id));
   const judged = leftovers.map(async (candidate) => {
-    const judgement = await judge(context, candidate, { purpose: 'upgrade', covers: 'all' });
+    const judgement = await judge(context, candidate, { purpose: 'upgrade', covers: 'all' }).catch((error: unknown) =>
+      Promise.reject(refusal([rejectionFrom(candidate.ref, error)])),
+    );
     return judgement.verdict === 'allowed' ? [{ ...candidate, live: judgement.live }] : [];
   });
   const deletions = (await allSettled(judged)).flat();
