@@ -1,8 +1,8 @@
 import { stringAt } from '../api/json.js';
 import type { KubeObject } from '../kube/objects.js';
 
-const NAME = 'meta.helm.sh/release-name';
-const NAMESPACE = 'meta.helm.sh/release-namespace';
+export const RELEASE_NAME = 'meta.helm.sh/release-name';
+const RELEASE_NAMESPACE = 'meta.helm.sh/release-namespace';
 
 export interface ReleaseId {
   name: string;
@@ -11,8 +11,8 @@ export interface ReleaseId {
 
 /** The release that a live object says it belongs to, as `namespace/name`. */
 export function owningRelease({ metadata }: KubeObject): string | undefined {
-  const name = metadata.annotations?.[NAME];
-  return name && `${metadata.annotations?.[NAMESPACE]}/${name}`;
+  const name = metadata.annotations?.[RELEASE_NAME];
+  return name && `${metadata.annotations?.[RELEASE_NAMESPACE]}/${name}`;
 }
 
 export function withAnnotations(object: KubeObject, annotations: Record<string, string>): KubeObject {
@@ -24,7 +24,7 @@ export function withAnnotations(object: KubeObject, annotations: Record<string, 
 
 /** With the label and annotations that Helm puts on every object of a release. */
 export function withOwnership(object: KubeObject, release: ReleaseId): KubeObject {
-  const owned = withAnnotations(object, { [NAME]: release.name, [NAMESPACE]: release.namespace });
+  const owned = withAnnotations(object, { [RELEASE_NAME]: release.name, [RELEASE_NAMESPACE]: release.namespace });
   owned.metadata.labels = { ...object.metadata.labels, 'app.kubernetes.io/managed-by': 'Helm' };
   return owned;
 }

@@ -25,6 +25,8 @@ export interface Versions {
 export interface ApplyOptions {
   dryRun?: boolean;
   scalers?: Scalers;
+  /** Leave the fields that only Helm owns and no manifest has. */
+  keepsLeftovers?: boolean;
   warn?: ((reason: string, message: string) => void) | undefined;
 }
 
@@ -137,12 +139,24 @@ async function applyOnce(
   address: Address,
   versions: Versions,
   attempt: Attempt,
-  scalers: Scalers | undefined,
+  { scalers, keepsLeftovers }: ApplyOptions,
 ): Promise<Applied> {
   const { live, earlier, wanted } = await leavingScale(access, versions, scalers);
-  const merge = live && threeWayMerge(live, earlier, wanted);
+  const merge = live && threeWayMerge(live, earlier, wanted, keepsLeftovers);
   if (merge && staysHeadless(merge)) throw new Refused(immutable(address.ref, ['spec.clusterIP']));
-  const object = await (live && merge ? attempt.update(live, merge) : attempt.create(wanted));
+  let object: KubeObject;
+  try {
+    object = await (live && merge ? attempt.update(live, merge) : attempt.create(wanted));
+  } catch (error) {
+    // Helm owns a field that it applied as null, though admission then gave it a value for good.
+    if (
+      !merge?.removesLeftovers ||
+      !hasCode(error, 422) ||
+      rejectionFrom(address.ref, error).reason !== 'ImmutableField'
+    )
+      throw error;
+    return applyOnce(access, address, versions, attempt, { scalers, keepsLeftovers: true });
+  }
   return {
     object,
     dropped: droppedFields(merge?.intent ?? wanted, object),
@@ -167,7 +181,7 @@ export async function applyObject(
   for (let tries = 1; ; tries++) {
     const attempt = new Attempt(access, address, options, tries >= MAX_CONFLICTS);
     try {
-      const result = await applyOnce(access, address, { ...versions, live, wanted }, attempt, options.scalers);
+      const result = await applyOnce(access, address, { ...versions, live, wanted }, attempt, options);
       return { ...result, isOwned: result.isOwned || (attempt.applied && !options.dryRun) };
     } catch (error) {
       if ((isOvertaken(error) || (live && isNotFound(error))) && tries < MAX_CONFLICTS) {

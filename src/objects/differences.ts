@@ -27,6 +27,8 @@ export function differences(a: Json | undefined, b: Json | undefined, path: Fiel
   if (Array.isArray(a) && Array.isArray(b)) return listDifferences(a, b, path);
   if (isObject(a ?? {}) && isObject(b ?? {})) {
     const keys = new Set([...Object.keys(a ?? {}), ...Object.keys(b ?? {})]);
+    // An empty map is not nothing: `emptyDir: {}` is a volume's source, and `podSelector: {}` selects all.
+    if (keys.size === 0) return isObject(a) === isObject(b) ? [] : [path];
     return [...keys].flatMap((key) => differences(dig(a, key), dig(b, key), [...path, key]));
   }
   return a === b ? [] : [path];
@@ -51,6 +53,12 @@ export function putAt(root: Json, path: FieldPath, value: Json | undefined): voi
     const index = parent.indexOf(valueAt(root, path) as Json);
     if (index >= 0) parent.splice(index, 1, ...(value === undefined ? [] : [value]));
   }
+}
+
+/** As much of a path as `putAt` can set in this object: up to its first missing key, or the list that lacks an item. */
+export function settablePart(root: Json, path: FieldPath): FieldPath {
+  const missing = path.findIndex((_, depth) => valueAt(root, path.slice(0, depth + 1)) === undefined);
+  return missing < 0 ? path : path.slice(0, typeof path[missing] === 'string' ? missing + 1 : missing);
 }
 
 /** `spec.containers[web].image`. */

@@ -1,6 +1,6 @@
 import { canonicalJson, dig, fingerprint, isObject, type Json, type JsonObject } from '../api/json.js';
 import type { ManagedFieldsEntry } from '../api/metadata.js';
-import { owningRelease } from '../helm/ownership.js';
+import { owningRelease, RELEASE_NAME } from '../helm/ownership.js';
 import type { KubeObject } from '../kube/objects.js';
 import { type FieldPath, valueAt } from './differences.js';
 
@@ -149,4 +149,14 @@ export function ownersAt(live: KubeObject, path: FieldPath): Owners {
     if (typeof step === 'string') return owners.field(step);
     return owners.items()?.of(valueAt(live, path.slice(0, depth + 1)) ?? null) ?? owners;
   }, Owners.of(live));
+}
+
+/** The writes of the tool that installed the release, whatever its name: it is the one that set Helm's annotation. */
+export function installersOf(live: KubeObject): ManagedFieldsEntry[] {
+  return ownersAt(live, ['metadata', 'annotations', RELEASE_NAME]).others;
+}
+
+/** Every command of kubectl writes under a name that starts so. */
+export function isByHand({ manager = '' }: ManagedFieldsEntry): boolean {
+  return manager.startsWith('kubectl');
 }

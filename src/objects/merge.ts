@@ -1,11 +1,12 @@
 import { dig, isObject, type Json, type JsonObject, sameJson, setKey, stringAt } from '../api/json.js';
 import type { ManagedFieldsEntry } from '../api/metadata.js';
-import { isBuiltIn, type KubeObject } from '../kube/objects.js';
+import { isBuiltIn, isKind, type KubeObject } from '../kube/objects.js';
+import { among, isEmpty, isFilledPlaceholder, withFilledPlaceholders, withOthersKeys } from './atomic.js';
 import { contentOf, type FieldPath, formatPath } from './differences.js';
-import { staleEchoes } from './echoes.js';
-import { itemKey, type ListKeys, Owners } from './managed-fields.js';
+import { inEitherVersion, staleEchoes } from './echoes.js';
+import { byKey, inOrder, repeatedKey } from './keyed-lists.js';
+import { installersOf, isByHand, needsFolding, Owners } from './managed-fields.js';
 import { STRING_MAPS } from './normalize.js';
-import { isEmpty, isFilledPlaceholder, withFilledPlaceholders } from './placeholders.js';
 
 /** A field that no revision set. */
 export interface ForeignField {
@@ -24,6 +25,8 @@ export interface Merge {
   foreign: ForeignField[];
   /** Whether a field must go that server-side apply would leave, since Helm is not its only owner. */
   removesOthers: boolean;
+  /** Whether it removes a field that no known manifest has, only because Helm owns it. */
+  removesLeftovers: boolean;
   /** Whether Helm already owns all of the intent, so that any edit to it would show in `managedFields`. */
   isOwned: boolean;
 }
@@ -47,65 +50,35 @@ interface Result {
 const NEVER_OWNED = /^(apiVersion|kind|metadata\.name(space)?|status\b.*)$/;
 /** Whoever writes an empty map seems to own it whole. */
 const NEVER_ATOMIC = ['metadata', 'labels', 'annotations', 'spec', 'data'];
-const SELECTORS = ['selector', 'nodeSelector'];
-
-function present(values: (Json | undefined)[]): Json[] {
-  return values.filter((value) => value !== undefined);
-}
-
-/** The items by key, or undefined if they cannot be told apart. `known` supplies the keys that a schema defaults. */
-function byKey(list: Json | undefined, keys: ListKeys, known: readonly Json[] = []): Map<string, Json> | undefined {
-  const items = Array.isArray(list) ? list : [];
-  const isBare = (item: Json, key: string): boolean => key !== 'protocol' && dig(item, key) === undefined;
-  const keyOf = (item: Json): string => {
-    const given = keys.filter((key) => !isBare(item, key));
-    if (given.length === keys.length || given.length === 0) return itemKey(item, keys);
-    return itemKey(known.find((other) => itemKey(other, given) === itemKey(item, given)) ?? item, keys);
-  };
-  const map = new Map(items.map((item) => [keyOf(item), item]));
-  return map.size === items.length ? map : undefined;
-}
-
-/** The wanted items in their order, with each other item after the one that it follows now. */
-function inOrder(wanted: string[], live: string[]): string[] {
-  const isWanted = new Set(wanted);
-  const followers = new Map<string | undefined, string[]>([[undefined, []]]);
-  let leader: string | undefined;
-  for (const key of live) {
-    if (!isWanted.has(key)) followers.get(leader)?.push(key);
-    else {
-      leader = key;
-      followers.set(key, []);
-    }
-  }
-  return [...(followers.get(undefined) ?? []), ...wanted.flatMap((key) => [key, ...(followers.get(key) ?? [])])];
-}
-
-/** The server replaces a selector whole, but a label that others added to it is theirs all the same. */
-function withOthersLabels({ path, live, earlier, wanted, owners }: Place): Json | undefined {
-  const isSelector = SELECTORS.includes(String(path.at(-1))) && isObject(live) && isObject(wanted ?? {});
-  if (!isSelector || (earlier.length === 0 && owners.includeHelm)) return wanted;
-  const theirs = Object.entries(live).filter(
-    ([key, value]) => typeof value === 'string' && [wanted, ...earlier].every((map) => dig(map, key) === undefined),
-  );
-  return theirs.length > 0 ? { ...Object.fromEntries(theirs), ...(wanted as JsonObject) } : wanted;
-}
+/** Helm 3 owns the server's default for this, and deriving it again would restart pods for no change of the chart. */
+const PULL_POLICY = 'imagePullPolicy';
 
 class Merger {
   readonly foreign: ForeignField[] = [];
   removesOthers = false;
+  removesLeftovers = false;
   isOwned = true;
+  readonly #installers: ManagedFieldsEntry[];
 
-  constructor(private readonly hasEchoes: boolean) {}
+  constructor(
+    private readonly object: KubeObject,
+    private readonly options: { hasEarlier: boolean; keepsLeftovers: boolean },
+  ) {
+    this.#installers = installersOf(object);
+  }
 
   merge(place: Place): Result {
     const { live, earlier, wanted, owners } = place;
     if (live === undefined) {
-      // The server leaves these out, so nothing but their owner shows that they were set.
-      if (wanted === false || wanted === 0) this.#expectOwned(place);
+      // The server leaves these out, so nothing but their owner shows that they were set. Only an apply owns them.
+      const isZero = wanted === false || wanted === 0 || wanted === '';
+      if (isZero || (Array.isArray(wanted) && isEmpty(wanted) && needsFolding(this.object))) this.#expectOwned(place);
       return { merged: wanted, intent: wanted };
     }
-    if (wanted === undefined && earlier.length === 0 && !owners.includeHelm) return this.#inNeither(place);
+    if (wanted === undefined && earlier.length === 0) {
+      if (!owners.includeHelm) return this.#inNeither(place);
+      if (this.options.keepsLeftovers || place.path.at(-1) === PULL_POLICY) return { merged: live, intent: live };
+    }
     const isAtomic = owners.ownItWhole && !NEVER_ATOMIC.includes(String(place.path.at(-1)));
     const parts = isAtomic ? undefined : (this.#mergeMap(place) ?? this.#mergeList(place));
     if (!parts) return this.#mergeWhole(place);
@@ -117,7 +90,8 @@ class Merger {
     if (this.isOwned && !owners.includeHelm) this.isOwned = NEVER_OWNED.test(formatPath(path));
   }
 
-  #remove({ owners }: Place): Result {
+  #remove({ owners, earlier }: Place): Result {
+    this.removesLeftovers ||= earlier.length === 0 && owners.includeHelm;
     this.removesOthers ||= !owners.includeHelm || owners.others.length > 0;
     return { merged: undefined, intent: undefined };
   }
@@ -131,16 +105,23 @@ class Merger {
   }
 
   #mergeWhole(place: Place): Result {
-    const { live, earlier, owners } = place;
-    const wanted = withOthersLabels(place);
+    const { path, live, earlier, owners } = place;
+    // A person's edit is no filling, except in a Secret, where undoing it could lose the only copy.
+    const mayBeFilled = isKind(this.object, 'Secret') || !owners.others.some(isByHand);
+    const isPlaceholder = place.wanted !== undefined && isFilledPlaceholder(live, earlier, place.wanted);
+    if (isPlaceholder && mayBeFilled && !owners.includeHelm) return { merged: live, intent: undefined };
+    // What is left of any other map that the chart has dropped is the server's defaults.
+    const mayStay = place.wanted !== undefined || /selector$/i.test(String(path.at(-1)));
+    const isKnown = this.options.hasEarlier || !owners.includeHelm;
+    const keepsKeys = isObject(live) && !isEmpty(live) && !isPlaceholder && mayStay && isKnown;
+    const wanted = keepsKeys ? withOthersKeys(live, earlier, place.wanted) : place.wanted;
     if (wanted === undefined) {
       const isOnlyHelms = owners.includeHelm && owners.others.length === 0;
       return earlier.length > 0 || isOnlyHelms ? this.#remove(place) : this.#inNeither(place);
     }
-    if (!owners.includeHelm && isFilledPlaceholder(live, earlier, wanted)) return { merged: live, intent: undefined };
     this.#expectOwned(place);
-    const merged = withFilledPlaceholders(live, earlier, wanted);
-    // Apply would merge such a list by keys that are not known here, or that repeat, and so keep its old items.
+    const merged = mayBeFilled ? withFilledPlaceholders(live, earlier, wanted) : wanted;
+    // Apply would merge such a list by keys that are not known here, and so keep its old items.
     if (Array.isArray(live) && !owners.ownItWhole) this.removesOthers ||= !sameJson(live, merged);
     return { merged, intent: merged };
   }
@@ -148,14 +129,15 @@ class Merger {
   #mergeMap({ path, live, earlier, wanted, owners, ...place }: Place): Result | undefined {
     if (!isObject(live) || !isObject(wanted ?? {})) return undefined;
     const isDropped = !isObject(wanted) && earlier.some((value) => !isEmpty(value));
-    const makers = isDropped ? [...(place.droppedWith ?? []), ...owners.makers] : place.droppedWith;
+    const installers = owners.makers.filter((entry) => this.#installers.includes(entry));
+    const makers = isDropped ? [...(place.droppedWith ?? []), ...installers] : place.droppedWith;
     const droppedWith = STRING_MAPS.includes(String(path.at(-1))) ? undefined : makers;
     const [merged, intent]: [JsonObject, JsonObject] = [{}, {}];
     for (const key of new Set([...Object.keys(wanted ?? {}), ...Object.keys(live)])) {
       const result = this.merge({
         path: [...path, key],
         live: dig(live, key),
-        earlier: present(earlier.map((map) => dig(map, key))),
+        earlier: among(earlier, (map) => dig(map, key)),
         wanted: dig(wanted, key),
         owners: owners.field(key),
         droppedWith,
@@ -163,9 +145,10 @@ class Merger {
       if (result.merged !== undefined) setKey(merged, key, result.merged);
       if (result.intent !== undefined) setKey(intent, key, result.intent);
     }
-    for (const key of this.hasEchoes ? staleEchoes(live, merged, owners) : []) {
+    for (const key of isBuiltIn(this.object) && !isKind(this.object, 'Pod') ? staleEchoes(live, merged, owners) : []) {
       if (dig(wanted, key) !== undefined) continue;
       delete merged[key];
+      delete intent[key];
       this.removesOthers = true;
     }
     return { merged, intent };
@@ -175,8 +158,8 @@ class Merger {
     if (!Array.isArray(live) || !Array.isArray(wanted ?? [])) return undefined;
     const named = owners.areNobody && live.every((item) => stringAt(item, 'name'));
     const items = owners.items() ?? (named ? { keys: ['name'], of: () => owners } : undefined);
-    const [now, next] = [live, wanted].map((list) => items && byKey(list, items.keys, live));
-    if (!items || !now || !next) return undefined;
+    if (!items) return undefined;
+    const [now, next] = [byKey(live, items.keys, live), byKey(wanted, items.keys, live)];
     const before = earlier.map((list) => byKey(list, items.keys, live));
     const merged: Json[] = [];
     const intent: Json[] = [];
@@ -185,13 +168,16 @@ class Merger {
       const place = {
         path: [...path, { index: merged.length, name: stringAt(next.get(key) ?? item, 'name') }],
         live: item,
-        earlier: present(before.map((list) => list?.get(key))),
+        earlier: before.map((list) => list.get(key)).filter((value) => value !== undefined),
         wanted: next.get(key),
         owners: items.of(item ?? null),
       };
+      // Whoever repeated one of the chart's items has changed what it says.
+      const original = next.get(repeatedKey(key) ?? '');
+      if (original !== undefined && place.wanted === undefined) place.earlier.push(original);
       const result = place.wanted === undefined ? this.#mergeWhole(place) : this.merge(place);
-      merged.push(...present([result.merged]));
-      intent.push(...present([result.intent]));
+      if (result.merged !== undefined) merged.push(result.merged);
+      if (result.intent !== undefined) intent.push(result.intent);
     }
     return { merged, intent };
   }
@@ -200,18 +186,20 @@ class Merger {
 /**
  * The three-way rule. What `wanted` has is set, and what only `earlier` has is removed, whoever owns it now. The rest
  * is someone else's and stays. The live object's `managedFields` say how each map and list is merged.
+ *
+ * What only Helm owns and no manifest has is left over from an older revision, and goes unless it `keepsLeftovers`.
  */
-export function threeWayMerge(live: KubeObject, earlier: readonly KubeObject[], wanted: KubeObject): Merge {
+export function threeWayMerge(
+  live: KubeObject,
+  earlier: readonly KubeObject[],
+  wanted: KubeObject,
+  keepsLeftovers = false,
+): Merge {
   // A custom resource with no status subresource has its status written like any other field.
   const base = { ...contentOf(live), ...(wanted.status !== undefined && { status: live.status }) };
-  const merger = new Merger(isBuiltIn(live));
-  const { merged, intent } = merger.merge({
-    path: [],
-    live: base,
-    earlier: [...earlier],
-    wanted,
-    owners: Owners.of(live),
-  });
-  const { foreign, removesOthers, isOwned } = merger;
-  return { base, merged: merged as KubeObject, intent: intent as KubeObject, foreign, removesOthers, isOwned };
+  const merger = new Merger(live, { hasEarlier: earlier.length > 0, keepsLeftovers });
+  const root = { path: [], live: base, earlier: earlier.map(inEitherVersion), wanted, owners: Owners.of(live) };
+  const { merged, intent } = merger.merge(root) as Record<keyof Result, KubeObject>;
+  const { foreign, removesOthers, removesLeftovers, isOwned } = merger;
+  return { base, merged, intent, foreign, removesOthers, removesLeftovers, isOwned };
 }

@@ -1,8 +1,8 @@
 import { isObject, type Json } from '../api/json.js';
 import { ApiError } from '../kube/errors.js';
 import { isBuiltIn, type KubeObject } from '../kube/objects.js';
+import { isEmpty } from './atomic.js';
 import { differences, type FieldPath, valueAt } from './differences.js';
-import { isEmpty } from './placeholders.js';
 
 const BEYOND_APPLY =
   /field not declared in schema|duplicate entries for key|associative list|failed to convert (?!.*unable to convert unstructured)/;
@@ -41,7 +41,8 @@ export function withoutNullLists(object: KubeObject): KubeObject | undefined {
 /** The fields that were sent and are missing from the server's reply. */
 export function droppedFields({ status: _, ...sent }: KubeObject, reply: KubeObject): FieldPath[] {
   // Built-in kinds leave out what is zero.
-  const isZero = (value: Json | undefined): boolean => (isBuiltIn(sent) ? !value || isEmpty(value) : value === null);
+  const isZero = (value: Json | undefined): boolean =>
+    isBuiltIn(sent) ? !value || isEmpty(value) : value === null || (isObject(value) && isEmpty(value));
   return differences(sent, reply).filter((path) => {
     const value = valueAt(sent, path);
     return value !== undefined && !isZero(value) && valueAt(reply, path) === undefined;

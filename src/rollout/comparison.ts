@@ -9,12 +9,12 @@ import {
   type FieldPath,
   formatPath,
   putAt,
+  settablePart,
   toPointer,
   valueAt,
 } from '../objects/differences.js';
 import type { Address, Placed } from '../objects/identity.js';
 import { ownersAt } from '../objects/managed-fields.js';
-import { isEmpty } from '../objects/placeholders.js';
 import { type Rejection, rejectionFrom } from '../objects/rejections.js';
 import type { ReleaseAccess } from './context.js';
 
@@ -88,7 +88,12 @@ export async function compare(
   let dryRun: Applied;
   try {
     const scalers = { wanted: siblings, going: [] };
-    dryRun = await applyObject(access, placed, { live, earlier: [wanted], wanted }, { dryRun: true, scalers });
+    dryRun = await applyObject(
+      access,
+      placed,
+      { live, earlier: [wanted], wanted },
+      { dryRun: true, scalers, keepsLeftovers: true },
+    );
   } catch (error) {
     const refused = rejectionFrom(placed.ref, error);
     if (refused.reason === 'WebhookUnavailable') throw error;
@@ -97,10 +102,12 @@ export async function compare(
   const remedy = structuredClone(wanted);
   const paths: FieldPath[] = [];
   for (const path of differences(contentOf(live), contentOf(dryRun.object))) {
-    if (isEmpty(valueAt(wanted, path))) continue;
+    const writers = valueAt(live, path) === undefined ? [] : ownersAt(live, path).others;
+    // What a mutating webhook adds is nobody's, and may differ each time.
+    if (valueAt(wanted, path) === undefined && writers.length === 0) continue;
     const isIgnored = pointers.some((pointer) => `${toPointer(path)}/`.startsWith(`${pointer}/`));
-    const value = valueAt(live, path);
-    if (isIgnored || (value !== undefined && ownersAt(live, path).others.some(isByHook))) putAt(remedy, path, value);
+    const part = settablePart(wanted, path);
+    if (isIgnored || writers.some(isByHook)) putAt(remedy, part, valueAt(live, part));
     else paths.push(path);
   }
   return { remedy, dryRun, paths, drift: paths.length > 0 ? { what: describeFields(live, paths) } : undefined };

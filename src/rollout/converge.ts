@@ -11,7 +11,7 @@ import { type Address, isServed, type Placed, readLive } from '../objects/identi
 import { refusal, rejection, rejectionFrom, summarize } from '../objects/rejections.js';
 import { Writer } from '../objects/writes.js';
 import type { RolloutContext } from './context.js';
-import { awaitsOwnWebhook, curesOf, freedBy, type Outlook, type Refusal } from './forecast.js';
+import { awaitsOwnWebhook, curesOf, freedBy, type Outlook, type Refusal, refusalOf } from './forecast.js';
 import { deleteAll } from './prune.js';
 import { faultOfReplacement, hasFailed, type Step, type Survey, unknownKind } from './survey.js';
 import { allSettled, waitUntilEstablished, waitUntilGone } from './waits.js';
@@ -183,7 +183,7 @@ class Convergence {
         this.#left.delete(step);
         return [];
       } catch (error) {
-        return [{ object, rejection: rejectionFrom(ref, error) }];
+        return [await refusalOf(this.context, object, rejectionFrom(ref, error))];
       }
     };
     return (await allSettled(batch.map(attempt))).flat();

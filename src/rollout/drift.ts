@@ -12,7 +12,7 @@ import { sight } from './cluster.js';
 import { type Comparison, compare, type Deviation, refusedDeviation } from './comparison.js';
 import type { ReleaseAccess, RolloutContext } from './context.js';
 import { objectsOfRevision } from './hook-edits.js';
-import { isUntouched, noteVerified, type Tracked } from './tracker.js';
+import { isUntouched, type Tracked } from './tracker.js';
 import { allSettled } from './waits.js';
 
 export interface Drift extends Deviation {
@@ -66,9 +66,9 @@ export class DriftWatch {
     const suspects = context.tracker.entries.filter((entry) => !isUntouched(entry));
     const unknown = suspects.filter((entry) => isOutdated(this.#findings.get(entry), entry));
     await this.#compareAll(context, record, unknown, async (entry, { live, drift, dryRun }) => {
-      if (live && dryRun && !drift)
-        noteVerified(entry, { ...dryRun, object: live }, isSameContent(live, dryRun.object));
-      this.#note(entry, live, drift);
+      if (!live || !dryRun || drift) return this.#note(entry, live, drift);
+      context.tracker.verified(context, entry, { ...dryRun, object: live }, isSameContent(live, dryRun.object));
+      this.#findings.delete(entry);
     });
     return suspects.flatMap((entry) => {
       const drift = this.#findings.get(entry)?.drift;
@@ -89,10 +89,10 @@ export class DriftWatch {
       this.#note(entry, live, drift);
       if (!drift || drift.standing) return;
       try {
-        const options = { scalers: { wanted: siblings, going: [] }, warn: context.warn };
+        const options = { scalers: { wanted: siblings, going: [] }, warn: context.warn, keepsLeftovers: true };
         const result = await applyObject(context, placed, { live, earlier: [placed.object], wanted: remedy }, options);
         context.tracker.applied(context, placed, result);
-        noteVerified(entry, result, sameJson(remedy, placed.object));
+        context.tracker.verified(context, entry, result, sameJson(remedy, placed.object));
         this.#findings.delete(entry);
         this.#corrections = [
           ...this.#corrections.filter(({ at }) => at > Date.now() - FIGHT.periodMs),

@@ -1,7 +1,10 @@
 import { dig, type Json, objectsAt, stringAt } from '../api/json.js';
+import { ignoring } from '../kube/errors.js';
 import { groupOf, isBuiltIn, isKind, type KubeObject } from '../kube/objects.js';
 import { definitionOf, versionsOf } from '../objects/identity.js';
 import type { Rejection } from '../objects/rejections.js';
+import type { ReleaseAccess } from './context.js';
+import { freeingQuota } from './quota.js';
 
 /** One object that a revision creates, changes or prunes. */
 export type Effect =
@@ -20,14 +23,35 @@ export interface Outlook {
 export interface Refusal {
   object: KubeObject;
   rejection: Rejection;
+  /** What the admission policy that denies it reads its settings from. With no name, they are selected by label. */
+  parameters?: { kind: string | undefined; name: string | undefined } | undefined;
 }
 
 const TAKEN = /already allocated|failed to allocate/;
 const MISSING = /" not found|no PriorityClass with name/;
+const ADMISSION_GROUP = 'admissionregistration.k8s.io';
 const WORKLOADS = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps'];
 
+/** A rejection with what the forecast needs to know of it. A policy that the account may not read tells nothing. */
+export async function refusalOf({ client }: ReleaseAccess, object: KubeObject, rejection: Rejection): Promise<Refusal> {
+  const [, policyName, bindingName] =
+    /ValidatingAdmissionPolicy '([^']+)' with binding '([^']+)'/.exec(rejection.message) ?? [];
+  if (!policyName || !bindingName) return { object, rejection };
+  const read = (plural: string, name: string): Promise<KubeObject | undefined> =>
+    client.get(`/apis/${ADMISSION_GROUP}/v1/${plural}/${encodeURIComponent(name)}`).catch(ignoring(403));
+  const [policy, binding] = await Promise.all([
+    read('validatingadmissionpolicies', policyName),
+    read('validatingadmissionpolicybindings', bindingName),
+  ]);
+  const parameters = {
+    kind: stringAt(policy, 'spec', 'paramKind', 'kind'),
+    name: stringAt(binding, 'spec', 'paramRef', 'name'),
+  };
+  return { object, rejection, parameters };
+}
+
 /** The ports and addresses that only one Service can have. */
-export function allocationsOf(service: KubeObject | undefined): Json[] {
+function allocationsOf(service: KubeObject | undefined): Json[] {
   if (!service || !isKind(service, 'Service')) return [];
   const ports = objectsAt(service, 'spec', 'ports').map((port) => port.nodePort);
   const all = [...ports, dig(service, 'spec', 'healthCheckNodePort'), dig(service, 'spec', 'clusterIP')];
@@ -63,17 +87,25 @@ function defines(other: KubeObject, { object, rejection }: Refusal): boolean {
   return definitionOf(object, [other]) !== undefined && isServed;
 }
 
-/** Admission's refusals often name no object: a limit, a quota, a namespace's policy, or what a class allows. */
+/** Admission's refusals often name no object: a limit, a namespace's policy, or what a class allows. */
 function governs({ before, after }: Effect, { object, rejection: { reason, message } }: Refusal): boolean {
   const other = after ?? before;
-  if (!other || reason !== 'Forbidden' || /cannot \w+ resource/.test(message)) return false;
-  const { namespace } = object.metadata;
-  if (isKind(other, 'Namespace')) return other.metadata.name === namespace;
-  if (isKind(other, 'StorageClass.storage.k8s.io'))
-    return other.metadata.name === stringAt(object, 'spec', 'storageClassName');
-  const takesQuota =
-    /quota/.test(message) && other.kind === object.kind && (!after || allocationsOf(before).length > 0);
-  return other.metadata.namespace === namespace && (takesQuota || isKind(other, 'ResourceQuota', 'LimitRange'));
+  if (!other || reason !== 'Forbidden' || /cannot \w+ resource|quota/.test(message)) return false;
+  if (isKind(other, 'LimitRange')) return other.metadata.namespace === object.metadata.namespace;
+  if (isKind(other, 'Namespace')) return after?.metadata.name === object.metadata.namespace;
+  const isClass = after !== undefined && isKind(after, 'StorageClass.storage.k8s.io');
+  return isClass && after.metadata.name === stringAt(object, 'spec', 'storageClassName');
+}
+
+function isParameter(other: KubeObject, { parameters }: Refusal): boolean {
+  return parameters?.kind === other.kind && (parameters.name ?? other.metadata.name) === other.metadata.name;
+}
+
+/** A name in a refusal is reason to try a write. A deletion cannot be taken back, so it must be the rule or a rival. */
+function standsInTheWay(going: KubeObject, refusal: Refusal): boolean {
+  const isRival = going.kind === refusal.object.kind && refusal.rejection.reason === 'Denied';
+  const isRule = groupOf(going.apiVersion) === ADMISSION_GROUP || isKind(going, 'ResourceQuota');
+  return (isRival || isRule) && mentions(refusal, going);
 }
 
 function concernsObjectAlone({ object, rejection: { reason, message } }: Refusal): boolean {
@@ -86,17 +118,18 @@ export function curesOf(refusal: Refusal, { effects }: Outlook): Effect[] {
   if (concernsObjectAlone(refusal)) return [];
   const { reason, message } = refusal.rejection;
   const namesOthers = reason !== 'UnknownKind' && (reason !== 'Invalid' || MISSING.test(message));
-  return effects.filter((effect) => {
-    const other = effect.after ?? effect.before;
-    if (!other || other === refusal.object) return false;
-    const isNamed = namesOthers && mentions(refusal, other);
-    return (
-      isNamed ||
-      freedBy(effect, refusal).length > 0 ||
-      governs(effect, refusal) ||
-      (effect.after && defines(other, refusal))
-    );
-  });
+  const others = effects.filter(({ after }) => after !== refusal.object);
+  const { kind, metadata } = refusal.object;
+  const peers = others.filter(
+    ({ before }) => before?.kind === kind && before.metadata.namespace === metadata.namespace,
+  );
+  const isCure = (effect: Effect): boolean => {
+    const { before, after } = effect;
+    if (freedBy(effect, refusal).length > 0 || governs(effect, refusal)) return true;
+    if (!after) return namesOthers && before !== undefined && standsInTheWay(before, refusal);
+    return (namesOthers && mentions(refusal, after)) || defines(after, refusal) || isParameter(after, refusal);
+  };
+  return [...others.filter(isCure), ...freeingQuota(message, peers)];
 }
 
 /** Whether the webhook that refuses is the revision's own, so that its new pods may answer otherwise. */

@@ -2,7 +2,7 @@ import { digestOf, type Json, sameJson } from '../api/json.js';
 import { parseManifest } from '../helm/manifest.js';
 import { withOwnership } from '../helm/ownership.js';
 import type { Release } from '../helm/release.js';
-import { type FieldPath, putAt, valueAt } from '../objects/differences.js';
+import { type FieldPath, putAt, settablePart, valueAt } from '../objects/differences.js';
 import { type Address, type Placed, placeOwned, readLive } from '../objects/identity.js';
 import { sight } from './cluster.js';
 import { compare } from './comparison.js';
@@ -44,7 +44,9 @@ export async function editsAmong(
     const live = await readLive(context, placed);
     if (!live || context.tracker.isAsVerified(placed.id, sight(live))) return [];
     const { paths = [] } = await compare(context, placed, live, { siblings });
-    return paths.map((path) => ({ id: placed.id, path, value: valueAt(live, path) }));
+    return paths
+      .map((path) => settablePart(placed.object, path))
+      .map((path) => ({ id: placed.id, path, value: valueAt(live, path) }));
   });
   return (await allSettled(edits)).flat();
 }

@@ -133,7 +133,7 @@ export async function planRollout(
     ...[...crds.steps, ...found.steps].flatMap((step) => changeOf(context, step)),
     ...found.deletions.map((deletion) => deletionOf(context, deletion)),
   ];
-  const undoes = undoingsIn(found.steps, earlier).map(({ digest }) => digest);
+  const undoes = undoingsIn(context, found.steps, earlier).map(({ digest }) => digest);
   // The base revision and the render give every write, apart from what others have done to the objects.
   const id = digestOf([
     history.at(-1)?.uid,

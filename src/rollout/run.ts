@@ -74,7 +74,7 @@ async function surveyStored(context: RolloutContext, run: Run, journal: Journal,
     ahead: [],
   });
   const afterTasks = context.settings.hooks && hasTasks(journal, `pre-${action}`);
-  if (run.mayUndo) checkApproved(undoingsIn(found.steps, earlier), run.mayUndo, afterTasks);
+  if (run.mayUndo) checkApproved(undoingsIn(context, found.steps, earlier), run.mayUndo, afterTasks);
   return found;
 }
 

@@ -6,9 +6,10 @@ import { isBuiltIn, isKind, type KubeObject, keyOf } from '../kube/objects.js';
 import { type Applied, applyObject } from '../objects/apply.js';
 import type { Scalers } from '../objects/autoscaling.js';
 import { claimantOf, wasMadeBy } from '../objects/claims.js';
+import { declares } from '../objects/crd-schema.js';
 import { contentOf, isSameContent } from '../objects/differences.js';
 import { type Candidate, judge } from '../objects/gate.js';
-import { type Address, addressOf, isServed, type Placed, readLive } from '../objects/identity.js';
+import { type Address, addressOf, definitionOf, isServed, type Placed, readLive } from '../objects/identity.js';
 import { needsFolding } from '../objects/managed-fields.js';
 import { threeWayMerge } from '../objects/merge.js';
 import { type Rejection, refusal, rejection, rejectionFrom, withChangedFields } from '../objects/rejections.js';
@@ -16,7 +17,7 @@ import { withoutNullLists } from '../objects/untidy.js';
 import { Writer } from '../objects/writes.js';
 import type { ReleaseAccess, RolloutContext } from './context.js';
 import { type Earlier, isAdoptedCrd } from './earlier.js';
-import { type Effect, mayBeCured, type Outlook } from './forecast.js';
+import { type Effect, mayBeCured, type Outlook, refusalOf } from './forecast.js';
 import { verdictOf } from './readiness.js';
 import { allSettled } from './waits.js';
 
@@ -155,7 +156,10 @@ async function look(context: SurveyContext, placed: Placed, options: SurveyOptio
     const isDone = live && isOwned && dropped.length === 0 && !needsFolding(live) && isSameContent(live, after);
     if (isDone && !live.metadata.deletionTimestamp)
       return { ...step, action: 'none', verified: { ...result, object: live } };
-    return { ...step, after };
+    // The dry run has met the old CRD.
+    const definition = definitionOf(wanted, [...options.ahead, ...scalers.wanted]);
+    const isSchemaToGrow = definition && dropped.some((path) => declares(definition, wanted, path));
+    return { ...step, after: isSchemaToGrow ? undefined : after };
   } catch (error) {
     const refused = withChangedFields(rejectionFrom(placed.ref, error), step.live, wanted);
     if (refused.reason !== 'ImmutableField' || !context.settings.force || !isServed(placed))
@@ -206,9 +210,10 @@ export async function survey(
     own: [...options.ahead, ...scalers.wanted],
     runsTasks: options.ahead.some((object) => isKind(object, 'Job.batch', 'Pod')),
   };
-  const rejections = looked.flatMap(({ placed: { object }, refused }) =>
-    refused && !mayBeCured({ object, rejection: refused }, outlook) ? [refused] : [],
+  const refusals = await allSettled(
+    looked.flatMap(({ placed, refused }) => (refused ? [refusalOf(context, placed.object, refused)] : [])),
   );
+  const rejections = refusals.filter((each) => !mayBeCured(each, outlook)).map((each) => each.rejection);
   const hooks = options.dryRun ? (options.hooks ?? []) : [];
   rejections.push(...(await allSettled(hooks.map((hook) => faultsOfHook(context, hook)))).flat());
   if (rejections.length > 0) throw refusal(rejections);

@@ -1,7 +1,7 @@
 import type { Problem } from '../api/failure.js';
 import { fingerprint } from '../api/json.js';
 import { matchesTarget, type Selectable } from '../api/selector.js';
-import { isKind, isNewer, keyOf } from '../kube/objects.js';
+import { AUTOSCALERS, isKind, isNewer, keyOf } from '../kube/objects.js';
 import type { Subscription } from '../kube/watch-pool.js';
 import type { Applied } from '../objects/apply.js';
 import { type Address, type Placed, readLive } from '../objects/identity.js';
@@ -29,6 +29,8 @@ export interface Tracked extends Address {
   /** Undefined until it has been seen; null when it does not exist. */
   seen: Sighting | null | undefined;
   verified: Verified | undefined;
+  /** While its count is left to an autoscaler, which may be deleted. */
+  autoscalers?: { close(): void } | undefined;
   subscription: Subscription<Sighting>;
   /** The last verdict on the live object, with what it was made from. */
   judged?: { from: string; verdict: Verdict };
@@ -100,8 +102,28 @@ export class Tracker {
   applied(access: ReleaseAccess, placed: Placed & Address, result: Applied): void {
     const entry = this.add(access, placed);
     entry.seen = { ...sight(result.object), verdict: verdictOf(result.object) };
-    noteVerified(entry, result);
+    this.verified(access, entry, result);
     this.#update(entry, keyOf(access.id));
+  }
+
+  /** Notes that a live object has no drift. `isSame`: it has nothing that is ignored either. */
+  verified(
+    access: ReleaseAccess,
+    entry: Tracked,
+    { object, isOwned, dropped, isAutoscaled }: Applied,
+    isSame = true,
+  ): void {
+    const isExact = isSame && isOwned && dropped.length === 0 && !isAutoscaled && !needsFolding(object);
+    entry.verified = { sighting: sight(object), isOwned, isExact };
+    const onChange = (_name?: string, deleted?: Sighting): void => {
+      if (!deleted) return;
+      entry.verified = undefined;
+      this.#notify();
+    };
+    entry.autoscalers?.close();
+    entry.autoscalers = isAutoscaled
+      ? access.cluster.watches.subscribe(AUTOSCALERS, entry.ref.namespace, { all: true }, onChange)
+      : undefined;
   }
 
   /** Whether exactly this object was applied, and its content is known to be the same since. */
@@ -122,7 +144,7 @@ export class Tracker {
 
   /** One digest by which `restore` can tell, after a restart, that nothing has drifted. */
   baselineDigest(): string | undefined {
-    return this.entries.every((entry) => entry.verified?.isOwned && isUntouched(entry))
+    return this.entries.every((entry) => entry.verified?.isOwned && !entry.autoscalers && isUntouched(entry))
       ? this.#seenDigest()
       : undefined;
   }
@@ -173,6 +195,7 @@ export class Tracker {
 
   #drop(id: string): void {
     this.#entries.get(id)?.subscription.close();
+    this.#entries.get(id)?.autoscalers?.close();
     this.#entries.delete(id);
   }
 
@@ -210,12 +233,6 @@ export class Tracker {
     entry.judged = { from: from(sight(live)), verdict: await judgeHealth(access, live, check) };
     return entry.judged.verdict;
   }
-}
-
-/** `result.object` is the live object. */
-export function noteVerified(entry: Tracked, { object, isOwned, dropped, isAutoscaled }: Applied, isSame = true): void {
-  const isExact = isSame && isOwned && dropped.length === 0 && !isAutoscaled && !needsFolding(object);
-  entry.verified = { sighting: sight(object), isOwned, isExact };
 }
 
 /** Whether the chart's fields are as verified: nothing has changed, or others have written and took none of them. */

@@ -1,7 +1,9 @@
 import { digestOf, numberAt, sameJson } from '../api/json.js';
-import { describe, isKind, type KubeObject } from '../kube/objects.js';
+import { describe, isKind, type KubeObject, keyOf } from '../kube/objects.js';
+import { HOOK_OF } from '../objects/claims.js';
 import { contentOf, differences, type FieldPath, formatPath, valueAt } from '../objects/differences.js';
 import { ownersAt } from '../objects/managed-fields.js';
+import type { ReleaseAccess } from './context.js';
 import type { Earlier } from './earlier.js';
 import type { Step } from './survey.js';
 
@@ -16,20 +18,26 @@ export interface Undoing {
 /** An approved revision would now undo a change that its plan did not list, so it must be planned again. */
 export class PlanOutdated extends Error {}
 
-function undonePaths({ action, live, after, placed }: Step, deployed: KubeObject): FieldPath[] {
-  if (action === 'create') return [[]];
+/** Whether the rollout's own first steps make such an object: as a hook, or as the release's namespace. */
+function isMadeAhead({ kind, metadata }: KubeObject, { id }: ReleaseAccess): boolean {
+  return metadata.annotations?.[HOOK_OF] === keyOf(id) || (kind === 'Namespace' && metadata.name === id.namespace);
+}
+
+function undonePaths(access: ReleaseAccess, { action, live, after, placed }: Step, deployed?: KubeObject): FieldPath[] {
+  if (action === 'create') return deployed ? [[]] : [];
   if (!live || !after) return [];
-  return differences(contentOf(live), contentOf(after)).filter((path) => {
+  const paths = differences(contentOf(live), contentOf(after));
+  if (!deployed) return isMadeAhead(live, access) ? [] : paths;
+  return paths.filter((path) => {
     const wanted = valueAt(placed.object, path);
     if (!sameJson(wanted, valueAt(deployed, path))) return false;
     return wanted !== undefined || (valueAt(after, path) === undefined && ownersAt(live, path).others.length > 0);
   });
 }
 
-export function undoingsIn(steps: readonly Step[], { deployed }: Earlier): Undoing[] {
+export function undoingsIn(access: ReleaseAccess, steps: readonly Step[], { deployed }: Earlier): Undoing[] {
   return steps.flatMap((step) => {
-    const before = deployed.get(step.placed.id);
-    const paths = before ? undonePaths(step, before) : [];
+    const paths = undonePaths(access, step, deployed.get(step.placed.id));
     return paths.map((path) => ({ step, path, digest: digestOf([step.placed.id, formatPath(path)]).slice(0, 8) }));
   });
 }
@@ -39,8 +47,7 @@ export function anticipatedIn(steps: readonly Step[], { deployed }: Earlier): st
   return steps.flatMap(({ placed: { id, object }, live }) => {
     const before = deployed.get(id);
     const paths = before && live ? differences(before, object) : [];
-    const isMade = (path: FieldPath): boolean =>
-      valueAt(object, path) !== undefined && sameJson(valueAt(live, path), valueAt(object, path));
+    const isMade = (path: FieldPath): boolean => sameJson(valueAt(live, path), valueAt(object, path));
     return paths.filter(isMade).map((path) => `${id} ${formatPath(path)}`);
   });
 }

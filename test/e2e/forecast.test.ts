@@ -3,6 +3,7 @@ import { messageOf } from '../support/scene.js';
 import { sideBySide } from '../support/side-by-side.js';
 import { claim, configMap, deployment, either, service, when, widget, widgetCrd } from '../support/templates.js';
 import { install, upgrade } from '../support/upgrades.js';
+import { eventually } from '../support/wait.js';
 
 /** The server draws from the upper part of the range first, so the lowest ports are free for tests to name. */
 const nodePort = (name, port) => service(name, `type: NodePort\n  ports: [{name: http, port: 80, nodePort: ${port} }]`);
@@ -59,6 +60,26 @@ describe('a refusal that depends on other objects', () => {
     expect((await scene.list('PersistentVolumeClaim')).map(({ metadata }) => metadata.name)).to.eql(['new']);
   });
 
+  scenario('stops the upgrade, and prunes nothing, when the quota would still be short', async (scene) => {
+    await scene.create(
+      quota(9).replace('{persistent', '{requests.storage: 5Gi, services.loadbalancers: 0, persistent'),
+    );
+    await scene.exists('ResourceQuota', 'budget', ({ status }) => status.used);
+    await install(
+      scene,
+      {
+        data: claim(either('old', 'new')).replace('1Gi', either('1Gi', '50Gi')),
+        service: service(either('old', 'new'), `type: ${either('ClusterIP', 'LoadBalancer')}\n  ports: [{port: 80}]`),
+      },
+      { approval: 'Never' },
+    );
+    await scene.edit('web', { values: { next: true } });
+    const { status } = await scene.reason('web', 'Rejected', /exceeded quota/);
+    expect(status.problems).to.have.length(2);
+    for (const kind of ['PersistentVolumeClaim', 'Service'])
+      expect((await scene.get(kind, 'old')).metadata, kind).to.not.have.property('deletionTimestamp');
+  });
+
   scenario('does not stop what a raised limit or a new class will allow', async (scene) => {
     const name = scene.namespace;
     await install(
@@ -80,6 +101,75 @@ describe('a refusal that depends on other objects', () => {
     await upgrade(scene);
     expect((await scene.get('Pod', 'web')).spec.priority).to.equal(5);
     expect((await scene.get('PersistentVolumeClaim', 'data')).status.phase).to.equal('Bound');
+  });
+});
+
+describe('an admission policy', () => {
+  const scenario = sideBySide();
+
+  /** Denies Deployments with more replicas than the ConfigMap `limits` allows. */
+  async function limitReplicas(scene) {
+    const [apiVersion, name] = ['admissionregistration.k8s.io/v1', scene.namespace];
+    const resourceRules = [
+      { apiGroups: ['apps'], apiVersions: ['v1'], operations: ['CREATE', 'UPDATE'], resources: ['deployments'] },
+    ];
+    const namespaceSelector = { matchLabels: { 'kubernetes.io/metadata.name': name } };
+    const validations = [
+      { expression: 'object.spec.replicas <= int(params.data.most)', message: 'ask the registry team' },
+    ];
+    const paramRef = { name: 'limits', namespace: name, parameterNotFoundAction: 'Allow' };
+    scene.onClose(() => scene.delete('ValidatingAdmissionPolicyBinding', name));
+    await scene.create(
+      {
+        apiVersion,
+        kind: 'ValidatingAdmissionPolicy',
+        metadata: { name },
+        spec: {
+          paramKind: { apiVersion: 'v1', kind: 'ConfigMap' },
+          matchConstraints: { resourceRules, namespaceSelector },
+          validations,
+        },
+      },
+      {
+        apiVersion,
+        kind: 'ValidatingAdmissionPolicyBinding',
+        metadata: { name },
+        spec: { policyName: name, validationActions: ['Deny'], paramRef },
+      },
+    );
+    const patch = () => scene.kubectl('patch', 'deployment/web', '--patch={"spec":{"replicas":2}}', '--dry-run=server');
+    await eventually(
+      () =>
+        patch().then(
+          () => false,
+          (error) => error.message.includes('denied'),
+        ),
+      'the policy to take effect',
+    );
+  }
+
+  const app = deployment('web', { spec: `replicas: ${either(1, 2)}` });
+
+  scenario('does not stop a revision that changes its parameters', async (scene) => {
+    await install(scene, { app, limits: configMap('limits', `most: "${either(1, 2)}"`) });
+    await limitReplicas(scene);
+    await upgrade(scene);
+    expect((await scene.get('Deployment', 'web')).spec.replicas).to.equal(2);
+  });
+
+  scenario('gets nothing pruned by the words of its denial', async (scene) => {
+    await install(scene, {
+      app,
+      limits: configMap('limits', 'most: "1"'),
+      old: when('not .Values.next', configMap('registry')),
+    });
+    await limitReplicas(scene);
+    await scene.edit('web', { values: { next: true } });
+    await scene.reason('web', 'Rejected', /ask the registry team/);
+    expect([Boolean(await scene.get('ConfigMap', 'registry')), await scene.history('web')]).to.eql([
+      true,
+      { 1: 'deployed' },
+    ]);
   });
 });
 

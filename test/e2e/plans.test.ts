@@ -2,7 +2,7 @@ import { expect } from 'chai';
 import { unpackRelease } from '../../src/helm/release.js';
 import { decoded } from '../support/objects.js';
 import { conditionOf, messageOf, QUICK_RETRY, SLOW_RETRY, scenario } from '../support/scene.js';
-import { claim, configMap, deployment, hook, job, when, widgetCrd } from '../support/templates.js';
+import { claim, configMap, deployment, either, hook, job, when, widgetCrd } from '../support/templates.js';
 import { install, podSpecOf } from '../support/upgrades.js';
 
 const DAY_MS = 86_400_000;
@@ -156,6 +156,32 @@ describe('plans and approval', () => {
     await scene.annotate('web', 'approve', plan.id);
     await scene.ready('web', 2);
     expect(await imageOf(scene)).to.equal('sim/ready');
+  });
+
+  scenario('are made again for a dropped field that came back, and for an object that appeared', async (scene) => {
+    await install(
+      scene,
+      {
+        config: configMap('web', `a: x\n  ${either('level: info', '')}`),
+        extra: when('.Values.next', configMap('extra')),
+      },
+      { drift: { mode: 'Off' } },
+    );
+    await scene.annotate('web', 'adopt-objects', 'true');
+    await scene.patch('ConfigMap', 'web', { data: { level: null } });
+    await scene.edit('web', { approval: 'Always', values: { next: true } });
+    let { id } = await planOf(scene, 'web');
+    for (const hotFix of [
+      () => scene.patch('ConfigMap', 'web', { data: { level: 'debug' } }),
+      () => scene.create(configMap('extra', 'value: one')),
+      () => scene.patch('ConfigMap', 'extra', { data: { value: 'mine' } }),
+    ]) {
+      await hotFix();
+      await scene.annotate('web', 'approve', id);
+      ({ id } = (await scene.until('web', ({ status }) => status.plan.id !== id)).status.plan);
+    }
+    expect((await scene.get('ConfigMap', 'web')).data.level).to.equal('debug');
+    expect((await scene.get('ConfigMap', 'extra')).data.value).to.equal('mine');
   });
 
   scenario('are made again for a hot fix while they wait, and for one during their hooks', async (scene) => {

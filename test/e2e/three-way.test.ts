@@ -5,7 +5,17 @@ import { cliIn } from '../support/cli.js';
 import { kubectl } from '../support/programs.js';
 import { conditionOf, messageOf, SLOW_RETRY } from '../support/scene.js';
 import { sideBySide } from '../support/side-by-side.js';
-import { autoscaler, configMap, deployment, either, service, when, widget, widgetCrd } from '../support/templates.js';
+import {
+  autoscaler,
+  claim,
+  configMap,
+  deployment,
+  either,
+  service,
+  when,
+  widget,
+  widgetCrd,
+} from '../support/templates.js';
 import { install, podSpecOf, renameManager, upgrade } from '../support/upgrades.js';
 
 const CORRECT = { drift: { mode: 'Correct' } };
@@ -100,6 +110,40 @@ describe('a field that the chart has dropped', () => {
     expect(containers[0].env).to.eql([{ name: 'THEIRS', value: 'b' }]);
     expect(containers[0].resources).to.eql({ requests: { memory: '1Gi' } });
     expect(nodeSelector).to.eql({ disk: 'ssd' });
+  });
+
+  scenario('leaves what others set in a map that they made, and in one that is replaced whole', async (scene) => {
+    const env =
+      'env: [{name: A, valueFrom: {secretKeyRef: {name: a, key: a}}}, {name: B, value: x}, {name: B, value: z}]';
+    const container = `${env}\n          {{ if .Values.user }}securityContext: {runAsUser: 1}{{ end }}`;
+    await install(scene, {
+      app: deployment('web', { spec: 'replicas: 0', container, pod: either('nodeSelector: {zone: a}', '') }),
+    });
+    await editContainer(scene, 'add', 'securityContext', { readOnlyRootFilesystem: true });
+    await editContainer(scene, 'add', 'env/0/valueFrom/secretKeyRef/optional', true);
+    await editContainer(scene, 'add', 'env/-', { name: 'THEIRS', value: 'b' });
+    await scene.patch('Deployment', 'web', { spec: { template: { spec: { nodeSelector: { disk: 'ssd' } } } } });
+    for (const [index, user] of [true, false].entries()) {
+      await scene.edit('web', { values: { next: true, user } });
+      await scene.ready('web', index + 2);
+    }
+    const {
+      containers: [main],
+      nodeSelector,
+    } = await podSpecOf(scene);
+    expect([main.securityContext, nodeSelector]).to.eql([{ readOnlyRootFilesystem: true }, { disk: 'ssd' }]);
+    expect(main.env.map(({ name }) => name)).to.eql(['A', 'B', 'B', 'THEIRS']);
+    expect(main.env[0].valueFrom.secretKeyRef.optional).to.equal(true);
+  });
+
+  scenario('goes under its other name when an autoscaler changes its API version', async (scene) => {
+    const v1 = autoscaler('web')
+      .replace('autoscaling/v2', 'autoscaling/v1')
+      .replace('max', 'targetCPUUtilizationPercentage: 50, max');
+    await install(scene, { scaler: either(v1, autoscaler('web')) });
+    await upgrade(scene);
+    const { spec } = await scene.get('autoscaling/v2/HorizontalPodAutoscaler', 'web');
+    expect(spec.metrics[0].resource.target.averageUtilization).to.equal(80);
   });
 
   scenario('is not passed over when the server would keep it in silence', async (scene) => {
@@ -203,6 +247,92 @@ describe('what controllers own', () => {
       await scene.ready('web', index + 2);
       expect(await replicasOf(scene)).to.equal(replicas);
     }
+  });
+});
+
+describe('what the helm CLI came to own without the chart setting it', () => {
+  const scenario = sideBySide();
+
+  scenario(
+    'restarts no pod for its pull policy, which changes only for an image that must be pulled',
+    async (scene) => {
+      const path = await scene.chart('web', {
+        config: configMap('web', `a: ${either('x', 'z')}`),
+        pinned: deployment('pinned', { spec: 'replicas: 0' }),
+        loose: deployment('loose', { spec: 'replicas: 0', image: either('sim/ready:1', 'sim/ready:latest') }),
+      });
+      await scene.helm3('install', 'web', path);
+      await scene.helm3('upgrade', 'web', path, '--set=image=sim/ready:1');
+      await scene.release('web', { values: { image: 'sim/ready:1' } }, { adopt: 'true' });
+      await scene.ready('web', 2);
+      const before = await podSpecOf(scene, 'pinned');
+      await upgrade(scene, 3);
+      expect(await podSpecOf(scene, 'pinned')).to.eql(before);
+      expect((await podSpecOf(scene, 'loose')).containers[0].imagePullPolicy).to.equal('Always');
+    },
+  );
+
+  scenario('stays where it cannot be changed, as the class of a claim that Helm 4 applied as null', async (scene) => {
+    const data = claim('data', { spec: 'storageClassName:', metadata: `labels: {round: ${either('a', 'b')} }` });
+    await scene.helm4('install', 'web', await scene.chart('web', { data }));
+    await scene.release('web', { retry: SLOW_RETRY }, { adopt: 'true' });
+    expect(conditionOf(await scene.ready('web', 1), 'Drifted').status).to.equal('False');
+    await upgrade(scene);
+    const { metadata, spec } = await scene.get('PersistentVolumeClaim', 'data');
+    expect([metadata.labels.round, spec.storageClassName]).to.eql(['b', 'standard']);
+  });
+});
+
+describe('drift', () => {
+  const scenario = sideBySide();
+
+  scenario('is all that an upgrade would put back, also in what the chart sets as empty', async (scene) => {
+    const [policies, bindings] = ['networking.k8s.io/v1/NetworkPolicy', 'RoleBinding'];
+    const subject = (name) => ({ apiGroup: 'rbac.authorization.k8s.io', kind: 'User', name });
+    await install(
+      scene,
+      {
+        policy:
+          'apiVersion: networking.k8s.io/v1\nkind: NetworkPolicy\nmetadata: {name: web}\nspec: {podSelector: {}, ingress: []}',
+        binding: `apiVersion: rbac.authorization.k8s.io/v1\nkind: RoleBinding\nmetadata: {name: web}\nroleRef: {kind: Role, name: web, apiGroup: rbac.authorization.k8s.io}\nsubjects: [${JSON.stringify(subject('app'))}]`,
+        app: deployment('web', {
+          spec: 'replicas: 0',
+          container: 'env: [{name: DEBUG, value: ""}]',
+          pod: 'volumes: [{name: tmp, emptyDir: {}}]',
+        }),
+      },
+      CORRECT,
+    );
+    const contents = async () => [
+      (await scene.get(policies, 'web')).spec,
+      (await scene.get(bindings, 'web')).subjects,
+      await podSpecOf(scene),
+    ];
+    const before = await contents();
+    const byHand = { manager: 'kubectl-patch' };
+    await scene.stop();
+    await scene.patch(policies, 'web', { spec: { ingress: [{}] } }, byHand);
+    await scene.patch(bindings, 'web', { subjects: [subject('app'), subject('intruder')] }, byHand);
+    await scene.patch(
+      'Deployment',
+      'web',
+      { spec: { template: { spec: { volumes: [{ name: 'tmp', hostPath: { path: '/tmp' } }] } } } },
+      byHand,
+    );
+    await scene.kubectl('set', 'env', 'deployment/web', 'DEBUG=1');
+    await scene.start();
+    await scene.event('web', 'DriftCorrected');
+    expect(await contents()).to.eql(before);
+  });
+
+  scenario("includes the count once someone else's autoscaler is deleted", async (scene) => {
+    await scene.create(autoscaler('web'));
+    await install(scene, { app: deployment('web', { spec: 'replicas: 1' }) }, CORRECT);
+    await scale(scene, 3);
+    await scene.exists('Deployment', 'web', ({ status }) => status.readyReplicas === 3);
+    await scene.reconcile('web');
+    await scene.delete('autoscaling/v2/HorizontalPodAutoscaler', 'web');
+    await scene.exists('Deployment', 'web', ({ spec }) => spec.replicas === 1);
   });
 });
 

@@ -1,8 +1,14 @@
+/** Within a value that the server only replaces whole, `managedFields` say nothing, and the manifests must tell. */
 import { dig, isObject, type Json, stringAt } from '../api/json.js';
 
 export function isEmpty(value: Json | undefined): boolean {
   if (Array.isArray(value) || isObject(value)) return Object.keys(value).length === 0;
   return value === undefined || value === null || value === '';
+}
+
+/** What each of these values has at one place. */
+export function among(values: readonly Json[], pick: (value: Json) => Json | undefined): Json[] {
+  return values.map(pick).filter((value) => value !== undefined);
 }
 
 /** Whether the chart has left a field empty all along, and someone has filled it. `earlier` are its former values. */
@@ -18,22 +24,41 @@ function counterpart(list: Json | undefined, items: Json[], index: number): Json
   return name === undefined ? undefined : list.find((item) => stringAt(item, 'name') === name);
 }
 
-/** A value that is written as a whole, with the placeholders within it as they have been filled. */
+/** The wanted value, with the placeholders within it as they have been filled. */
 export function withFilledPlaceholders(live: Json | undefined, earlier: readonly Json[], wanted: Json): Json {
   if (live === undefined || earlier.length === 0) return wanted;
-  const among = (pick: (value: Json) => Json | undefined): Json[] =>
-    earlier.map(pick).filter((value) => value !== undefined);
   if (Array.isArray(wanted)) {
     return wanted.map((item, index) => {
       const pick = (list: Json): Json | undefined => counterpart(list, wanted, index);
-      return isObject(item) ? withFilledPlaceholders(pick(live), among(pick), item) : item;
+      return isObject(item) ? withFilledPlaceholders(pick(live), among(earlier, pick), item) : item;
     });
   }
   if (!isObject(wanted)) return wanted;
   const entries = Object.entries(wanted).map(([key, value]) => {
     if (value === undefined) return [key, value];
-    const [now, before] = [dig(live, key), among((map) => dig(map, key))];
+    const [now, before] = [dig(live, key), among(earlier, (map) => dig(map, key))];
     return [key, isFilledPlaceholder(now, before, value) ? now : withFilledPlaceholders(now, before, value)];
   });
   return Object.fromEntries(entries);
+}
+
+/** The wanted map, with the keys that no revision set. A list is one field, so nothing within it is anyone else's. */
+export function withOthersKeys(
+  live: Json | undefined,
+  earlier: readonly Json[],
+  wanted: Json | undefined,
+): Json | undefined {
+  if (wanted === undefined && earlier.length === 0) return live;
+  if (!isObject(live) || !isObject(wanted ?? {})) return wanted;
+  const entries = [...new Set([...Object.keys(wanted ?? {}), ...Object.keys(live)])]
+    .map((key) => [
+      key,
+      withOthersKeys(
+        dig(live, key),
+        among(earlier, (map) => dig(map, key)),
+        dig(wanted, key),
+      ),
+    ])
+    .filter(([, value]) => value !== undefined);
+  return entries.length > 0 ? Object.fromEntries(entries) : wanted;
 }
