@@ -68,13 +68,13 @@ class Attempt {
    * so that pods roll once, and the apply that follows only takes ownership.
    */
   async update(live: KubeObject, merge: Merge): Promise<KubeObject> {
-    if (!merge.removesOthers && !needsFolding(live)) {
+    if (!merge.needsPatch && !needsFolding(live)) {
       const applied = await this.#apply(merge.intent, live).catch((error: unknown) => this.#invalid(error));
       if (applied && !(applied instanceof Error)) return applied;
     }
     const patched = await this.#patch(live, merge);
     if (this.options.dryRun) return patched;
-    const folded = await this.#writer.fold(patched, this.#version(patched));
+    const folded = await this.#writer.fold(patched, merge.intent, this.#version(patched));
     return (await this.#apply(merge.intent, folded)) ?? folded;
   }
 
@@ -118,7 +118,7 @@ class Attempt {
 
   /** The error, if it blames fields that may be valid without someone else's. Throws any other again. */
   #invalid(error: unknown): ApiError {
-    const blamesFields = hasCode(error, 422, 500) && error.causes.length > 0;
+    const blamesFields = hasCode(error, 422, 500) && !isOvertaken(error);
     if (!blamesFields || rejectionFrom(this.address.ref, error).reason !== 'Invalid') throw error;
     return error;
   }

@@ -74,7 +74,9 @@ export async function leavingScale(
   const owned = ownersAt(live, REPLICAS).includeHelm;
   const wasSet = owned || earlier.some((object) => dig(object, ...REPLICAS) !== undefined);
   if (asked === undefined && !wasSet) return workload;
-  if (!(await isAutoscaled(access, live, current === 0 || asked === 0, scalers))) return workload;
+  // A chart that goes to no replicas means to stop the workload, as a fresh install would.
+  const stops = asked === 0 && !earlier.some((object) => dig(object, ...REPLICAS) === 0);
+  if (!(await isAutoscaled(access, live, current === 0 || stops, scalers))) return workload;
   const withCount = (object: KubeObject, replicas?: number): KubeObject => ({
     ...object,
     spec: { ...(object.spec as JsonObject), replicas },

@@ -23,7 +23,7 @@ function distance(refused: string[], other: string[]): number {
 
 export function without(merged: KubeObject, fields: readonly ForeignField[]): KubeObject {
   const object = structuredClone(merged);
-  // Fields come in the object's order, so going backwards shifts no item that is still to go.
+  // A list's items come in their order, so going backwards shifts none that is still to go.
   for (const { path } of fields.toReversed()) putAt(object, byIndex(path), undefined);
   return object;
 }

@@ -1,4 +1,4 @@
-import { canonicalJson, dig, fingerprint, isObject, type Json, type JsonObject } from '../api/json.js';
+import { canonicalJson, dig, fingerprint, isObject, type Json, type JsonObject, sameJson } from '../api/json.js';
 import type { ManagedFieldsEntry } from '../api/metadata.js';
 import { owningRelease, RELEASE_NAME } from '../helm/ownership.js';
 import type { KubeObject } from '../kube/objects.js';
@@ -50,15 +50,41 @@ function union(a: JsonObject, b: JsonObject): JsonObject {
   return merged;
 }
 
-/** `managedFields` with all that Helm and Flux own in one entry, as if it had all been applied by us. */
-export function foldedFields(object: KubeObject): ManagedFieldsEntry[] {
+/** The part of a set of fields that a value has. */
+function within(fields: JsonObject, value: Json | undefined): JsonObject {
+  const partOf = (name: string): Json | undefined => {
+    if (name.startsWith('f:')) return dig(value, name.slice(2));
+    const selector: Json = JSON.parse(name.slice(2));
+    const matches = (item: Json): boolean =>
+      name.startsWith('k:')
+        ? Object.keys(selector ?? {}).every(
+            (key) => dig(item, key) === undefined || dig(item, key) === dig(selector, key),
+          )
+        : sameJson(item, selector);
+    return Array.isArray(value) ? value.find(matches) : undefined;
+  };
+  const entries = Object.entries(fields).flatMap(([name, below]) => {
+    const part = name === '.' ? null : partOf(name);
+    return part === undefined ? [] : [[name, within(below as JsonObject, part)] as const];
+  });
+  return entries.every(([name]) => name === '.') ? {} : Object.fromEntries(entries);
+}
+
+/**
+ * `managedFields` with what Helm and Flux own of `intent` in one entry, as if we had applied it. The rest, such as the
+ * server's defaults, is let go, so that the next apply removes nothing. Undefined if they are so already.
+ */
+export function foldedFields(object: KubeObject, intent: KubeObject): ManagedFieldsEntry[] | undefined {
   const entries = helmEntries(object);
+  const owned = entries.reduce<JsonObject>((fields, entry) => union(fields, entry.fieldsV1 ?? {}), {});
+  const fieldsV1 = within(owned, intent);
+  if (!needsFolding(object) && sameJson(fieldsV1, owned)) return undefined;
   const folded = {
     ...entries.at(-1),
     manager: FIELD_MANAGER,
     operation: 'Apply',
     apiVersion: object.apiVersion,
-    fieldsV1: entries.reduce<JsonObject>((fields, entry) => union(fields, entry.fieldsV1 ?? {}), {}),
+    fieldsV1,
   };
   return [folded, ...otherEntries(object)];
 }

@@ -23,8 +23,8 @@ export interface Merge {
   /** What the release asks for: the wanted object, less the placeholders that others have filled. */
   intent: KubeObject;
   foreign: ForeignField[];
-  /** Whether a field must go that server-side apply would leave, since Helm is not its only owner. */
-  removesOthers: boolean;
+  /** Whether server-side apply alone would not give `merged`, above all where others own a field that must go. */
+  needsPatch: boolean;
   /** Whether it removes a field that no known manifest has, only because Helm owns it. */
   removesLeftovers: boolean;
   /** Whether Helm already owns all of the intent, so that any edit to it would show in `managedFields`. */
@@ -55,7 +55,7 @@ const PULL_POLICY = 'imagePullPolicy';
 
 class Merger {
   readonly foreign: ForeignField[] = [];
-  removesOthers = false;
+  needsPatch = false;
   removesLeftovers = false;
   isOwned = true;
   readonly #installers: ManagedFieldsEntry[];
@@ -83,7 +83,11 @@ class Merger {
     const parts = isAtomic ? undefined : (this.#mergeMap(place) ?? this.#mergeList(place));
     if (!parts) return this.#mergeWhole(place);
     if (wanted !== undefined && wanted !== null) return parts;
-    return { merged: isEmpty(parts.merged) ? wanted : parts.merged, intent: wanted };
+    if (isEmpty(parts.merged)) return { merged: wanted, intent: wanted };
+    // What others keep of a dropped map may be no more than a husk, such as a probe with no handler.
+    if (isObject(live) && earlier.length > 0)
+      this.foreign.push({ path: place.path, manager: owners.others.at(-1)?.manager });
+    return { merged: parts.merged, intent: wanted };
   }
 
   #expectOwned({ owners, path }: Place): void {
@@ -92,7 +96,7 @@ class Merger {
 
   #remove({ owners, earlier }: Place): Result {
     this.removesLeftovers ||= earlier.length === 0 && owners.includeHelm;
-    this.removesOthers ||= !owners.includeHelm || owners.others.length > 0;
+    this.needsPatch ||= !owners.includeHelm || owners.others.length > 0;
     return { merged: undefined, intent: undefined };
   }
 
@@ -122,7 +126,7 @@ class Merger {
     this.#expectOwned(place);
     const merged = mayBeFilled ? withFilledPlaceholders(live, earlier, wanted) : wanted;
     // Apply would merge such a list by keys that are not known here, and so keep its old items.
-    if (Array.isArray(live) && !owners.ownItWhole) this.removesOthers ||= !sameJson(live, merged);
+    if (Array.isArray(live) && !owners.ownItWhole) this.needsPatch ||= !sameJson(live, merged);
     return { merged, intent: merged };
   }
 
@@ -149,8 +153,10 @@ class Merger {
       if (dig(wanted, key) !== undefined) continue;
       delete merged[key];
       delete intent[key];
-      this.removesOthers = true;
+      this.needsPatch = true;
     }
+    // Apply turns a map into a null when it removes its last field.
+    this.needsPatch ||= isObject(wanted) && isEmpty(merged) && !isEmpty(live);
     return { merged, intent };
   }
 
@@ -200,6 +206,6 @@ export function threeWayMerge(
   const merger = new Merger(live, { hasEarlier: earlier.length > 0, keepsLeftovers });
   const root = { path: [], live: base, earlier: earlier.map(inEitherVersion), wanted, owners: Owners.of(live) };
   const { merged, intent } = merger.merge(root) as Record<keyof Result, KubeObject>;
-  const { foreign, removesOthers, removesLeftovers, isOwned } = merger;
-  return { base, merged, intent, foreign, removesOthers, removesLeftovers, isOwned };
+  const { foreign, needsPatch, removesLeftovers, isOwned } = merger;
+  return { base, merged, intent, foreign, needsPatch, removesLeftovers, isOwned };
 }

@@ -4,7 +4,7 @@ import { type KubeObject, pathOf } from '../kube/objects.js';
 import type { ObjectAccess } from './access.js';
 import { type FieldPath, toPointer } from './differences.js';
 import { type Address, pathTo } from './identity.js';
-import { FIELD_MANAGER, foldedFields, needsFolding } from './managed-fields.js';
+import { FIELD_MANAGER, foldedFields } from './managed-fields.js';
 
 /** The version of an object for which a write holds. With none, it holds for any. */
 export type Version = Pick<KubeObject['metadata'], 'uid' | 'resourceVersion'>;
@@ -51,10 +51,9 @@ export class Writer {
   }
 
   /** Takes over the fields that Helm 3, Flux or a plain write own. It changes no content, so nothing restarts. */
-  async fold(live: KubeObject, version: Version): Promise<KubeObject> {
-    if (!needsFolding(live)) return live;
-    const folded = { metadata: { managedFields: foldedFields(live) } };
-    return (await this.patch({ metadata: {} }, folded, version)) ?? live;
+  async fold(live: KubeObject, intent: KubeObject, version: Version): Promise<KubeObject> {
+    const managedFields = foldedFields(live, intent);
+    return (await this.patch({ metadata: {} }, { metadata: { managedFields } }, version)) ?? live;
   }
 
   #query(): { fieldManager: string; dryRun: 'All' | undefined } {

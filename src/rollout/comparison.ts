@@ -1,3 +1,4 @@
+import { sameJson } from '../api/json.js';
 import type { ManagedFieldsEntry } from '../api/metadata.js';
 import { matchesTarget } from '../api/selector.js';
 import { owningRelease } from '../helm/ownership.js';
@@ -102,7 +103,10 @@ export async function compare(
   const remedy = structuredClone(wanted);
   const paths: FieldPath[] = [];
   for (const path of differences(contentOf(live), contentOf(dryRun.object))) {
-    const writers = valueAt(live, path) === undefined ? [] : ownersAt(live, path).others;
+    const [isAbsent, owners] = [valueAt(live, path) === undefined, ownersAt(live, path)];
+    const writers = isAbsent ? [] : owners.others;
+    // An apply itself may have made a null of an empty map. Had someone removed it, Helm would no longer own it.
+    if (isAbsent && owners.includeHelm && sameJson(valueAt(wanted, path), {})) continue;
     // What a mutating webhook adds is nobody's, and may differ each time.
     if (valueAt(wanted, path) === undefined && writers.length === 0) continue;
     const isIgnored = pointers.some((pointer) => `${toPointer(path)}/`.startsWith(`${pointer}/`));

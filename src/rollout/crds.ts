@@ -7,7 +7,7 @@ import { RecordStore } from '../helm/records.js';
 import { ignoring } from '../kube/errors.js';
 import { describe, isCrd, type KubeObject, keyOf } from '../kube/objects.js';
 import { applyObject } from '../objects/apply.js';
-import { CRD_OF, claimantOf } from '../objects/claims.js';
+import { CRD_OF } from '../objects/claims.js';
 import { narrowedFields } from '../objects/crd-schema.js';
 import { isSameContent } from '../objects/differences.js';
 import { isServed, type Placed, place, readLive, versionsOf } from '../objects/identity.js';
@@ -18,7 +18,7 @@ import type { ReleaseAccess, RolloutContext } from './context.js';
 import { whenServed, write } from './converge.js';
 import type { Draft } from './draft.js';
 import { type Earlier, isAdoptedCrd } from './earlier.js';
-import { type Step, type SurveyContext, unknownKind } from './survey.js';
+import { isOurs, type Step, type SurveyContext, unknownKind } from './survey.js';
 import { allSettled, waitUntilEstablished } from './waits.js';
 
 /** What `spec.crds` means for a chart's `crds/`. */
@@ -51,9 +51,9 @@ async function isAnothers({ client, id }: ReleaseAccess, live: KubeObject): Prom
 /** Whether the versions and fields that a live CRD has are this release's to take away. */
 function mayNarrow(context: SurveyContext, { id }: Placed, live: KubeObject, earlier: Earlier): boolean {
   if (!isCrd(live) || context.requests.adoptObjects || isAdoptedCrd(earlier, live)) return true;
-  if (claimantOf(live) === keyOf(context.id) && ownersAt(live, ['spec', 'versions']).includeHelm) return true;
-  const templated = earlier.deployed.get(id);
-  return templated !== undefined && narrowedFields(live, templated).length === 0;
+  if (!isOurs(context, id, live, earlier)) return false;
+  const isExplainedBy = (version: KubeObject): boolean => narrowedFields(live, version).length === 0;
+  return ownersAt(live, ['spec', 'versions']).includeHelm || Boolean(earlier.versions.get(id)?.some(isExplainedBy));
 }
 
 async function look(context: SurveyContext, bare: Placed, earlier: Earlier): Promise<Step | string | undefined> {
@@ -62,14 +62,14 @@ async function look(context: SurveyContext, bare: Placed, earlier: Earlier): Pro
   const live = isServed(bare) ? await readLive(context, bare) : undefined;
   if (!live || !isServed(bare)) return { ...step, action: 'create' };
   if (context.settings.crds !== 'Apply' || (await isAnothers(context, live))) return undefined;
-  const isOurs = mayNarrow(context, bare, live, earlier);
-  const lost = isOurs ? [] : narrowedFields(live, bare.object);
+  const isOwn = mayNarrow(context, bare, live, earlier);
+  const lost = isOwn ? [] : narrowedFields(live, bare.object);
   if (lost.length > 0) {
     const fields = lost.slice(0, MAX_NAMED_FIELDS).join(', ');
     return `${describe(bare.ref)} is left as another tool installed it, since the chart's copy lacks ${fields}; to overwrite it, set ${ANNOTATIONS.adoptObjects}: "true" and redeploy`;
   }
   // Another tool's CRD may be widened, and does not become ours by that.
-  const placed = isOurs || live.metadata.annotations?.[CRD_OF] ? marked : bare;
+  const placed = isOwn || live.metadata.annotations?.[CRD_OF] ? marked : bare;
   const versions = { live, earlier: step.earlier, wanted: placed.object };
   const { object: after } = await applyObject(context, bare, versions, { dryRun: true });
   return isSameContent(live, after) ? undefined : { ...step, placed, action: 'update', live, after };

@@ -1,7 +1,8 @@
 import { expect } from 'chai';
 import { runHistories, THIS_CHECKOUT } from '../histories/run.js';
 
-const SEEDS = Array.from({ length: 24 }, (_, index) => index + 1);
+/** The first seeds have every kind of step and origin. The others once found a fault. */
+const SEEDS = [...Array.from({ length: 24 }, (_, index) => index + 1), 96, 98, 149];
 
 describe('generated histories', () => {
   it('leave what a fresh install gives, plus the fields that no revision set', async () => {

@@ -5,6 +5,7 @@ import { cliIn } from '../support/cli.js';
 import { kubectl } from '../support/programs.js';
 import { conditionOf, messageOf, SLOW_RETRY } from '../support/scene.js';
 import { sideBySide } from '../support/side-by-side.js';
+import { statefulSet } from '../support/stateful-set.js';
 import {
   autoscaler,
   claim,
@@ -136,6 +137,33 @@ describe('a field that the chart has dropped', () => {
     expect(main.env[0].valueFrom.secretKeyRef.optional).to.equal(true);
   });
 
+  scenario('leaves an empty map where the chart has one', async (scene) => {
+    const spec = (settings) => `replicas: 0\n  updateStrategy: {type: RollingUpdate, rollingUpdate: { ${settings} }}`;
+    const path = await scene.chart('web', {
+      emptied: statefulSet('emptied', { spec: spec(either('partition: 1', '')) }),
+      always: statefulSet('always', { spec: spec('') }),
+    });
+    await scene.helm3('install', 'web', path);
+    await scene.release('web', { retry: SLOW_RETRY }, { adopt: 'true' });
+    await scene.ready('web', 1);
+    await scene.annotate('web', 'redeploy', 'again');
+    await scene.ready('web', 2);
+    await upgrade(scene, 3);
+    for (const { spec } of await scene.list('StatefulSet'))
+      expect(spec.updateStrategy.rollingUpdate).to.eql({ partition: 0 });
+  });
+
+  scenario("takes kubectl's defaults with it where the server refuses them alone", async (scene) => {
+    const app = (probe) => deployment('web', { image: 'sim/ready', spec: 'replicas: 0', probe });
+    const probe = 'readinessProbe: {httpGet: {port: 80}}';
+    await scene.run(kubectl(), ['apply', '-f', '-'], app(probe));
+    await scene.chart('web', { app: app(either(probe, '')) });
+    await scene.release('web', { retry: SLOW_RETRY }, { 'adopt-objects': 'true' });
+    await scene.ready('web', 1);
+    await upgrade(scene);
+    expect((await podSpecOf(scene)).containers[0]).to.not.have.property('readinessProbe');
+  });
+
   scenario('goes under its other name when an autoscaler changes its API version', async (scene) => {
     const v1 = autoscaler('web')
       .replace('autoscaling/v2', 'autoscaling/v1')
@@ -177,6 +205,15 @@ describe("someone else's field that the server refuses beside the chart's", () =
       .filter(({ reason }) => reason === 'FieldRemoved')
       .map(({ message }) => message);
     expect(told.join('\n')).to.include('containers[main].env[A].valueFrom, set by by-hand');
+  });
+
+  scenario("gives way when it is a port with the node port of one of the chart's", async (scene) => {
+    await install(scene, {
+      service: service('web', 'type: NodePort\n  ports: [{name: http, port: 80, nodePort: 30009}]'),
+    });
+    await scene.patch('Service', 'web', { spec: { ports: [{ name: 'moved', port: 81, nodePort: 30009 }] } });
+    await upgrade(scene);
+    expect((await scene.get('Service', 'web')).spec.ports.map(({ port }) => port)).to.eql([80]);
   });
 
   scenario('gives way to the correction of drift too', async (scene) => {

@@ -24,9 +24,14 @@ async function update(site: Site, target: Manifest, manager: string, change: (li
   }
 }
 
-async function editField(site: Site, judge: Judge, target: Manifest, { path, value, displaces }: FieldEdit) {
+async function editField(
+  site: Site,
+  judge: Judge,
+  target: Manifest,
+  { path, value, displaces, byController }: FieldEdit,
+) {
   let before: unknown;
-  const result = await update(site, target, 'kubectl-edit', (live) => {
+  const result = await update(site, target, byController ? 'injector' : 'kubectl-edit', (live) => {
     before = JSON.stringify(valueAt(live, path));
     for (const gone of displaces ?? []) removeAt(live, gone);
     if (value === undefined) removeAt(live, path);
@@ -38,7 +43,7 @@ async function editField(site: Site, judge: Judge, target: Manifest, { path, val
   const written = valueAt(result, path);
   judge.outside.overwritten(object, result);
   if (value !== undefined && JSON.stringify(written) !== before)
-    judge.outside.add({ object, path, value: written, displaces });
+    judge.outside.add({ object, path, value: written, displaces, isByHand: !byController });
   return true;
 }
 

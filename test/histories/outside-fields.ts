@@ -12,6 +12,8 @@ export interface OutsideField {
   displaces?: Path[];
   /** Set where the rule allows both outcomes. The field is then expected only for as long as it is seen. */
   mayGo?: boolean;
+  /** Written by kubectl, and so no controller's filling of a placeholder. */
+  isByHand?: boolean;
   /** Of `replicas`: an autoscaler set it, and has been there ever since. */
   isScaled?: boolean;
 }
@@ -35,10 +37,12 @@ const isAutoscaled = ({ path, value }: OutsideField, chart: Chart) =>
 function stays(field: OutsideField, earlier: Chart[], next: Chart): boolean {
   const wanted = manifestIn(next, field.object);
   if (!wanted) return false;
-  if (isAutoscaled(field, next)) return true;
   const before = earlier.map((chart) => manifestIn(chart, field.object));
   const values = [...before, wanted].map((manifest) => valueAt(manifest, field.path));
-  if (values.every(isEmpty)) return true;
+  // A fresh install with no replicas leaves its autoscaler idle, so a chart that goes to none gets none.
+  const stops = earlier.length > 0 && values.indexOf(0) === earlier.length;
+  if (isAutoscaled(field, next) && !stops) return true;
+  if (values.every(isEmpty)) return !field.isByHand || wanted.kind === 'Secret';
   if (values.some((value) => value !== undefined)) return false;
   // The key of a list item is a field too, so an item that the chart drops goes whole.
   const items = field.path.flatMap((segment, index) =>

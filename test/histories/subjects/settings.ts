@@ -103,7 +103,7 @@ export const role: Subject = {
     'role: set rules': {
       role: 'role',
       near: 'role.rules',
-      action: { path: ['rules'], value: [rule('events', ['get'])] },
+      action: { path: ['rules'], value: [rule('events', ['get'])], byController: true },
     },
     'role: remove rules': { role: 'role', near: 'role.rules', action: { path: ['rules'] } },
   },

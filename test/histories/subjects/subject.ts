@@ -18,6 +18,8 @@ export interface FieldEdit {
   value?: Json;
   /** What is removed with it, since the server takes only one of them. */
   displaces?: Path[];
+  /** Written under a controller's name, and not kubectl's. */
+  byController?: boolean;
 }
 
 export interface HandEdit {
