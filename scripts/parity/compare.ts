@@ -19,6 +19,8 @@ export interface Comparison {
 }
 
 const SHARED_WORDS = 5;
+/** The API server's refusal to change an object, with its kind and name. Helm joins several with `&&`. */
+const IMMUTABLE = /(\w+)\S* "([^"]+)" is invalid: [^&]*?(?:is immutable|updates to statefulset spec)/g;
 
 export function show(value: string | undefined): string {
   return value === undefined ? 'nothing' : value.length > 120 ? `${value.slice(0, 120)}…` : value;
@@ -44,10 +46,16 @@ export function aligned(states: State[]): State[] {
   return states.map((state) => withStableIds(state, isStable));
 }
 
-/** Whether Windvane names an API that Helm found missing, or else repeats several of Helm's words in a row. */
+/**
+ * Whether Windvane names an API that Helm found missing, or an object that Helm found immutable, or else repeats several
+ * of Helm's words in a row.
+ */
 export function isSameCause(helm: string, windvane: string): boolean {
   const missing = [...helm.matchAll(/no matches for kind "(\w+)" in version "([^"]+)"/g)];
   if (missing.length > 0) return missing.some((names) => names.slice(1).every((name) => windvane.includes(name)));
+  const blames = ([, kind, name]: string[]): boolean =>
+    windvane.startsWith(`${kind} `) && new RegExp(`^\\S+ (\\S+/)?${name}: .* cannot be changed`).test(windvane);
+  if ([...helm.matchAll(IMMUTABLE)].some(blames)) return true;
   const wordsOf = (text: string): string[] => text.toLowerCase().match(/[a-z\d]+/g) ?? [];
   const theirs = wordsOf(helm);
   const ours = ` ${wordsOf(windvane).join(' ')} `;

@@ -1,11 +1,13 @@
 import { findCondition, type HelmRelease } from '../../src/api/release.js';
 import { JSON_PATCH } from '../../src/kube/client.js';
+import type { KubeObject } from '../../src/kube/objects.js';
+import { verdictOf } from '../../src/rollout/readiness.js';
 import { startRepository } from '../../test/support/repository.js';
 import { SLOW_RETRY } from '../../test/support/scene.js';
 import { adopt } from './adoption.js';
 import { type State, stateOf } from './fields.js';
 import { type Lab, RELEASE, TIMEOUT } from './lab.js';
-import { helmFailure, windvaneFailure } from './runs.js';
+import { type Action, helmFailure, windvaneFailure } from './runs.js';
 import { withStandInSecrets } from './stand-in.js';
 import type { Chart } from './subject.js';
 
@@ -17,8 +19,7 @@ export interface Journey {
   failure?: { leg: Leg; message: string };
 }
 
-/** Each action resolves to the reason why it failed, if it did. */
-async function travel(lab: Lab, legs: [Leg, () => Promise<string | undefined>][]): Promise<Journey> {
+async function travel(lab: Lab, legs: [Leg, Action][]): Promise<Journey> {
   await lab.reset();
   const states: Journey['states'] = {};
   for (const [leg, action] of legs) {
@@ -29,23 +30,41 @@ async function travel(lab: Lab, legs: [Leg, () => Promise<string | undefined>][]
   return { states };
 }
 
-function helm3(lab: Lab, ...args: string[]): () => Promise<string | undefined> {
-  return () => helmFailure(lab.scene.helm3(...args, '--wait', `--timeout=${TIMEOUT}`));
+type Helm = 'helm3' | 'helm4';
+
+function run(lab: Lab, helm: Helm, ...args: string[]): Action {
+  return () => helmFailure(lab.scene[helm](...args, '--wait', `--timeout=${TIMEOUT}`));
 }
 
-function install(lab: Lab, { path, flags }: Chart): [Leg, () => Promise<string | undefined>] {
-  return ['install', helm3(lab, 'install', RELEASE, path, ...flags)];
+function install(lab: Lab, helm: Helm, { path, flags }: Chart): Action {
+  return run(lab, helm, 'install', RELEASE, path, ...flags);
 }
 
-export function installAfresh(lab: Lab, chart: Chart): Promise<Journey> {
-  return travel(lab, [install(lab, chart)]);
+/** `crds` are in the cluster first. Helm 3 leaves them as they are. */
+export function installAfresh(lab: Lab, helm: Helm, chart: Chart, crds: KubeObject[] = []): Promise<Journey> {
+  const overCrds: Action = async () => {
+    const { client } = lab.scene.server;
+    const path = await lab.scene.path('CustomResourceDefinition');
+    for (const {
+      apiVersion,
+      kind,
+      metadata: { name },
+      spec,
+    } of crds) {
+      const body = { apiVersion, kind, metadata: { name }, spec };
+      await client.request('POST', path, { body, query: { fieldManager: 'helm' } });
+      await lab.scene.exists(kind, name, (live) => verdictOf(live).state === 'ready');
+    }
+    return install(lab, helm, chart)();
+  };
+  return travel(lab, [['install', overCrds]]);
 }
 
 export function travelWithHelm(lab: Lab, old: Chart, next: Chart): Promise<Journey> {
   return travel(lab, [
-    install(lab, old),
-    ['upgrade', helm3(lab, 'upgrade', RELEASE, next.path, ...next.flags, '--reset-values')],
-    ['roll back', helm3(lab, 'rollback', RELEASE, '1')],
+    ['install', install(lab, 'helm3', old)],
+    ['upgrade', run(lab, 'helm3', 'upgrade', RELEASE, next.path, ...next.flags, '--reset-values')],
+    ['roll back', run(lab, 'helm3', 'rollback', RELEASE, '1')],
   ]);
 }
 
@@ -70,13 +89,16 @@ export async function travelWithWindvane(lab: Lab, old: Chart, next: Chart): Pro
     return windvaneFailure(lab);
   };
   const rollBack = async (): Promise<string | undefined> => {
+    // `approval: Never` would also consent to the deletion of protected objects.
+    await scene.edit(RELEASE, { approval: null });
+    await scene.ready(RELEASE);
     await scene.annotate(RELEASE, 'rollback-to', '1');
     return windvaneFailure(lab, isRolledBack);
   };
   try {
     for (const { path } of [old, next]) await repository.publish(path);
     return await travel(lab, [
-      install(lab, old),
+      ['install', install(lab, 'helm3', old)],
       ['adopt', () => adopt(lab, repository.url)],
       ['upgrade', upgrade],
       ['roll back', rollBack],

@@ -10,7 +10,7 @@ import { withStandInSecrets } from './stand-in.js';
 import type { Subject } from './subject.js';
 
 /** Resolves to the reason why it failed, if it did. */
-type Action = () => Promise<string | undefined>;
+export type Action = () => Promise<string | undefined>;
 
 async function record(lab: Lab, actions: Record<Step, Action>): Promise<Run> {
   await lab.reset();

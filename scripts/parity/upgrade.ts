@@ -1,3 +1,6 @@
+import { owningRelease } from '../../src/helm/ownership.js';
+import { isCrd, type KubeObject } from '../../src/kube/objects.js';
+import { definitionOf } from '../../src/objects/identity.js';
 import { isSameCause } from './compare.js';
 import type { State } from './fields.js';
 import { type Change, compareWithFresh, lostValues, type Yardstick } from './fresh.js';
@@ -39,24 +42,35 @@ function judgeLeg(leg: Leg, yardstick: Yardstick, helm: Journey, windvane: Journ
   };
 }
 
+/** The CRDs from `crds/` that define one of these objects. They outlast a rollback, and go on defaulting and pruning. */
+function lastingCrdsInUse(objects: KubeObject[]): KubeObject[] {
+  const lasting = objects.filter((object) => isCrd(object) && !owningRelease(object));
+  return lasting.filter((crd) => objects.some((object) => definitionOf(object, [crd])));
+}
+
 /**
  * Helm 3 installs the old chart. Windvane adopts the release, upgrades it and rolls it back, and each result must equal a
  * fresh install. Its journey lies between the two installs of the new chart, so that what depends on the clock differs.
+ * Each version is installed afresh by the Helm that rendered it for Windvane: 4 for the new, and 3 for the old.
  */
 export async function checkUpgrade(lab: Lab, old: Chart, next: Chart): Promise<Verdict> {
-  const fresh = await installAfresh(lab, next);
+  const fresh = await installAfresh(lab, 'helm4', next);
+  const crds = lastingCrdsInUse(await lab.objects());
   const helm = await travelWithHelm(lab, old, next);
   const windvane = await travelWithWindvane(lab, old, next);
-  const freshAgain = await installAfresh(lab, next);
+  const freshAgain = await installAfresh(lab, 'helm4', next);
+  const oldOverCrds = (): Promise<Journey> => installAfresh(lab, 'helm3', old, crds);
+  const freshOld: [Journey, Journey] = crds.length > 0 ? [await oldOverCrds(), await oldOverCrds()] : [helm, windvane];
   const versions = `${old.version} to ${next.version}`;
-  const unusable = [fresh, helm, windvane, freshAgain].find(({ states }) => !states.install);
-  if (unusable) return { summary: `${versions} cannot be judged`, faults: [`Helm 3 ${causeIn(unusable)}`] };
+  const unusable = [fresh, helm, windvane, freshAgain, ...freshOld].find(({ states }) => !states.install);
+  if (unusable) return { summary: `${versions} cannot be judged`, faults: [`Helm ${causeIn(unusable)}`] };
 
   const installs = (...journeys: [Journey, Journey]): [State, State] =>
     journeys.map(({ states }) => states.install) as [State, State];
-  const [olds, news] = [installs(helm, windvane), installs(fresh, freshAgain)];
+  const [olds, news] = [installs(...freshOld), installs(fresh, freshAgain)];
+  const [origin] = installs(helm, windvane);
   const legs = [
-    judgeLeg('upgrade', { fresh: news, origin: olds[0], isRollback: false }, helm, windvane),
+    judgeLeg('upgrade', { fresh: news, origin, isRollback: false }, helm, windvane),
     judgeLeg('roll back', { fresh: olds, origin: news[0], isRollback: true }, helm, windvane),
   ].filter((verdict) => verdict !== undefined);
   const failures = Object.entries({ 'Helm 3': helm, Windvane: windvane })

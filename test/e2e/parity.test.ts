@@ -5,7 +5,7 @@ import { Lab } from '../../scripts/parity/lab.js';
 import { checkParity } from '../../scripts/parity/parity.js';
 import { prepareSubject, readChart } from '../../scripts/parity/subject.js';
 import { checkUpgrade } from '../../scripts/parity/upgrade.js';
-import { configMap, deployment, KEEP, when, widgetCrd } from '../support/templates.js';
+import { claim, configMap, deployment, KEEP, when, widget, widgetCrd } from '../support/templates.js';
 
 const ownChart = (name) => fileURLToPath(new URL(`../charts/${name}`, import.meta.url));
 const underWindvane = '(lookup "windvane.dev/v1" "HelmRelease" .Release.Namespace .Release.Name)';
@@ -53,21 +53,31 @@ describe('parity with the helm CLI', function () {
     );
 
   it('finds an upgrade and a rollback of an adopted release equal to fresh installs, but for what stays', async () => {
-    const crd = (versions) => ({ 'crds/widget.yaml': widgetCrd('shop.example.com', { versions }) });
+    const crd = (size) => ({
+      'crds/widget.yaml': widgetCrd('shop.example.com', {
+        schema: `properties: {size: {type: string, default: ${size}}}`,
+      }),
+    });
+    const part = widget('shop.example.com', 'part');
     const old = await version(
       1,
       {
         app: deployment('web', { container: 'env: [{name: OLD, value: x}]' }),
+        part,
         dropped: configMap('dropped'),
         kept: configMap('kept', 'a: b', KEEP),
       },
-      crd(['v1']),
+      crd('small'),
     );
-    const next = await version(2, { app: deployment('web'), added: configMap('added') }, crd(['v1', 'v2']));
+    const next = await version(
+      2,
+      { app: deployment('web'), part, added: configMap('added'), data: claim('data') },
+      crd('large'),
+    );
     const { summary, faults } = await checkUpgrade(lab, old, next);
     expect(faults).to.eql([]);
     expect(summary).to.match(/upgrade: \d\d+ fields compared, 1 objects stay, Helm 3 differs in [1-9]/);
-    expect(summary).to.match(/roll back: \d\d+ fields compared, 1 objects stay/);
+    expect(summary).to.match(/roll back: \d\d+ fields compared, 2 objects stay/);
   });
 
   it('reports an upgrade that differs from a fresh install', async () => {

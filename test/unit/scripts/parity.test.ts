@@ -40,6 +40,13 @@ describe('the comparison of runs', () => {
     for (const ours of [failed(cause, 'upgrade'), failed('the chart was not found'), run({})])
       expect(differences(theirs, theirs, ours)).to.have.length(1);
   });
+
+  it('knows an immutable field in the words of both tools, on the same object only', () => {
+    const theirs = failed('StatefulSet.apps "db" is invalid: spec: Forbidden: updates to statefulset spec for fields');
+    const ours = (name) => failed(`StatefulSet ns/${name}: spec.serviceName cannot be changed; undo the change`);
+    expect(differences(theirs, theirs, ours('db'))).to.eql([]);
+    expect(differences(theirs, theirs, ours('cache'))).to.have.length(1);
+  });
 });
 
 describe('the comparison with a fresh install', () => {
