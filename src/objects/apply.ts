@@ -149,12 +149,8 @@ async function applyOnce(
     object = await (live && merge ? attempt.update(live, merge) : attempt.create(wanted));
   } catch (error) {
     // Helm owns a field that it applied as null, though admission then gave it a value for good.
-    if (
-      !merge?.removesLeftovers ||
-      !hasCode(error, 422) ||
-      rejectionFrom(address.ref, error).reason !== 'ImmutableField'
-    )
-      throw error;
+    const isFixed = hasCode(error, 422) && rejectionFrom(address.ref, error).reason === 'ImmutableField';
+    if (!isFixed || keepsLeftovers || !merge?.removesLeftovers) throw error;
     return applyOnce(access, address, versions, attempt, { scalers, keepsLeftovers: true });
   }
   return {
