@@ -240,7 +240,10 @@ export class Scene extends Namespace {
     return this.sandbox.node.startedPods(this.namespace).filter((name) => name.startsWith(namePrefix));
   }
 
-  /** Leaves no HelmRelease for a later operator to find. The other objects go with the sandbox. */
+  /**
+   * Leaves no HelmRelease for a later operator to find, and no node port taken, as those are the whole cluster's.
+   * The other objects go with the sandbox.
+   */
   async close() {
     await this.stop();
     for (const cleanUp of this.#cleanUps.reverse()) await cleanUp();
@@ -250,6 +253,8 @@ export class Scene extends Namespace {
         await view.patch('HelmRelease', metadata.name, body, { contentType: JSON_PATCH }).catch(ignoring(404));
         await view.delete('HelmRelease', metadata.name);
       }
+      for (const { metadata, spec } of await view.list('Service'))
+        if (spec.ports?.some(({ nodePort }) => nodePort)) await view.delete('Service', metadata.name);
     }
     await rm(this.directory, { recursive: true, force: true });
   }
