@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { customResourceDefinitions } from '../src/api/crds.js';
 import { type JsonObject, stringAt } from '../src/api/json.js';
-import { toYaml } from '../src/helm/yaml.js';
+import { toYaml } from '../src/yaml/yaml.js';
 import { helm4 } from '../test/support/programs.js';
 import { dashboard } from './generate-dashboard.js';
 import { reference } from './generate-reference.js';

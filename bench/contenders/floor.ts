@@ -1,11 +1,11 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { recordName } from '../../src/helm/history.js';
 import { parseManifest } from '../../src/helm/manifest.js';
 import { withOwnership } from '../../src/helm/ownership.js';
-import { RECORD_TYPE } from '../../src/helm/records.js';
-import { packRelease, type Release, type ReleaseStatus } from '../../src/helm/release.js';
+import { recordName } from '../../src/helm/records/history.js';
+import { packRelease, type Release, type ReleaseStatus } from '../../src/helm/records/release.js';
+import { RECORD_TYPE } from '../../src/helm/records/store.js';
 import { APPLY_PATCH, KubeClient, type Method, metadataAccept, type RequestOptions } from '../../src/kube/client.js';
 import { loadConnection } from '../../src/kube/kubeconfig.js';
 import { type KubeObject, keyOf, pathOf, SECRETS } from '../../src/kube/objects.js';

@@ -1,6 +1,6 @@
 import { stringAt } from '../../src/api/json.js';
 import { parseManifest, splitManifest } from '../../src/helm/manifest.js';
-import { unpackRelease } from '../../src/helm/release.js';
+import { unpackRelease } from '../../src/helm/records/release.js';
 import { describe, type KubeObject, pathOf, SECRETS, secretData } from '../../src/kube/objects.js';
 import { type Batch, inParallel, type Slot } from '../batch.js';
 import type { Testbed } from '../testbed.js';

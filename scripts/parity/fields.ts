@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { isObject, type Json } from '../../src/api/json.js';
-import { RECORD_TYPE } from '../../src/helm/records.js';
-import { type ChartFile, unpackRelease } from '../../src/helm/release.js';
+import { type ChartFile, unpackRelease } from '../../src/helm/records/release.js';
+import { RECORD_TYPE } from '../../src/helm/records/store.js';
 import { idOf, type KubeObject, refOf, secretData } from '../../src/kube/objects.js';
 
 /** Each leaf of an object, as JSON, by its path. A text of several lines has a leaf for each line. */

@@ -1,7 +1,7 @@
 import { findCondition, type HelmRelease } from '../../src/api/release.js';
+import { verdictOf } from '../../src/health/readiness/verdicts.js';
 import { JSON_PATCH } from '../../src/kube/client.js';
 import type { KubeObject } from '../../src/kube/objects.js';
-import { verdictOf } from '../../src/rollout/readiness.js';
 import { startRepository } from '../../test/support/repository.js';
 import { SLOW_RETRY } from '../../test/support/scene.js';
 import { adopt } from './adoption.js';

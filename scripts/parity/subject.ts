@@ -6,7 +6,7 @@ import { promisify } from 'node:util';
 import { create, extract } from 'tar';
 import { dig, type JsonObject } from '../../src/api/json.js';
 import { parseVersion } from '../../src/helm/versions.js';
-import { parseYamlDocuments } from '../../src/helm/yaml.js';
+import { parseYamlDocuments } from '../../src/yaml/yaml.js';
 import { helm3 } from '../../test/support/programs.js';
 
 /** One version of a chart, with the values that it is given. */

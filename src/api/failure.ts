@@ -54,7 +54,7 @@ export interface Problem {
 }
 
 /** A failure as plain data. */
-export interface Fault {
+export interface FailureInfo {
   reason: FailureReason;
   message: string;
 }

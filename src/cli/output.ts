@@ -1,5 +1,5 @@
 import type { Json } from '../api/json.js';
-import { toYaml } from '../helm/yaml-writer.js';
+import { toYaml } from '../yaml/writer.js';
 import type { DataFormat } from './flags.js';
 
 /** JSON allows these bare, and a terminal obeys them. */

@@ -1,9 +1,9 @@
 import { type HelmRelease, settingsOf } from '../api/release.js';
-import { Clusters } from '../controller/clusters.js';
-import { readDirectly } from '../controller/inputs/references.js';
-import { RecordStore } from '../helm/records.js';
+import { Revisions } from '../helm/records/revisions.js';
+import { RecordStore } from '../helm/records/store.js';
+import { Clusters } from '../release/clusters.js';
+import { readDirectly } from '../release/inputs/references.js';
 import type { ReleaseAccess } from '../rollout/context.js';
-import { Revisions } from '../rollout/revisions.js';
 import type { Session } from './session.js';
 
 /** Runs `work` with the operator's way of reaching clusters, under the user's own credentials. */

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { isStalled } from '../api/failure.js';
 import { ANNOTATIONS, HELM_RELEASES, type HelmRelease, requestsOf } from '../api/release.js';
-import { currentLife, type History } from '../helm/history.js';
+import { currentLife, type History } from '../helm/records/history.js';
 import { MERGE_PATCH } from '../kube/client.js';
 import { keyOf, pathOf } from '../kube/objects.js';
 import type { Environment } from './environment.js';

@@ -1,7 +1,7 @@
 import { Failure } from '../api/failure.js';
 import { isObject, type Json, stringAt } from '../api/json.js';
 import type { KubeObject } from '../kube/objects.js';
-import { parseYamlDocuments, YamlError } from './yaml.js';
+import { parseYamlDocuments, YamlError } from '../yaml/yaml.js';
 
 export interface ManifestDocument {
   /** The template that it came from. */

@@ -1,4 +1,4 @@
-import type { Hook, HookEvent } from './release.js';
+import type { Hook, HookEvent } from './records/release.js';
 
 /** The order in which Helm installs kinds. Others follow. */
 const INSTALL_ORDER = `PriorityClass Namespace NetworkPolicy ResourceQuota LimitRange PodSecurityPolicy

@@ -7,15 +7,15 @@ import {
   liveRevisions,
   type Marks,
   type RecordInfo,
-} from '../helm/history.js';
-import type { StoredRecord } from '../helm/records.js';
-import type { Release } from '../helm/release.js';
+} from '../helm/records/history.js';
+import type { Release } from '../helm/records/release.js';
+import type { StoredRecord } from '../helm/records/store.js';
 import { ignoring } from '../kube/errors.js';
 import { type KubeObject, NAMESPACES, pathOf } from '../kube/objects.js';
 import { FIELD_MANAGER } from '../objects/managed-fields.js';
 import type { RolloutContext } from './context.js';
 import { deleteAll, objectsIn } from './prune.js';
-import { type Action, descriptions } from './run.js';
+import { descriptions, type Operation } from './run.js';
 
 const SYSTEM_LABELS = ['name', 'owner', 'status', 'version', 'createdAt', 'modifiedAt'];
 
@@ -65,7 +65,7 @@ export async function trimHistory(context: RolloutContext): Promise<void> {
 export async function beginRevision(
   context: RolloutContext,
   release: Release,
-  action: Action,
+  action: Operation,
   marks: Marks,
   objects?: KubeObject[],
 ): Promise<StoredRecord> {

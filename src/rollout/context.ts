@@ -1,11 +1,11 @@
 import type { Problem } from '../api/failure.js';
 import type { Requests } from '../api/release.js';
 import type { Ledger } from '../api/status.js';
+import type { Cluster } from '../health/cluster.js';
+import type { Tracker } from '../health/tracker.js';
+import type { Revisions } from '../helm/records/revisions.js';
 import type { ObjectAccess } from '../objects/access.js';
 import type { Redactor } from '../values/redactor.js';
-import type { Cluster } from './cluster.js';
-import type { Revisions } from './revisions.js';
-import type { Tracker } from './tracker.js';
 
 /** One release, and the way to its cluster. */
 export interface ReleaseAccess extends ObjectAccess {
@@ -32,8 +32,8 @@ export interface RolloutContext extends ReleaseAccess {
   warn(reason: string, message: string): void;
   /** Like `warn`, for a difference from the chart that lasts. Status repeats it for as long as the revision stands. */
   remark(reason: string, message: string): void;
-  /** Changes the ledger. That is safe from a crash only after `saveNotes`. */
-  note(change: Pick<Ledger, 'hookEdits' | 'made' | 'going'>): void;
+  /** Changes the ledger. That is safe from a crash only after `saveState`. */
+  remember(change: Pick<Ledger, 'hookEdits' | 'made' | 'going'>): void;
   /** Writes status now. */
-  saveNotes(): Promise<void>;
+  saveState(): Promise<void>;
 }

@@ -10,10 +10,10 @@ import { deleteThroughGate, type Permit } from '../objects/gate.js';
 import { type Address, isServed, type Placed, readLive } from '../objects/identity.js';
 import { refusal, rejection, rejectionFrom, summarize } from '../objects/rejections.js';
 import { Writer } from '../objects/writes.js';
+import { awaitsOwnWebhook, curesOf, freedBy, type Outlook, type Refusal, refusalOf } from '../plan/forecast.js';
+import { faultOfReplacement, hasFailed, type Preflight, type Step, unknownKind } from '../plan/preflight.js';
 import type { RolloutContext } from './context.js';
-import { awaitsOwnWebhook, curesOf, freedBy, type Outlook, type Refusal, refusalOf } from './forecast.js';
 import { deleteAll } from './prune.js';
-import { faultOfReplacement, hasFailed, type Step, type Survey, unknownKind } from './survey.js';
 import { allSettled, waitUntilEstablished, waitUntilGone } from './waits.js';
 
 /** The server heeds a new CRD, quota or policy a moment after it has stored it. */
@@ -44,7 +44,7 @@ export async function write(
   context: RolloutContext,
   placed: Placed & Address,
   { live, earlier }: Pick<Step, 'live' | 'earlier'>,
-  scalers?: Survey['scalers'],
+  scalers?: Preflight['scalers'],
 ): Promise<Applied> {
   const deadline = Date.now() + LAG_MS;
   const apply = (current: KubeObject | undefined): Promise<Applied> =>
@@ -74,7 +74,7 @@ async function removeToRecreate(context: RolloutContext, placed: Placed & Addres
   ]);
 }
 
-async function applyStep(context: RolloutContext, step: Step, { scalers }: Survey, permit: Permit): Promise<void> {
+async function applyStep(context: RolloutContext, step: Step, { scalers }: Preflight, permit: Permit): Promise<void> {
   const placed = await whenServed(context, step.placed);
   const live = isServed(step.placed) && step.action !== 'recreate' ? step.live : await readLive(context, placed);
   // A Job may end and be cleaned up before a new watch has begun, and its outcome would be lost.
@@ -144,25 +144,25 @@ async function vacate(context: RolloutContext, placed: Address, ports: unknown[]
 /** The steps of one revision that are still to be applied. */
 class Convergence {
   readonly #left: Set<Step>;
-  readonly #deletions: Set<Survey['deletions'][number]>;
+  readonly #deletions: Set<Preflight['deletions'][number]>;
 
   constructor(
     private readonly context: RolloutContext,
-    private readonly survey: Survey,
+    private readonly preflight: Preflight,
     private readonly permit: Permit,
   ) {
-    this.#left = new Set(survey.steps.filter((step) => step.action !== 'none'));
-    this.#deletions = new Set(survey.deletions);
+    this.#left = new Set(preflight.steps.filter((step) => step.action !== 'none'));
+    this.#deletions = new Set(preflight.deletions);
   }
 
   /** Kind by kind, in Helm's order. A refusal that nothing can cure stops it before the next kind. */
   async round(): Promise<Refusal[]> {
-    const { context, survey } = this;
+    const { context, preflight } = this;
     const refusals: Refusal[] = [];
     for (const batch of installBatches([...this.#left], (step) => step.placed.ref.kind)) {
       context.signal.throwIfAborted();
       let refused = await this.#apply(batch);
-      const isHopeless = (): boolean => refused.some((each) => patienceFor(each, survey.outlook) === 0);
+      const isHopeless = (): boolean => refused.some((each) => patienceFor(each, preflight.outlook) === 0);
       while (!isHopeless() && (await this.#makeWay(refused)))
         refused = await this.#apply(
           [...this.#left].filter(({ placed }) => placed.ref.kind === batch[0]?.placed.ref.kind),
@@ -179,7 +179,7 @@ class Convergence {
     const attempt = async (step: Step): Promise<Refusal[]> => {
       const { object, ref } = step.placed;
       try {
-        await applyStep(this.context, step, this.survey, this.permit);
+        await applyStep(this.context, step, this.preflight, this.permit);
         this.#left.delete(step);
         return [];
       } catch (error) {
@@ -191,16 +191,16 @@ class Convergence {
 
   /** What is to go anyway goes first, when it holds what a refused object needs. Says whether anything went. */
   async #makeWay(refusals: Refusal[]): Promise<boolean> {
-    const { context, survey } = this;
+    const { context, preflight } = this;
     const cures = refusals.flatMap((refused) =>
-      curesOf(refused, survey.outlook).map((effect) => ({ effect, refused })),
+      curesOf(refused, preflight.outlook).map((effect) => ({ effect, refused })),
     );
     const going = [...this.#deletions].filter(({ live }) => cures.some(({ effect }) => effect.before === live));
     for (const deletion of going) this.#deletions.delete(deletion);
     await waitUntilGone(context, await deleteAll(context, going, this.permit));
     let vacated = false;
     for (const { effect, refused } of cures) {
-      const step = survey.steps.find(({ placed }) => placed.object === effect.after);
+      const step = preflight.steps.find(({ placed }) => placed.object === effect.after);
       const ports = freedBy(effect, refused);
       const live = step && isServed(step.placed) && ports.length > 0 && (await vacate(context, step.placed, ports));
       if (!live) continue;
@@ -211,9 +211,9 @@ class Convergence {
   }
 }
 
-export async function applySteps(context: RolloutContext, survey: Survey, permit: Permit): Promise<void> {
-  for (const { placed, verified } of survey.steps)
+export async function applySteps(context: RolloutContext, preflight: Preflight, permit: Permit): Promise<void> {
+  for (const { placed, verified } of preflight.steps)
     if (verified && isServed(placed)) context.tracker.applied(context, placed, verified);
-  const convergence = new Convergence(context, survey, permit);
-  await untilAccepted(context, () => convergence.round(), survey.outlook);
+  const convergence = new Convergence(context, preflight, permit);
+  await untilAccepted(context, () => convergence.round(), preflight.outlook);
 }

@@ -1,11 +1,11 @@
-import type { History } from '../helm/history.js';
 import { installBatches } from '../helm/order.js';
+import type { History } from '../helm/records/history.js';
+import type { Revisions } from '../helm/records/revisions.js';
 import { describe, idOf, isBuiltIn, type ObjectRef } from '../kube/objects.js';
 import { type Candidate, deleteThroughGate, type Permit } from '../objects/gate.js';
 import { addressOf } from '../objects/identity.js';
 import { type Rejection, refusal, rejectionFrom } from '../objects/rejections.js';
 import type { ReleaseAccess, RolloutContext } from './context.js';
-import type { Revisions } from './revisions.js';
 import { allSettled, waitUntilGone } from './waits.js';
 
 interface Deleted extends Candidate {
@@ -92,6 +92,6 @@ export async function prune(context: RolloutContext, leftovers: readonly Candida
     .map(({ ref, finalizers }) => ({ ...ref, finalizers: finalizers?.join(', ') }));
   if (going.length === 0) return;
   const all = new Map([...(context.ledger.going ?? []), ...going].map((ref) => [idOf(ref), ref]));
-  context.note({ going: [...all.values()].slice(-MAX_GOING) });
-  await context.saveNotes();
+  context.remember({ going: [...all.values()].slice(-MAX_GOING) });
+  await context.saveState();
 }

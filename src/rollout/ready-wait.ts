@@ -1,13 +1,13 @@
 import { formatDuration } from '../api/duration.js';
 import { Failure, type Problem } from '../api/failure.js';
+import { hookMayCure, showsNoPlainFault } from '../health/diagnosis/curable.js';
+import { activePodsOf } from '../health/pods.js';
+import type { Blocker, Health } from '../health/tracker.js';
 import { Bell } from '../kube/timing.js';
 import { summarize } from '../objects/rejections.js';
 import type { RolloutContext } from './context.js';
-import { hookMayCure, showsNoPlainFault } from './curable.js';
-import { activePodsOf } from './pods.js';
 import { soak } from './soak.js';
 import { replaceStuckPods } from './stuck-pods.js';
-import type { Blocker, Health } from './tracker.js';
 import { allSettled } from './waits.js';
 
 /** A pod may be down before its workload says so. This is the pause before the next soak, unless there is news. */

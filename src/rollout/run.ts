@@ -1,22 +1,22 @@
 import { Failure } from '../api/failure.js';
-import type { RecordInfo } from '../helm/history.js';
+import { objectsOfRevision } from '../health/drift/hook-edits.js';
 import { hooksFor } from '../helm/order.js';
-import { HistoryChanged, type StoredRecord } from '../helm/records.js';
-import { unpackRelease } from '../helm/release.js';
+import type { RecordInfo } from '../helm/records/history.js';
+import { unpackRelease } from '../helm/records/release.js';
+import { HistoryChanged, type StoredRecord } from '../helm/records/store.js';
 import type { Permit } from '../objects/gate.js';
+import { loadEarlier } from '../plan/earlier.js';
+import { movesIn } from '../plan/moves.js';
+import { type Preflight, preflight } from '../plan/preflight.js';
+import { checkApproved, undoingsIn } from '../plan/undoings.js';
 import type { RolloutContext } from './context.js';
 import { applySteps, whenServed } from './converge.js';
-import { loadEarlier } from './earlier.js';
-import { objectsOfRevision } from './hook-edits.js';
-import { hasHooksToRun, hasReached, type Journal, objectsOfHooks, runHooks } from './hooks.js';
-import { movesIn } from './moves.js';
-import { hasTasks, recordHookEdits, runPostHooks } from './post-hooks.js';
+import { hasHooksToRun, hasReached, type Journal, objectsOfHooks, runHooks } from './hooks/hooks.js';
+import { hasJobs, recordHookEdits, runPostHooks } from './hooks/post-hooks.js';
 import { prune } from './prune.js';
 import { waitUntilReady } from './ready-wait.js';
-import { type Survey, survey } from './survey.js';
-import { checkApproved, undoingsIn } from './undoings.js';
 
-export type Action = 'install' | 'upgrade' | 'rollback';
+export type Operation = 'install' | 'upgrade' | 'rollback';
 
 export interface Run {
   stored: StoredRecord;
@@ -26,8 +26,8 @@ export interface Run {
   mayUndo: readonly string[] | undefined;
   /** The digests of the chart's `crds/`. */
   crds: readonly string[];
-  /** A survey made just before, which spares a second one. It is taken out, so that a wait does not hold it. */
-  survey?: Survey | undefined;
+  /** A preflight made just before, which spares a second one. It is taken out, so that a wait does not hold it. */
+  preflight?: Preflight | undefined;
   /** Whether an attempt was cut off, rather than failed or not begun. */
   isResumed?: boolean;
   /** Whether someone else has added a revision in the meantime. */
@@ -36,13 +36,13 @@ export interface Run {
 
 const MAX_DESCRIPTION_LENGTH = 1000;
 
-export function actionOf({ marks, status }: RecordInfo): Action {
-  return (marks.action ?? status.replace('pending-', '')) as Action;
+export function operationOf({ marks, status }: RecordInfo): Operation {
+  return (marks.action ?? status.replace('pending-', '')) as Operation;
 }
 
 /** Helm's own wording for a revision's start and end. */
 export function descriptions(
-  action: Action,
+  action: Operation,
   release: string,
   restores?: string,
 ): Record<'pending' | 'deployed' | 'failed', string> {
@@ -58,14 +58,19 @@ export function descriptions(
   }[action];
 }
 
-async function surveyStored(context: RolloutContext, run: Run, journal: Journal, hooksRan: boolean): Promise<Survey> {
+async function preflightStored(
+  context: RolloutContext,
+  run: Run,
+  journal: Journal,
+  hooksRan: boolean,
+): Promise<Preflight> {
   const { info, packed } = journal.stored;
-  const action = actionOf(info);
+  const action = operationOf(info);
   const [release, earlier] = await Promise.all([unpackRelease(packed), loadEarlier(context, info.revision)]);
   const objects = await objectsOfRevision(context, release);
   context.redactor.addSecretsAmong(objects.map(({ object }) => object));
   const unready = new Set((await context.tracker.health(context)).blockers.map((blocker) => blocker.id));
-  const found = await survey(context, objects, {
+  const found = await preflight(context, objects, {
     earlier,
     dryRun: action !== 'install',
     // A hook may have changed anything a moment ago, which the watches need not have seen yet.
@@ -73,7 +78,7 @@ async function surveyStored(context: RolloutContext, run: Run, journal: Journal,
     hasMoved: await movesIn(context, release, { action, crds: run.crds, earlier }),
     ahead: [],
   });
-  const afterTasks = context.settings.hooks && hasTasks(journal, `pre-${action}`);
+  const afterTasks = context.settings.hooks && hasJobs(journal, `pre-${action}`);
   if (run.mayUndo) checkApproved(undoingsIn(context, found.steps, earlier), run.mayUndo, afterTasks);
   return found;
 }
@@ -81,14 +86,14 @@ async function surveyStored(context: RolloutContext, run: Run, journal: Journal,
 async function applyAndPrune(context: RolloutContext, run: Run, journal: Journal, hooksRan: boolean): Promise<void> {
   const { tracker } = context;
   const { info } = journal.stored;
-  const found = (!hooksRan && run.survey) || (await surveyStored(context, run, journal, hooksRan));
-  run.survey = undefined;
-  const permit: Permit = { purpose: actionOf(info) === 'rollback' ? 'rollback' : 'upgrade', covers: run.covers };
+  const found = (!hooksRan && run.preflight) || (await preflightStored(context, run, journal, hooksRan));
+  run.preflight = undefined;
+  const permit: Permit = { purpose: operationOf(info) === 'rollback' ? 'rollback' : 'upgrade', covers: run.covers };
   tracker.record = undefined;
   await applySteps(context, found, permit);
   tracker.follow(context, info.uid, await Promise.all(found.steps.map((step) => whenServed(context, step.placed))));
   await prune(context, found.leftovers, permit);
-  context.note({ made: tracker.made(context.ledger.made) });
+  context.remember({ made: tracker.made(context.ledger.made) });
 }
 
 async function runTests(context: RolloutContext, journal: Journal): Promise<'passed' | 'failed' | undefined> {
@@ -136,14 +141,14 @@ async function markFailed(context: RolloutContext, journal: Journal, lead: strin
  */
 export async function runRevision(context: RolloutContext, run: Run): Promise<void> {
   const { settings } = context;
-  const action = actionOf(run.stored.info);
+  const action = operationOf(run.stored.info);
   const wording = descriptions(action, context.id.name, run.stored.info.marks.restores);
   const journal: Journal = { stored: run.stored, hooks: (await unpackRelease(run.stored.packed))?.hooks ?? [] };
   context.redactor.addSecretsAmong(objectsOfHooks(journal.hooks).map((item) => item.object));
   const post = `post-${action}` as const;
   const { marks } = run.stored.info;
   try {
-    if (run.isResumed && hasTasks(journal, post) && hasReached(marks, post) && !hasReached(marks, 'test'))
+    if (run.isResumed && hasJobs(journal, post) && hasReached(marks, post) && !hasReached(marks, 'test'))
       await recordHookEdits(context, journal, []);
     const hooksRan = settings.hooks && (await runHooks(context, journal, `pre-${action}`));
     await applyAndPrune(context, run, journal, hooksRan);

@@ -1,15 +1,15 @@
 import { formatDuration } from '../api/duration.js';
 import type { Problem } from '../api/failure.js';
-import { lastDeployed, liveRevisions } from '../helm/history.js';
+import { podProblem } from '../health/diagnosis/causes.js';
+import { restartFinding } from '../health/diagnosis/pod-problems.js';
+import { activePodsOf } from '../health/pods.js';
+import { isExempt } from '../health/readiness/checks.js';
+import { type Container, containersOf, startedSince, wentDown } from '../health/readiness/containers.js';
+import { isWorkload } from '../health/readiness/verdicts.js';
+import type { Tracked } from '../health/tracker.js';
+import { lastDeployed, liveRevisions } from '../helm/records/history.js';
 import type { Bell } from '../kube/timing.js';
-import { type Container, containersOf, startedSince, wentDown } from './containers.js';
 import type { RolloutContext } from './context.js';
-import { isExempt } from './health.js';
-import { podProblem } from './inquiry.js';
-import { restartFinding } from './pod-problems.js';
-import { activePodsOf } from './pods.js';
-import { isWorkload } from './readiness.js';
-import type { Tracked } from './tracker.js';
 import { allSettled } from './waits.js';
 
 /**

@@ -1,15 +1,15 @@
 import type { Problem } from '../api/failure.js';
 import { numberAt, stringAt } from '../api/json.js';
-import { lastDeployed, liveRevisions } from '../helm/history.js';
+import { type Finding, podFinding } from '../health/diagnosis/pod-problems.js';
+import { podsOf } from '../health/pods.js';
+import { partitionOf, replacesPods } from '../health/readiness/verdicts.js';
+import { lastDeployed, liveRevisions } from '../helm/records/history.js';
 import { ignoring } from '../kube/errors.js';
 import { conditionOf, describe, isKind, type KubeObject, refOf } from '../kube/objects.js';
 import { deletePodOf } from '../objects/gate.js';
 import { type Address, readLive } from '../objects/identity.js';
 import type { RolloutContext } from './context.js';
-import { type Finding, podFinding } from './pod-problems.js';
-import { podsOf } from './pods.js';
 import { objectsIn } from './prune.js';
-import { partitionOf, replacesPods } from './readiness.js';
 
 const STUCK_POD = 'StuckPod';
 

@@ -1,9 +1,9 @@
 import { Failure } from '../api/failure.js';
-import { currentLife, liveRevisions } from '../helm/history.js';
+import { currentLife, liveRevisions } from '../helm/records/history.js';
 import { isBuiltIn, isKind, type ObjectRef } from '../kube/objects.js';
 import type { Candidate, Permit } from '../objects/gate.js';
 import type { RolloutContext } from './context.js';
-import { type Journal, runHooks } from './hooks.js';
+import { type Journal, runHooks } from './hooks/hooks.js';
 import { deleteAll, objectsIn, toCandidates } from './prune.js';
 import { waitUntilGone } from './waits.js';
 

@@ -1,11 +1,11 @@
 import { formatDuration } from '../api/duration.js';
 import { Failure, type Problem } from '../api/failure.js';
+import { verdictOf } from '../health/readiness/verdicts.js';
 import type { KubeObject } from '../kube/objects.js';
 import { Bell } from '../kube/timing.js';
 import { type Address, readLive } from '../objects/identity.js';
 import { summarize } from '../objects/rejections.js';
 import type { RolloutContext } from './context.js';
-import { verdictOf } from './readiness.js';
 
 /** Says what is still wrong with the live object, or undefined when the wait for it is over. */
 type Check<A> = (live: KubeObject | undefined, address: A) => Pick<Problem, 'reason' | 'message'> | undefined;

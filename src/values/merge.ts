@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { Failure } from '../api/failure.js';
 import { isObject, type Json, type JsonObject, setKey } from '../api/json.js';
-import { parseYamlDocuments, YamlError } from '../helm/yaml.js';
+import { parseYamlDocuments, YamlError } from '../yaml/yaml.js';
 import { type Path, withValueAt } from './paths.js';
 
 export const MAX_VALUES_BYTES = 8 * 1024 * 1024;

@@ -1,5 +1,5 @@
 import { dig, type JsonObject, objectsAt, stringAt } from '../api/json.js';
-import type { Release } from '../helm/release.js';
+import type { Release } from '../helm/records/release.js';
 import { asDoubles, integersIn } from './integers.js';
 import { type Path, withValueAt } from './paths.js';
 

@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { packRelease, unpackRelease } from '../../src/helm/release.js';
+import { packRelease, unpackRelease } from '../../src/helm/records/release.js';
 import { writeInScene } from '../support/accounts.js';
 import { startRepository } from '../support/repository.js';
 import { scenario } from '../support/scene.js';

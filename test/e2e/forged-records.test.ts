@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { packRelease, unpackRelease } from '../../src/helm/release.js';
+import { packRelease, unpackRelease } from '../../src/helm/records/release.js';
 import { createAccount } from '../support/accounts.js';
 import { type ApiProxy, proxyFor } from '../support/api-proxy.js';
 import type { Namespace } from '../support/cluster.js';

@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { unpackRelease } from '../../src/helm/release.js';
+import { unpackRelease } from '../../src/helm/records/release.js';
 import { decoded } from '../support/objects.js';
 import { conditionOf, messageOf, QUICK_RETRY, SLOW_RETRY, scenario } from '../support/scene.js';
 import { claim, configMap, deployment, either, hook, job, when, widgetCrd } from '../support/templates.js';

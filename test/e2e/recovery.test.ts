@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { expect } from 'chai';
-import { packRelease, unpackRelease } from '../../src/helm/release.js';
+import { packRelease, unpackRelease } from '../../src/helm/records/release.js';
 import { proxyFor } from '../support/api-proxy.js';
 import { conditionOf, messageOf, QUICK_RETRY, SLOW_RETRY, scenario } from '../support/scene.js';
 import { sideBySide } from '../support/side-by-side.js';

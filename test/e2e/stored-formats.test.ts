@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { renderDigest } from '../../src/helm/release.js';
+import { renderDigest } from '../../src/helm/records/release.js';
 import { scenario } from '../support/scene.js';
 
 const TEMPLATE =

@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { toYaml } from '../../src/helm/yaml.js';
+import { toYaml } from '../../src/yaml/yaml.js';
 import { secretWith } from '../support/objects.js';
 import { kubectl } from '../support/programs.js';
 import { sideBySide } from '../support/side-by-side.js';

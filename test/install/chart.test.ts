@@ -4,7 +4,7 @@ import { promisify } from 'node:util';
 import { expect } from 'chai';
 import { Command } from 'commander';
 import { addRun } from '../../src/cli/commands/run.js';
-import { parseYamlDocuments } from '../../src/helm/yaml.js';
+import { parseYamlDocuments } from '../../src/yaml/yaml.js';
 import { CHART, renderChart } from '../support/own-chart.js';
 import { helm3, helm4 } from '../support/programs.js';
 import { scenario } from '../support/scene.js';

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { promisify } from 'node:util';
-import { parseYamlDocuments } from '../../src/helm/yaml.js';
+import { parseYamlDocuments } from '../../src/yaml/yaml.js';
 import { pinnedProgram } from './programs.js';
 
 const [{ data }] = parseYamlDocuments(

@@ -6,7 +6,7 @@ import { type Command, InvalidArgumentError, type Option } from 'commander';
 import { parseDuration } from '../../api/duration.js';
 import { messageOf } from '../../api/failure.js';
 import { parseLabelSelector } from '../../api/selector.js';
-import type { OperatorConfig } from '../../controller/config.js';
+import type { OperatorConfig } from '../../release/config.js';
 import { type Environment, setting, withExamples } from '../environment.js';
 import { programPath } from '../flags.js';
 
@@ -153,7 +153,7 @@ async function run(flags: RunFlags, { env, signal }: Environment): Promise<void>
   setFlagsFromString('--heap-growing-percent=50');
   // Loaded here, so that the other commands start without the operator's weight.
   const [{ runReplica }, { loadConnection }, { serveEndpoints }, { createLogger }, { Metrics }] = await Promise.all([
-    import('../../controller/replica.js'),
+    import('../../operator/replica.js'),
     import('../../kube/kubeconfig.js'),
     import('../../telemetry/endpoints.js'),
     import('../../telemetry/logger.js'),

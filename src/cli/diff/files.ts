@@ -4,10 +4,10 @@ import { addAbortSignal } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { messageOf } from '../../api/failure.js';
 import { isObject, type Json, objectsAt, stringAt } from '../../api/json.js';
-import type { ReadReference } from '../../controller/inputs/references.js';
-import { parseYamlDocuments } from '../../helm/yaml.js';
+import type { Cluster } from '../../health/cluster.js';
 import { groupKind, isKind, type KubeObject } from '../../kube/objects.js';
-import type { Cluster } from '../../rollout/cluster.js';
+import type { ReadReference } from '../../release/inputs/references.js';
+import { parseYamlDocuments } from '../../yaml/yaml.js';
 import { storedData } from './secret-data.js';
 
 /** Windows PowerShell redirects output as UTF-16. */

@@ -1,8 +1,8 @@
 import { dig, isObject, type Json } from '../../api/json.js';
 import type { HelmRelease } from '../../api/release.js';
-import { type ValuesContext, valueLayers } from '../../controller/inputs/values-from.js';
 import { isKind, type KubeObject, LAST_APPLIED } from '../../kube/objects.js';
 import { contentOf } from '../../objects/differences.js';
+import { type ValuesContext, valueLayers } from '../../release/inputs/values-from.js';
 import { asDoubles } from '../../values/integers.js';
 import { mergeLayers } from '../../values/merge.js';
 import { storedData } from './secret-data.js';

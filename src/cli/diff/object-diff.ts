@@ -1,9 +1,9 @@
 import { structuredPatch } from 'diff';
 import { isObject, type Json } from '../../api/json.js';
-import { toYaml } from '../../helm/yaml-writer.js';
 import type { KubeObject } from '../../kube/objects.js';
-import type { Change } from '../../rollout/plan.js';
+import type { Change } from '../../plan/plan.js';
 import type { Redactor } from '../../values/redactor.js';
+import { toYaml } from '../../yaml/writer.js';
 import { shownSide } from './masking.js';
 
 export interface ObjectDiff {

@@ -1,9 +1,9 @@
 import { Failure, isWaiting } from '../../api/failure.js';
 import type { HelmRelease } from '../../api/release.js';
 import type { Spec } from '../../api/spec.js';
-import { chartRequestOf, type RequestContext } from '../../controller/inputs/chart-request.js';
-import { type DependencyContext, unmetDependency } from '../../controller/inputs/dependencies.js';
-import { type ValuesContext, valueLayers } from '../../controller/inputs/values-from.js';
+import { chartRequestOf, type RequestContext } from '../../release/inputs/chart-request.js';
+import { type DependencyContext, unmetDependency } from '../../release/inputs/dependencies.js';
+import { type ValuesContext, valueLayers } from '../../release/inputs/values-from.js';
 
 /* The operator stops at the first thing that a release waits for. A review needs them all, so each is asked for alone. */
 

@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { objectsAt } from '../../api/json.js';
 import type { ChartSpec } from '../../api/spec.js';
-import { parseYamlDocuments } from '../../helm/yaml.js';
+import { parseYamlDocuments } from '../../yaml/yaml.js';
 import type { Environment } from '../environment.js';
 
 export interface OriginFlags {

@@ -1,8 +1,8 @@
 import { messageOf } from '../../api/failure.js';
-import { currentLife, lastDeployed, ownerOf, recordInfo } from '../../helm/history.js';
 import type { ReleaseId } from '../../helm/ownership.js';
-import { RecordStore } from '../../helm/records.js';
-import { unpackRelease } from '../../helm/release.js';
+import { currentLife, lastDeployed, ownerOf, recordInfo } from '../../helm/records/history.js';
+import { unpackRelease } from '../../helm/records/release.js';
+import { RecordStore } from '../../helm/records/store.js';
 import { keyOf, pathOf, SECRETS } from '../../kube/objects.js';
 import { findRelease, placeOf, type Session } from '../session.js';
 import { chartOrigin, type OriginFlags } from './chart-origin.js';

@@ -1,6 +1,6 @@
 import { type JsonObject, toJson } from '../../api/json.js';
-import type { Release } from '../../helm/release.js';
-import { renderedIn, textOf } from '../../helm/render-comparison.js';
+import type { Release } from '../../helm/records/release.js';
+import { renderedIn, textOf } from '../../helm/render/comparison.js';
 import { mapScalars, mayBeRounded, printsDifferentlyAsDouble } from '../../values/integers.js';
 import { formatPath } from '../../values/paths.js';
 

@@ -1,9 +1,9 @@
 import { isObject, type Json, type JsonObject } from '../../api/json.js';
 import { ANNOTATIONS, API_VERSION, checkSpec, HELM_RELEASES } from '../../api/release.js';
 import type { Spec, ValuesSource } from '../../api/spec.js';
-import { toYaml } from '../../helm/yaml-writer.js';
 import { asDoubles } from '../../values/integers.js';
 import { formatPath, type Path } from '../../values/paths.js';
+import { toYaml } from '../../yaml/writer.js';
 
 /** What an import makes of one release. With no objects, it was left out and the notes say why. */
 export interface Imported {

@@ -2,14 +2,14 @@ import { messageOf } from '../../api/failure.js';
 import { dig, isObject, numberAt, objectsAt, stringAt } from '../../api/json.js';
 import type { HelmRelease } from '../../api/release.js';
 import { matchesTarget } from '../../api/selector.js';
-import { currentLife } from '../../helm/history.js';
+import { podFinding } from '../../health/diagnosis/pod-problems.js';
+import { judgeHealth } from '../../health/readiness/checks.js';
+import { verdictOf } from '../../health/readiness/verdicts.js';
+import { currentLife } from '../../helm/records/history.js';
 import { ApiError } from '../../kube/errors.js';
 import { isKind, type KubeObject, type ObjectRef, PODS, pathOf } from '../../kube/objects.js';
 import { addressOf, readLive } from '../../objects/identity.js';
 import type { ReleaseAccess } from '../../rollout/context.js';
-import { judgeHealth } from '../../rollout/health.js';
-import { podFinding } from '../../rollout/pod-problems.js';
-import { verdictOf } from '../../rollout/readiness.js';
 import { withRecords } from '../release-access.js';
 import type { Session } from '../session.js';
 

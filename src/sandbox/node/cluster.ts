@@ -4,9 +4,9 @@ import type { JsonObject } from '../../api/json.js';
 import { KubeClient } from '../../kube/client.js';
 import { ConnectionError, ignoring } from '../../kube/errors.js';
 import { EVENTS, type KubeObject, pathOf, type Resource, refOf } from '../../kube/objects.js';
-import { KeyedQueue } from '../../kube/queue.js';
 import { backoff } from '../../kube/timing.js';
 import { Watch } from '../../kube/watch.js';
+import { KeyedQueue } from '../../operator/queue.js';
 import { timestamp } from './container.js';
 
 export interface Access {

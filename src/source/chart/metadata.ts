@@ -1,7 +1,7 @@
 import { isObject, type Json, type JsonObject } from '../../api/json.js';
 import { parseVersion } from '../../helm/versions.js';
-import { parseYamlDocuments, YamlError } from '../../helm/yaml.js';
-import { float32Text } from '../../helm/yaml-scalars.js';
+import { float32Text } from '../../yaml/scalars.js';
+import { parseYamlDocuments, YamlError } from '../../yaml/yaml.js';
 import { inMebibytes, LIMITS } from '../limits.js';
 import { ChartError, type ChartFiles, quoted } from './files.js';
 

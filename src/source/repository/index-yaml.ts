@@ -1,6 +1,6 @@
 import { FAILSAFE_SCHEMA, loadAll, mergeTag, nullCoreTag, YAMLException } from 'js-yaml';
 import { dig, isObject } from '../../api/json.js';
-import { parseYamlDocuments, YamlError } from '../../helm/yaml.js';
+import { parseYamlDocuments, YamlError } from '../../yaml/yaml.js';
 import { IndexError, IndexTable } from './index-table.js';
 
 /** Every scalar is text, so that the version 1.10 stays itself. */

@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { toYaml } from '../../../src/helm/yaml.js';
+import { toYaml } from '../../../src/yaml/yaml.js';
 import { createAccount, secret } from '../../support/accounts.js';
 import { proxyFor } from '../../support/api-proxy.js';
 import { cliIn } from '../../support/cli.js';

@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { parseYamlDocuments } from '../../../src/helm/yaml.js';
+import { parseYamlDocuments } from '../../../src/yaml/yaml.js';
 import { cliIn } from '../../support/cli.js';
 import { helm4, kubectl } from '../../support/programs.js';
 import { startRepository } from '../../support/repository.js';

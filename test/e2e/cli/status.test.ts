@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { parseYamlDocuments } from '../../../src/helm/yaml.js';
+import { parseYamlDocuments } from '../../../src/yaml/yaml.js';
 import { proxyFor } from '../../support/api-proxy.js';
 import { cliIn, startCli } from '../../support/cli.js';
 import { Scene, SLOW_RETRY } from '../../support/scene.js';

@@ -1,6 +1,6 @@
 import { setImmediate as turn } from 'node:timers/promises';
 import { expect } from 'chai';
-import { RenderSlots } from '../../../src/helm/render-slots.js';
+import { RenderSlots } from '../../../src/helm/render/slots.js';
 
 describe('render slots', () => {
   it('let pressing work wait for one round of other work, and drop what is no longer wanted', async () => {

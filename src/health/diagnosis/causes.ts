@@ -1,0 +1,112 @@
+import type { Problem } from '../../api/failure.js';
+import { objectsAt, stringAt } from '../../api/json.js';
+import { ignoring } from '../../kube/errors.js';
+import { conditionOf, EVENTS, isKind, type KubeObject, PODS, pathOf, refOf } from '../../kube/objects.js';
+import { type Address, readLive } from '../../objects/identity.js';
+import type { ReleaseAccess } from '../../rollout/context.js';
+import { stuckPodFinding } from '../../rollout/stuck-pods.js';
+import { podsOf } from '../pods.js';
+import { READY, verdictOf } from '../readiness/verdicts.js';
+import { type Finding, podFinding } from './pod-problems.js';
+
+const CLAIMS = { apiVersion: 'v1', kind: 'PersistentVolumeClaim', plural: 'persistentvolumeclaims', namespaced: true };
+const LOG_LINES = 5;
+const LOG_BYTES = 16 * 1024;
+const MAX_PODS_ASKED = 3;
+
+/** Log tails by pod and cause. A crash loop prints a new tail each time; the first one stands, so status stays still. */
+export type LogTails = Map<string, string>;
+
+/** Some causes, such as a quota or a missing volume, are told only in Events. */
+async function lastWarning({ client }: ReleaseAccess, { metadata }: KubeObject): Promise<Finding | undefined> {
+  if (!metadata.namespace) return undefined;
+  const query = { fieldSelector: `involvedObject.uid=${metadata.uid},type=Warning` };
+  const time = (event: KubeObject): string =>
+    stringAt(event, 'lastTimestamp') ?? event.metadata.creationTimestamp ?? '';
+  const event = (await client.list(pathOf(EVENTS, metadata.namespace), { query }))
+    .sort((a, b) => time(a).localeCompare(time(b)))
+    .at(-1);
+  return event && { reason: String(event.reason), message: withoutPodName(String(event.message)) };
+}
+
+/** A controller picks a new name for each try, which would make one cause look like many. */
+export function withoutPodName(message: string): string {
+  return message
+    .replace(/^\(combined from similar events\): /, '')
+    .replace(/pods "[^"]*" is forbidden/, 'its pods are forbidden');
+}
+
+async function withLog(
+  { client }: ReleaseAccess,
+  pod: KubeObject,
+  { log, ...finding }: Finding,
+  tails: LogTails,
+): Promise<Finding> {
+  if (!log) return finding;
+  const key = `${pod.metadata.uid}${finding.message}`;
+  const path = `${pathOf(PODS, pod.metadata.namespace, pod.metadata.name)}/log`;
+  const query = { ...log, tailLines: LOG_LINES, limitBytes: LOG_BYTES };
+  const tail =
+    tails.get(key) ||
+    (await client.text('GET', path, { query, accept: '*/*', timeoutMs: 3000 }).catch(() => '')).trim();
+  tails.set(key, tail);
+  return tail ? { ...finding, message: `${finding.message}; its log ends: ${tail}` } : finding;
+}
+
+function problemOn(object: KubeObject, finding: Finding): Problem {
+  const { kind, namespace, name } = refOf(object);
+  return { kind, namespace, name, reason: finding.reason, message: finding.message };
+}
+
+/** A finding on a pod, with the end of the log that explains it. */
+export async function podProblem(
+  access: ReleaseAccess,
+  pod: KubeObject,
+  finding: Finding,
+  tails: LogTails = new Map(),
+): Promise<Problem> {
+  return problemOn(pod, await withLog(access, pod, finding, tails));
+}
+
+/** The scheduler does not say which claim a pod waits for, nor why that is unbound. */
+async function unboundClaimOf(access: ReleaseAccess, pod: KubeObject, finding?: Finding): Promise<Problem | undefined> {
+  if (stringAt(pod, 'spec', 'nodeName') || (finding && !/unbound|VolumeBinding/.test(finding.message)))
+    return undefined;
+  for (const volume of objectsAt(pod, 'spec', 'volumes')) {
+    const name = stringAt(volume, 'persistentVolumeClaim', 'claimName');
+    const claim = name && (await access.client.get(pathOf(CLAIMS, pod.metadata.namespace, name)).catch(ignoring(403)));
+    const verdict = claim ? verdictOf(claim) : READY;
+    if (claim && verdict.state !== 'ready') return problemOn(claim, (await lastWarning(access, claim)) ?? verdict);
+  }
+  return undefined;
+}
+
+/** Pods with one cause are named once. */
+async function causesIn(access: ReleaseAccess, unready: KubeObject[], tails: LogTails): Promise<Problem[]> {
+  const tellingFirst = [...unready.filter(podFinding), ...unready.filter((pod) => !podFinding(pod))];
+  const byCause = new Map<string, Problem>();
+  for (const pod of tellingFirst.slice(0, MAX_PODS_ASKED)) {
+    const finding = podFinding(pod) ?? (await lastWarning(access, pod));
+    const claim = await unboundClaimOf(access, pod, finding);
+    if (claim) byCause.set(claim.kind, byCause.get(claim.kind) ?? claim);
+    else if (finding && !byCause.has(finding.reason))
+      byCause.set(finding.reason, await podProblem(access, pod, finding, tails));
+  }
+  return [...byCause.values()];
+}
+
+/** Looks behind an unready object for the real cause. Empty if none shows. */
+export async function diagnose(access: ReleaseAccess, address: Address, tails: LogTails): Promise<Problem[]> {
+  const live = await readLive(access, address);
+  if (!live) return [];
+  const pods = await podsOf(access, live);
+  const unready = pods.filter(
+    (pod) => conditionOf(pod, 'Ready')?.status !== 'True' && stringAt(pod, 'status', 'phase') !== 'Succeeded',
+  );
+  const stuck = stuckPodFinding(live, pods);
+  // The pod's replacement depends on this finding, so it must not be lost with a failed read of Events.
+  if (stuck) return [problemOn(live, stuck), ...(await causesIn(access, unready, tails).catch(() => []))];
+  if (unready.length > 0 || (isKind(live, 'Job.batch') && pods.length > 0)) return causesIn(access, unready, tails);
+  const warning = isKind(live, 'Deployment.apps', 'Pod') ? undefined : await lastWarning(access, live);
+  return warning ? [problemOn(live, warning)] : [];
+}

@@ -1,0 +1,42 @@
+import type { Problem } from '../../api/failure.js';
+import { dig, objectsAt } from '../../api/json.js';
+import { conditionOf, isKind, type KubeObject } from '../../kube/objects.js';
+import { isWorkload } from '../readiness/verdicts.js';
+import type { Health } from '../tracker.js';
+import { isCrash, neverStarted, podFinding } from './pod-problems.js';
+
+/** The kubelet's words, for a variable and for a volume. */
+const MISSING_CONFIG = /(secret|configmap)s? "[^"]*" not found|couldn't find key|references non-existent/i;
+
+function lacksConfig({ message }: Pick<Problem, 'message'>): boolean {
+  return MISSING_CONFIG.test(message);
+}
+
+/** Whether only workloads block, and no cause that is known so far is a plain fault, such as a bad image or a quota. */
+export function showsNoPlainFault({ blockers, problems }: Health): boolean {
+  return (
+    blockers.every(
+      ({ ref, verdict }) => verdict.state === 'waiting' && (isWorkload(ref) || isKind(ref, 'Job.batch')),
+    ) && problems.every((problem) => lacksConfig(problem) || !neverStarted(problem))
+  );
+}
+
+function waitsForHook(pod: KubeObject, problems: readonly Problem[]): boolean {
+  const finding = podFinding(pod);
+  if (finding) return isCrash(finding) || lacksConfig(finding);
+  const statuses = ['initContainerStatuses', 'containerStatuses'].flatMap((list) => objectsAt(pod, 'status', list));
+  // A volume's missing Secret is told only in an Event. Otherwise a pod in which nothing runs is still being set up.
+  return statuses.some((status) => dig(status, 'state', 'running')) || problems.some(lacksConfig);
+}
+
+/**
+ * Whether a post hook could be all that the blockers wait for: each has pods that are unready, stuck in an init
+ * container, crashing, or without a Secret or a ConfigMap, and none has another fault. `pods` has those of each blocker.
+ */
+export function hookMayCure(health: Health, pods: readonly (readonly KubeObject[])[]): boolean {
+  const unready = pods.map((own) => own.filter((pod) => conditionOf(pod, 'Ready')?.status !== 'True'));
+  return (
+    showsNoPlainFault(health) &&
+    unready.every((own) => own.length > 0 && own.every((pod) => waitsForHook(pod, health.problems)))
+  );
+}

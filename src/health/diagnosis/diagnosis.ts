@@ -1,0 +1,112 @@
+import type { Problem } from '../../api/failure.js';
+import { sameJson } from '../../api/json.js';
+import { describe, EVENTS, isKind, PODS, type Resource } from '../../kube/objects.js';
+import type { ReleaseAccess } from '../../rollout/context.js';
+import type { Blocker } from '../tracker.js';
+import { diagnose, type LogTails, withoutPodName } from './causes.js';
+
+/** Most objects are ready sooner than this, and then cost no read and no watch of pods. */
+const DELAY_MS = 1000;
+const MAX_INQUIRIES = 10;
+/** Generated names keep at least this much of their owner's. */
+const SHARED_PREFIX = 45;
+const MAX_TAILS = 50;
+
+function isSet({ ref }: Blocker): boolean {
+  return isKind(ref, 'StatefulSet.apps');
+}
+
+/** Keeps the causes behind a set of blockers current, by watching the pods and warnings that bear their names. */
+export class Diagnosis {
+  readonly #onChange: () => void;
+  readonly #causes = new Map<string, Problem[]>();
+  readonly #subscriptions = new Map<string, { close(): void }>();
+  readonly #tails: LogTails = new Map();
+  #focus: { access: ReleaseAccess; blockers: readonly Blocker[] } | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #running: Promise<void> = Promise.resolve();
+
+  constructor(onChange: () => void) {
+    this.#onChange = onChange;
+  }
+
+  /** The best that is known now, found causes first. It calls `onChange` when it knows better. */
+  explain(access: ReleaseAccess, blockers: readonly Blocker[]): Problem[] {
+    const changed = !sameJson(blockers, this.#focus?.blockers);
+    this.#focus = { access, blockers };
+    if (blockers.length === 0) this.stop();
+    else if (changed) this.#schedule();
+    const plain = blockers
+      .filter(({ id }) => !this.#causes.get(id)?.length)
+      .map(({ ref: { kind, namespace, name }, verdict }) => ({
+        kind,
+        namespace,
+        name,
+        reason: verdict.reason,
+        message: withoutPodName(verdict.message),
+      }));
+    const vague = (problem: Problem): number => Number(problem.reason === 'NotReady');
+    const all = [
+      ...blockers.flatMap(({ id }) => this.#causes.get(id) ?? []),
+      ...plain.sort((a, b) => vague(a) - vague(b)),
+    ];
+    // A claim blocks by itself and again through the pods that wait for it.
+    return [...new Map(all.map((problem) => [`${describe(problem)} ${problem.reason}`, problem])).values()];
+  }
+
+  /** Looks now. It never throws: without a diagnosis, the blocker's own message stands. */
+  diagnose(): Promise<void> {
+    this.#running = this.#running.then(() => this.#diagnose()).catch(() => {});
+    return this.#running;
+  }
+
+  stop(): void {
+    clearTimeout(this.#timer);
+    for (const subscription of this.#subscriptions.values()) subscription.close();
+    this.#timer = undefined;
+    this.#focus = undefined;
+    this.#subscriptions.clear();
+    this.#causes.clear();
+    this.#tails.clear();
+  }
+
+  #schedule(): void {
+    this.#timer ??= setTimeout(() => {
+      this.#timer = undefined;
+      void this.diagnose();
+    }, DELAY_MS);
+  }
+
+  async #diagnose(): Promise<void> {
+    if (!this.#focus) return;
+    const { access, blockers } = this.#focus;
+    // A set's stuck pod is replaced only once it is found, and what waits for that set may fill the first places.
+    const asked = blockers.filter((blocker, index) => index < MAX_INQUIRIES || isSet(blocker));
+    for (const blocker of asked) {
+      // A new template leaves a set's pod stuck without any change to the pod or to the set's verdict.
+      for (const resource of isSet(blocker) ? [PODS, EVENTS, blocker.resource] : [PODS, EVENTS])
+        this.#watch(access, resource, blocker.ref.namespace);
+    }
+    if (this.#tails.size > MAX_TAILS) this.#tails.clear();
+    const found = await Promise.all(
+      asked.map((blocker) => diagnose(access, blocker, this.#tails).catch(() => this.#causes.get(blocker.id) ?? [])),
+    );
+    if (!this.#focus) return;
+    const before = [...this.#causes];
+    this.#causes.clear();
+    for (const [index, { id }] of asked.entries()) this.#causes.set(id, found[index] ?? []);
+    if (!sameJson(before, [...this.#causes])) this.#onChange();
+  }
+
+  #watch({ cluster }: ReleaseAccess, resource: Resource, namespace: string | undefined): void {
+    const key = `${namespace}/${resource.kind}`;
+    if (!namespace || this.#subscriptions.has(key)) return;
+    const onEvent = (name?: string): void => {
+      if (
+        this.#focus?.blockers.some(({ ref }) => name === undefined || name.includes(ref.name.slice(0, SHARED_PREFIX)))
+      )
+        this.#schedule();
+    };
+    this.#subscriptions.set(key, cluster.watches.subscribe(resource, namespace, { all: true }, onEvent));
+  }
+}

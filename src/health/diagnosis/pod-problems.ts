@@ -1,0 +1,74 @@
+import type { Problem } from '../../api/failure.js';
+import { dig, type JsonObject, numberAt, objectsAt, stringAt } from '../../api/json.js';
+import { conditionOf, type KubeObject } from '../../kube/objects.js';
+
+export type Finding = Pick<Problem, 'reason' | 'message'> & {
+  /** The container whose log explains it. */
+  log?: { container: string; previous: boolean };
+};
+
+const PULL_FAILURES = ['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull'];
+const STARTING = ['ContainerCreating', 'PodInitializing', 'CrashLoopBackOff'];
+
+function containerFinding(status: JsonObject): Finding | undefined {
+  const container = String(status.name);
+  const waitingFor = stringAt(status, 'state', 'waiting', 'reason');
+  if (waitingFor && PULL_FAILURES.includes(waitingFor)) {
+    // The kubelet alternates between two reasons and messages for one cause.
+    return { reason: 'ImagePull', message: `container ${container} cannot pull the image ${status.image}` };
+  }
+  if (waitingFor && !STARTING.includes(waitingFor)) {
+    return {
+      reason: waitingFor,
+      message: `container ${container} cannot start: ${stringAt(status, 'state', 'waiting', 'message') ?? waitingFor}`,
+    };
+  }
+  const ended = dig(status, 'state', 'terminated');
+  const exit = ended ?? (status.ready ? undefined : dig(status, 'lastState', 'terminated'));
+  const code = numberAt(exit, 'exitCode');
+  if (code === undefined || (code === 0 && waitingFor !== 'CrashLoopBackOff')) return undefined;
+  const looping = waitingFor === 'CrashLoopBackOff' || Boolean(status.restartCount);
+  const outOfMemory = stringAt(exit, 'reason') === 'OOMKilled' ? ' (out of memory)' : '';
+  return {
+    reason: looping ? 'CrashLoop' : 'ContainerFailed',
+    message: `container ${container} ${looping ? 'keeps exiting' : 'exited'} with code ${code}${outOfMemory}`,
+    log: { container, previous: !ended },
+  };
+}
+
+/** Why a container went down, although it may be up again by now. */
+export function restartFinding(status: JsonObject): Finding {
+  const restarted = { reason: 'CrashLoop', message: `container ${status.name} restarted` };
+  return containerFinding({ ...status, ready: false }) ?? restarted;
+}
+
+export function isCrash({ reason }: Pick<Problem, 'reason'>): boolean {
+  return reason === 'CrashLoop' || reason === 'ContainerFailed';
+}
+
+/** What a pod's own status says is wrong. It leaves out counts and times, so that one cause keeps one message. */
+export function podFinding(pod: KubeObject): Finding | undefined {
+  const scheduled = conditionOf(pod, 'PodScheduled');
+  if (scheduled?.status === 'False') {
+    return {
+      reason: 'Unschedulable',
+      message: `it cannot be scheduled: ${String(scheduled.message ?? scheduled.reason).replace(/ preemption:.*/s, '')}`,
+    };
+  }
+  const statuses = [
+    ...objectsAt(pod, 'status', 'initContainerStatuses'),
+    ...objectsAt(pod, 'status', 'containerStatuses'),
+  ];
+  const found = statuses.map(containerFinding).find(Boolean);
+  if (found || stringAt(pod, 'status', 'phase') !== 'Failed') return found;
+  return {
+    reason: stringAt(pod, 'status', 'reason') ?? 'PodFailed',
+    message: stringAt(pod, 'status', 'message') ?? 'it failed',
+  };
+}
+
+/** Whether a finding means that no container has run, so that ending the pod interrupts nothing. */
+export function neverStarted({ kind, reason }: Pick<Problem, 'kind' | 'reason'>): boolean {
+  if (kind === 'PersistentVolumeClaim') return true;
+  return ['ImagePull', 'Unschedulable', 'CreateContainerConfigError', 'FailedMount', 'FailedCreate'].includes(reason);
+}

@@ -1,0 +1,118 @@
+import { sameJson } from '../../api/json.js';
+import type { ManagedFieldsEntry } from '../../api/metadata.js';
+import { matchesTarget } from '../../api/selector.js';
+import { owningRelease } from '../../helm/ownership.js';
+import { isKind, type KubeObject, keyOf } from '../../kube/objects.js';
+import { type Applied, applyObject } from '../../objects/apply.js';
+import {
+  contentOf,
+  differences,
+  type FieldPath,
+  formatPath,
+  putAt,
+  settablePart,
+  toPointer,
+  valueAt,
+} from '../../objects/differences.js';
+import type { Address, Placed } from '../../objects/identity.js';
+import { ownersAt } from '../../objects/managed-fields.js';
+import { type Rejection, rejectionFrom } from '../../objects/rejections.js';
+import type { ReleaseAccess } from '../../rollout/context.js';
+
+/** How a live object has left its manifest. */
+export interface Deviation {
+  /** What differs and who changed it; never a value. */
+  what: string;
+  /** Why it is not corrected, if it cannot or should not be. */
+  standing?: string | undefined;
+  /** The server would not take the correction, which it may do later. */
+  refused?: boolean | undefined;
+}
+
+export interface Comparison {
+  /** The object whose apply would undo the drift, and nothing else. */
+  remedy: KubeObject;
+  drift: Deviation | undefined;
+  /** The fields that have drifted. */
+  paths?: FieldPath[];
+  dryRun?: Applied;
+}
+
+export interface ComparisonOptions {
+  /** The revision's objects. */
+  siblings: readonly KubeObject[];
+  /** Whether a write was made by the revision's hooks, where their edits were not recorded. */
+  isByHook?: ((entry: ManagedFieldsEntry) => boolean) | undefined;
+}
+
+const MAX_NAMED_FIELDS = 3;
+
+export function refusedDeviation(what: string, { message }: Rejection): Deviation {
+  return { what, refused: true, standing: `it cannot be put back: ${message}` };
+}
+
+/** The JSON pointers that `drift.ignore` lists for this object. An empty one stands for all of it. */
+export function ignoredIn({ settings }: ReleaseAccess, { object }: Placed): string[] {
+  const rules = (settings.drift?.ignore ?? []).filter(({ target }) => matchesTarget(target ?? {}, object));
+  return rules.flatMap((rule) => rule.paths ?? ['']);
+}
+
+function describeFields(live: KubeObject, paths: FieldPath[]): string {
+  const named = paths.slice(0, MAX_NAMED_FIELDS).map((path) => {
+    if (valueAt(live, path) === undefined) return `${formatPath(path)} was removed`;
+    const manager = ownersAt(live, path).others.at(-1)?.manager;
+    return `${formatPath(path)} was changed${manager ? ` by ${manager}` : ''}`;
+  });
+  return named.join(', ') + (paths.length > named.length ? `, and ${paths.length - named.length} more fields` : '');
+}
+
+/** Compares one object with what applying its manifest again would make of it. */
+export async function compare(
+  access: ReleaseAccess,
+  placed: Placed & Address,
+  live: KubeObject | undefined,
+  { siblings, isByHook = () => false }: ComparisonOptions,
+): Promise<Comparison> {
+  const pointers = ignoredIn(access, placed);
+  const none = { remedy: placed.object, drift: undefined };
+  // A finished Job is often cleaned up, and putting it back would run it again.
+  if (pointers.includes('') || (!live && isKind(placed.ref, 'Job.batch'))) return none;
+  if (!live) return { ...none, drift: { what: 'it was deleted' } };
+  const owner = owningRelease(live) ?? keyOf(access.id);
+  if (owner !== keyOf(access.id))
+    return {
+      ...none,
+      drift: { what: `it now belongs to the release ${owner}`, standing: 'it is left to that release' },
+    };
+
+  const wanted = placed.object;
+  let dryRun: Applied;
+  try {
+    const scalers = { wanted: siblings, going: [] };
+    dryRun = await applyObject(
+      access,
+      placed,
+      { live, earlier: [wanted], wanted },
+      { dryRun: true, scalers, keepsLeftovers: true },
+    );
+  } catch (error) {
+    const refused = rejectionFrom(placed.ref, error);
+    if (refused.reason === 'WebhookUnavailable') throw error;
+    return { ...none, drift: refusedDeviation('it was changed', refused) };
+  }
+  const remedy = structuredClone(wanted);
+  const paths: FieldPath[] = [];
+  for (const path of differences(contentOf(live), contentOf(dryRun.object))) {
+    const [isAbsent, owners] = [valueAt(live, path) === undefined, ownersAt(live, path)];
+    const writers = isAbsent ? [] : owners.others;
+    // An apply itself may have made a null of an empty map. Had someone removed it, Helm would no longer own it.
+    if (isAbsent && owners.includeHelm && sameJson(valueAt(wanted, path), {})) continue;
+    // What a mutating webhook adds is nobody's, and may differ each time.
+    if (valueAt(wanted, path) === undefined && writers.length === 0) continue;
+    const isIgnored = pointers.some((pointer) => `${toPointer(path)}/`.startsWith(`${pointer}/`));
+    const part = settablePart(wanted, path);
+    if (isIgnored || writers.some(isByHook)) putAt(remedy, part, valueAt(live, part));
+    else paths.push(path);
+  }
+  return { remedy, dryRun, paths, drift: paths.length > 0 ? { what: describeFields(live, paths) } : undefined };
+}

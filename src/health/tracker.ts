@@ -1,0 +1,253 @@
+import type { Problem } from '../api/failure.js';
+import { fingerprint } from '../api/json.js';
+import { matchesTarget, type Selectable } from '../api/selector.js';
+import { AUTOSCALERS, isKind, isNewer, keyOf } from '../kube/objects.js';
+import type { Subscription } from '../kube/watch-pool.js';
+import type { Applied } from '../objects/apply.js';
+import { type Address, type Placed, readLive } from '../objects/identity.js';
+import { needsFolding } from '../objects/managed-fields.js';
+import type { ReleaseAccess } from '../rollout/context.js';
+import { allSettled } from '../rollout/waits.js';
+import { type Sighting, sight } from './cluster.js';
+import { Diagnosis } from './diagnosis/diagnosis.js';
+import { judgeHealth } from './readiness/checks.js';
+import { READY, type Verdict, verdictOf, waiting } from './readiness/verdicts.js';
+
+/** The state in which an object was last found to be as the revision wants it. */
+interface Verified {
+  sighting: Sighting;
+  /** Whether Helm owned all the chart's fields, so that an edit to one shows in `ownFields`. */
+  isOwned: boolean;
+  /** Whether every field was exactly the chart's, so that applying it again would change nothing. */
+  isExact: boolean;
+}
+
+export interface Tracked extends Address {
+  selectable: Selectable;
+  /** Of the object as the revision wants it. */
+  wanted: string;
+  /** Undefined until it has been seen; null when it does not exist. */
+  seen: Sighting | null | undefined;
+  verified: Verified | undefined;
+  /** While its count is left to an autoscaler, which may be deleted. */
+  autoscalers?: { close(): void } | undefined;
+  subscription: Subscription<Sighting>;
+  /** The last verdict on the live object, with what it was made from. */
+  judged?: { from: string; verdict: Verdict };
+}
+
+export interface Blocker extends Address {
+  verdict: Exclude<Verdict, { state: 'ready' }>;
+}
+
+export interface Health {
+  blockers: Blocker[];
+  problems: Problem[];
+}
+
+/** Follows the objects of one revision through the shared watches: for the rollout's wait, then for health and drift. */
+export class Tracker {
+  /** The UID of the record whose objects are followed. */
+  record: string | undefined;
+  readonly #entries = new Map<string, Tracked>();
+  readonly #listeners = new Set<() => void>();
+  readonly #diagnosis = new Diagnosis(() => this.#notify());
+
+  get entries(): Tracked[] {
+    return [...this.#entries.values()];
+  }
+
+  /** Called when health or drift may have changed. */
+  listen(listener: () => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  /** Follows these objects and no others. What is known of one that stays the same is kept. */
+  follow(access: ReleaseAccess, record: string, objects: readonly (Placed & Address)[]): void {
+    const ids = new Set(objects.map((placed) => placed.id));
+    for (const placed of objects) this.add(access, placed);
+    for (const { id } of this.entries) if (!ids.has(id)) this.#drop(id);
+    this.record = record;
+  }
+
+  add(access: ReleaseAccess, { id, resource, object, ...placed }: Placed & Address): Tracked {
+    const wanted = fingerprint(object);
+    const old = this.#entries.get(id);
+    if (old?.wanted === wanted) return old;
+    // The copy lets go of the manifest, of which the parser's strings are slices.
+    const { ref, labels } = structuredClone({ ref: placed.ref, labels: object.metadata.labels });
+    const release = keyOf(access.id);
+    const subscription = access.cluster.watches.subscribe(resource, ref.namespace, { name: ref.name }, (_, last) => {
+      if (this.#update(entry, release, last)) this.#notify();
+    });
+    const selectable = { ...ref, metadata: { name: ref.name, namespace: ref.namespace, labels } };
+    const entry: Tracked = {
+      id,
+      ref,
+      resource,
+      selectable,
+      wanted,
+      seen: undefined,
+      verified: undefined,
+      subscription,
+    };
+    this.#drop(id);
+    this.#entries.set(id, entry);
+    this.#update(entry, release);
+    return entry;
+  }
+
+  /** Takes the reply to an apply, which is ahead of the watch. */
+  applied(access: ReleaseAccess, placed: Placed & Address, result: Applied): void {
+    const entry = this.add(access, placed);
+    entry.seen = { ...sight(result.object), verdict: verdictOf(result.object) };
+    this.verified(access, entry, result);
+    this.#update(entry, keyOf(access.id));
+  }
+
+  /** Notes that a live object has no drift. `isSame`: it has nothing that is ignored either. */
+  verified(
+    access: ReleaseAccess,
+    entry: Tracked,
+    { object, isOwned, dropped, isAutoscaled }: Applied,
+    isSame = true,
+  ): void {
+    const isExact = isSame && isOwned && dropped.length === 0 && !isAutoscaled && !needsFolding(object);
+    entry.verified = { sighting: sight(object), isOwned, isExact };
+    const onChange = (_name?: string, deleted?: Sighting): void => {
+      if (!deleted) return;
+      entry.verified = undefined;
+      this.#notify();
+    };
+    entry.autoscalers?.close();
+    entry.autoscalers = isAutoscaled
+      ? access.cluster.watches.subscribe(AUTOSCALERS, entry.ref.namespace, { all: true }, onChange)
+      : undefined;
+  }
+
+  /** Whether exactly this object was applied, and its content is known to be the same since. */
+  isCurrent(placed: Placed): boolean {
+    const entry = this.#entries.get(placed.id);
+    const isKnown = entry?.verified?.isExact && entry.subscription.informed;
+    return Boolean(isKnown && entry.wanted === fingerprint(placed.object) && this.isAsVerified(placed.id, entry.seen));
+  }
+
+  isAsVerified(id: string, seen: Sighting | null | undefined): boolean {
+    return seen?.stamp !== undefined && seen.stamp === this.#entries.get(id)?.verified?.sighting.stamp;
+  }
+
+  /** Has drift looked for again in each object that was not exactly the chart's, since the reason may have ended. */
+  doubtInexact(): void {
+    for (const entry of this.entries) if (!entry.verified?.isExact) entry.verified = undefined;
+  }
+
+  /** One digest by which `restore` can tell, after a restart, that nothing has drifted. */
+  baselineDigest(): string | undefined {
+    return this.entries.every((entry) => entry.verified?.isOwned && !entry.autoscalers && isUntouched(entry))
+      ? this.#seenDigest()
+      : undefined;
+  }
+
+  async restore(digest: string | undefined): Promise<void> {
+    await Promise.all(this.entries.map((entry) => entry.subscription.started()));
+    if (digest !== this.#seenDigest()) return;
+    for (const entry of this.entries)
+      if (entry.seen) entry.verified ??= { sighting: entry.seen, isOwned: true, isExact: false };
+  }
+
+  /** `ledger.made`, brought up to date. An object without its marks is known by nothing else, so it keeps all. */
+  made(before = ''): string | undefined {
+    const uids = this.entries.flatMap(({ seen }) => seen?.uid ?? []);
+    const known = new Set(before.split(' '));
+    if (uids.every((uid) => known.has(uid))) return before || undefined;
+    const isComplete = this.entries.every(({ seen }) => seen === null || seen?.uid);
+    return [...new Set([...(isComplete ? [] : known), ...uids])].join(' ').trim();
+  }
+
+  /** Reads, as the release's account, whatever the watches cannot tell. */
+  async health(access: ReleaseAccess): Promise<Health> {
+    const entries = this.entries;
+    const verdicts = await allSettled(entries.map((entry) => this.#verdict(access, entry)));
+    const blockers = entries.flatMap(({ id, ref, resource }, index) => {
+      const verdict = verdicts[index] ?? READY;
+      return verdict.state === 'ready' ? [] : [{ id, ref, resource, verdict }];
+    });
+    return { blockers, problems: this.#diagnosis.explain(access, blockers) };
+  }
+
+  /** Like `health`, but it looks at the pods now rather than soon. */
+  async diagnose(access: ReleaseAccess): Promise<Health> {
+    await this.health(access);
+    await this.#diagnosis.diagnose();
+    return this.health(access);
+  }
+
+  clear(): void {
+    for (const { id } of this.entries) this.#drop(id);
+    this.#diagnosis.stop();
+    this.record = undefined;
+  }
+
+  #seenDigest(): string {
+    return fingerprint(this.entries.map((entry) => `${entry.wanted}${entry.seen?.ownFields}`).sort());
+  }
+
+  #drop(id: string): void {
+    this.#entries.get(id)?.subscription.close();
+    this.#entries.get(id)?.autoscalers?.close();
+    this.#entries.delete(id);
+  }
+
+  #notify(): void {
+    for (const listener of this.#listeners) listener();
+  }
+
+  /** Takes the watch's word, unless it is behind ours. Says whether anything changed. */
+  #update(entry: Tracked, release: string, last?: Sighting): boolean {
+    const { subscription, seen } = entry;
+    const watched = subscription.get(entry.ref.name);
+    if (!subscription.informed) {
+      entry.seen = undefined;
+      return true;
+    }
+    if (isNewer(seen?.resourceVersion, watched?.resourceVersion ?? subscription.resourceVersion)) return false;
+    if (watched ? watched.resourceVersion === seen?.resourceVersion : seen === null) return false;
+    const final = last?.verdict ?? seen?.verdict;
+    if (!watched && final) entry.judged = { from: '', verdict: final };
+    // The watch has the operator's rights, so it may tell only of the release's own objects.
+    entry.seen = watched?.release === release ? watched : watched ? undefined : null;
+    return true;
+  }
+
+  async #verdict(access: ReleaseAccess, entry: Tracked): Promise<Verdict> {
+    const check = access.settings.healthChecks?.find(({ target }) => matchesTarget(target, entry.selectable));
+    const { seen } = entry;
+    const byWatch = check ? undefined : seen?.verdict;
+    if (byWatch && !(byWatch.state === 'waiting' && byWatch.reason === 'Unbound')) return byWatch;
+    const from = (sighting: Sighting): string => `${sighting.resourceVersion}${check?.ready}${check?.failed}`;
+    if (seen && entry.judged?.from === from(seen)) return entry.judged.verdict;
+    const live = seen === null ? undefined : await readLive(access, entry);
+    if (entry.seen === undefined) entry.seen = live ? sight(live) : null;
+    if (!live) return check?.ready === 'true' ? READY : verdictOnMissing(entry);
+    entry.judged = { from: from(sight(live)), verdict: await judgeHealth(access, live, check) };
+    return entry.judged.verdict;
+  }
+}
+
+/** Whether the chart's fields are as verified: nothing has changed, or others have written and took none of them. */
+export function isUntouched({ seen, verified }: Tracked): boolean {
+  if (!verified || seen?.stamp === undefined) return false;
+  const { sighting, isOwned } = verified;
+  if (seen.stamp === sighting.stamp) return true;
+  return isOwned && seen.ownFields === sighting.ownFields && seen.otherWriters !== sighting.otherWriters;
+}
+
+/** A finished Job may be cleaned up at once, so its last state stands. */
+function verdictOnMissing({ ref, judged }: Tracked): Verdict {
+  if (!isKind(ref, 'Job.batch')) return waiting('it does not exist', 'Missing');
+  const last = judged?.verdict ?? READY;
+  return last.state === 'waiting'
+    ? { state: 'failed', reason: 'Missing', message: 'it was deleted before it finished' }
+    : last;
+}

@@ -1,0 +1,95 @@
+import { digestOf } from '../../api/json.js';
+import type { KubeClient } from '../../kube/client.js';
+import { type ObjectRef, refOf } from '../../kube/objects.js';
+import { readableObjects } from '../manifest.js';
+import { isMarkedKeep } from '../ownership.js';
+import type { RecordInfo } from './history.js';
+import { type Release, renderDigest, unpackRelease } from './release.js';
+import type { RecordStore, StoredRecord } from './store.js';
+
+/** What is remembered of a record, so that most passes need not read it. */
+export interface Summary {
+  /** Undefined for a record that cannot be decoded. */
+  digest: string | undefined;
+  /** The digest of what its hooks changed, as the record was first read. */
+  hookEdits: string | undefined;
+  chart: { name: string; version: string; appVersion?: string | undefined } | undefined;
+  /** As the manifest names them, so a namespace may be missing. */
+  objects: (ObjectRef & { keep: boolean })[];
+}
+
+export interface LoadedRevision {
+  stored: StoredRecord;
+  release: Release | undefined;
+  summary: Summary;
+}
+
+/** A release's records, with summaries that are good for as long as each record is unchanged. */
+export class Revisions {
+  readonly store: RecordStore;
+  readonly #summaries = new Map<string, { resourceVersion: string; summary: Summary }>();
+
+  constructor(store: RecordStore) {
+    this.store = store;
+  }
+
+  async load(client: KubeClient, info: RecordInfo): Promise<LoadedRevision> {
+    const stored = await this.store.read(client, info.revision);
+    const release = await unpackRelease(stored.packed);
+    return { stored, release, summary: this.known(stored.info) ?? this.remember(stored.info, release) };
+  }
+
+  async summary(client: KubeClient, info: RecordInfo): Promise<Summary> {
+    return this.known(info) ?? (await this.load(client, info)).summary;
+  }
+
+  known({ uid, resourceVersion }: RecordInfo): Summary | undefined {
+    const entry = this.#summaries.get(uid);
+    return entry?.resourceVersion === resourceVersion ? entry.summary : undefined;
+  }
+
+  remember(info: RecordInfo, release: Release | undefined, objects = readableObjects(release?.manifest)): Summary {
+    const metadata = release?.chart.metadata;
+    const summary = {
+      digest: release && renderDigest(release),
+      hookEdits: release?.windvane_hook_edits && digestOf(release.windvane_hook_edits),
+      chart: metadata && { name: metadata.name, version: String(metadata.version), appVersion: metadata.appVersion },
+      // The copy lets go of the manifest, of which the parser's strings are slices.
+      objects: structuredClone(
+        objects
+          .filter((object) => object.metadata.name)
+          .map((object) => ({ ...refOf(object), keep: isMarkedKeep(object) })),
+      ),
+    };
+    this.#summaries.set(info.uid, { resourceVersion: info.resourceVersion, summary });
+    return summary;
+  }
+
+  /** `RecordStore.update`, which changes nothing that a summary holds. */
+  async update(
+    client: KubeClient,
+    stored: StoredRecord,
+    change: Parameters<RecordStore['update']>[2],
+  ): Promise<StoredRecord> {
+    const summary = this.known(stored.info);
+    const updated = await this.store.update(client, stored, change);
+    if (summary) this.#summaries.set(updated.info.uid, { resourceVersion: updated.info.resourceVersion, summary });
+    return updated;
+  }
+
+  async setStatus(
+    client: KubeClient,
+    info: RecordInfo,
+    status: RecordInfo['status'],
+    description?: string,
+  ): Promise<void> {
+    await this.update(client, await this.store.read(client, info.revision), {
+      info: { status, ...(description && { description }) },
+    });
+  }
+
+  forgetAllBut(records: readonly RecordInfo[]): void {
+    for (const uid of this.#summaries.keys())
+      if (!records.some((record) => record.uid === uid)) this.#summaries.delete(uid);
+  }
+}

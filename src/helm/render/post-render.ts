@@ -1,0 +1,169 @@
+import { Failure } from '../../api/failure.js';
+import { dig, isObject, type JsonObject, objectsAt, stringAt, toJson } from '../../api/json.js';
+import { GROUP } from '../../api/release.js';
+import type { Spec } from '../../api/spec.js';
+import { describe, idOf, isKind, type KubeObject, refOf } from '../../kube/objects.js';
+import { toYaml } from '../../yaml/yaml.js';
+import { type ManifestObject, parseManifest } from '../manifest.js';
+import { withAnnotations } from '../ownership.js';
+import type { Hook, Release } from '../records/release.js';
+import type { Renderer } from './renderer.js';
+
+export type PostRenderSettings = Pick<Spec, 'postRenderers' | 'commonMetadata'>;
+
+/** Carries each object's place through kustomize, which may reorder, rename and drop objects. */
+const POSITION = `${GROUP}/position`;
+const RESTARTED_FOR = `${GROUP}/restarted-for-revision`;
+/** Kustomize drops an object that has this annotation, unless it says `false`. To Helm it means nothing. */
+const LOCAL_CONFIG = 'config.kubernetes.io/local-config';
+/** The two ways in which a patch asks for an object to go. */
+const DELETING_PATCH = /\$patch["']?\s*:\s*["']?delete|local-config/;
+
+/** One kustomization for each step. Empty settings give none. */
+export function kustomizations({ postRenderers = [], commonMetadata }: PostRenderSettings): JsonObject[] {
+  const steps: JsonObject[] = postRenderers
+    .map(({ kustomize }) => kustomize)
+    .filter(({ patches, images }) => patches?.length || images?.length);
+  const transformers = (['labels', 'annotations'] as const)
+    .filter((field) => Object.keys(commonMetadata?.[field] ?? {}).length > 0)
+    .map((field) => ({
+      apiVersion: 'builtin',
+      kind: field === 'labels' ? 'LabelTransformer' : 'AnnotationsTransformer',
+      metadata: { name: field },
+      [field]: commonMetadata?.[field],
+      fieldSpecs: [{ path: `metadata/${field}`, create: true }],
+    }));
+  return transformers.length > 0 ? [...steps, { transformers }] : steps;
+}
+
+function writeManifest(objects: readonly ManifestObject[]): string {
+  return objects.map(({ source, object }) => `---\n# Source: ${source}\n${toYaml(object)}`).join('');
+}
+
+function takePosition({ metadata }: KubeObject): number {
+  const position = Number(metadata.annotations?.[POSITION]);
+  if (Number.isNaN(position)) {
+    throw new Failure(
+      'RenderFailed',
+      `a patch replaces all annotations of ${metadata.name}; add or remove them one by one`,
+    );
+  }
+  delete metadata.annotations?.[POSITION];
+  if (Object.keys(metadata.annotations ?? {}).length === 0) delete metadata.annotations;
+  return position;
+}
+
+/** Kustomize takes a target's kind as a regular expression. This is no part of `kustomizations`, which digests cover. */
+function withKindInAnyCase(patch: JsonObject): JsonObject {
+  const { target } = patch;
+  return isObject(target) && target.kind ? { ...patch, target: { ...target, kind: `(?i)${target.kind}` } } : patch;
+}
+
+function localConfigOf(object: KubeObject | undefined): string | undefined {
+  return object?.metadata.annotations?.[LOCAL_CONFIG];
+}
+
+/** Each object as kustomize leaves it, or undefined where it does not come back. */
+async function kustomize(
+  renderer: Renderer,
+  objects: KubeObject[],
+  steps: JsonObject[],
+  signal?: AbortSignal,
+): Promise<(KubeObject | undefined)[]> {
+  let stream = objects
+    .map((object, index) => {
+      const kept = localConfigOf(object) !== undefined && { [LOCAL_CONFIG]: 'false' };
+      return `---\n${toYaml(withAnnotations(object, { [POSITION]: String(index), ...kept }))}`;
+    })
+    .join('');
+  for (const { transformers, ...step } of steps) {
+    if (stream === '') break;
+    const inline = Array.isArray(transformers) ? transformers.map(toYaml) : undefined;
+    const patches = objectsAt(step, 'patches').map(withKindInAnyCase);
+    const kustomization = toJson({ ...step, patches, transformers: inline, resources: ['objects.yaml'] });
+    stream = await renderer.kustomize({ 'kustomization.yaml': kustomization, 'objects.yaml': stream }, signal);
+  }
+  const results = new Map(parseManifest(stream, 'a post-renderer').map(({ object }) => [takePosition(object), object]));
+  return objects.map((object, index) => {
+    const [result, local] = [results.get(index), localConfigOf(object)];
+    const wasHidden = result && local !== undefined && localConfigOf(result) === 'false';
+    return wasHidden ? withAnnotations(result, { [LOCAL_CONFIG]: local }) : result;
+  });
+}
+
+/** Each object as the steps leave it, or undefined where a patch deletes it. Any other loss would prune, so it throws. */
+async function transform(
+  renderer: Renderer,
+  objects: KubeObject[],
+  steps: JsonObject[],
+  signal?: AbortSignal,
+): Promise<(KubeObject | undefined)[]> {
+  const results = await kustomize(renderer, objects, steps, signal);
+  if (!results.includes(undefined)) return results;
+  const patches = steps.flatMap((step) => objectsAt(step, 'patches'));
+  const mayDelete = patches.some((patch) => DELETING_PATCH.test(stringAt(patch, 'patch') ?? ''));
+  const unasked = mayDelete ? await kustomize(renderer, objects, [{}], signal) : results;
+  const lost = objects.find((_, index) => !results[index] && !unasked[index]);
+  if (!lost) return results;
+  throw new Failure(
+    'RenderFailed',
+    `post-rendering lost ${describe(refOf(lost))}, which no patch deletes; check the --kustomize program`,
+  );
+}
+
+/** The release with its objects and hooks passed through kustomize. */
+export async function postRender(
+  renderer: Renderer,
+  release: Release,
+  settings: PostRenderSettings,
+  signal?: AbortSignal,
+): Promise<Release> {
+  const steps = kustomizations(settings);
+  if (steps.length === 0) return release;
+  const ordinary = parseManifest(release.manifest ?? '');
+  const hooks = (release.hooks ?? []).flatMap((hook) =>
+    parseManifest(hook.manifest, hook.path).map((item) => ({ ...item, hook })),
+  );
+  const items: (ManifestObject & { hook?: Hook })[] = [...ordinary, ...hooks];
+  const byIdentity = new Map<string, ManifestObject[]>();
+  for (const item of items.filter(({ object }) => object.metadata.name)) {
+    const id = idOf(refOf(item.object));
+    byIdentity.set(id, [...(byIdentity.get(id) ?? []), item]);
+  }
+  // Kustomize refuses an identity that comes twice, as it does when an object is also a hook, and a patch that finds no
+  // object. So each repeat gets a run of its own, beside all the other objects.
+  const results = new Map<ManifestObject, KubeObject | undefined>(items.map((item) => [item, item.object]));
+  const runs = Math.max(0, ...[...byIdentity.values()].map((repeats) => repeats.length));
+  for (let index = 0; index < runs; index++) {
+    const run = [...byIdentity.values()].flatMap((repeats) => repeats[index] ?? repeats[0] ?? []);
+    const objects = await transform(
+      renderer,
+      run.map((item) => item.object),
+      steps,
+      signal,
+    );
+    for (const [position, item] of run.entries()) results.set(item, objects[position]);
+  }
+  const left = items.flatMap((item) => {
+    const object = results.get(item);
+    return object ? [{ ...item, object }] : [];
+  });
+  return {
+    ...release,
+    manifest: writeManifest(left.filter((item) => !item.hook)),
+    hooks: left.flatMap(({ hook, object }) => (hook ? [{ ...hook, manifest: toYaml(object) }] : [])),
+  };
+}
+
+/** The release with its revision in every pod template, which makes each workload roll. */
+export function withRestart(release: Release): Release {
+  const objects = parseManifest(release.manifest ?? '');
+  for (const { object } of objects) {
+    const template = dig(object, 'spec', 'template');
+    if (!isKind(object, 'Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps') || !isObject(template)) continue;
+    template.metadata = withAnnotations({ metadata: template.metadata ?? {} } as KubeObject, {
+      [RESTARTED_FOR]: String(release.version),
+    }).metadata;
+  }
+  return { ...release, manifest: writeManifest(objects) };
+}

@@ -1,0 +1,240 @@
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Failure } from '../../api/failure.js';
+import { type JsonObject, sameJson, toJson } from '../../api/json.js';
+import type { ReleaseId } from '../ownership.js';
+import { ProgramError, runProgram } from '../program.js';
+import type { Release } from '../records/release.js';
+import { unpackWithoutTemplates, writeWithPrelude } from './chart-edits.js';
+import { PRELUDE_TEMPLATE, preludeFor } from './prelude.js';
+import { RenderSlots, type Turn } from './slots.js';
+
+export interface RenderRequest extends ReleaseId, Turn {
+  chartPath: string;
+  /** Templates see a `bigint` as an integer, and any other number as a double. */
+  values: JsonObject;
+  revision: number;
+  upgrade: boolean;
+  skipSchemaValidation?: boolean | undefined;
+  /** The release's own identity, asked for only when helm is about to start. */
+  kubeconfig(): Promise<string>;
+}
+
+/** What templates are told of a cluster. */
+export interface Capabilities {
+  kubeVersion: string;
+  apiVersions: string[];
+}
+
+export type RenderLimits = Partial<typeof DEFAULT_LIMITS>;
+
+export interface RendererOptions {
+  helm: string;
+  kustomize: string;
+  /** The `PATH` on which the two are found. */
+  path: string | undefined;
+  concurrency: number;
+  /** For each run of either program. */
+  renderLimits?: RenderLimits | undefined;
+  onRender?: ((seconds: number) => void) | undefined;
+}
+
+const DEFAULT_LIMITS = { timeoutMs: 60_000, maxMemoryBytes: 1024 * 1024 * 1024 };
+const MAX_MESSAGE_LENGTH = 4000;
+/** Well within what the kernel allows for one argument. */
+const API_VERSIONS_PER_FLAG = 200;
+const CLUSTER_FAULT =
+  /cluster unreachable|could not get (server version|apiVersions)|error calling lookup: .*(unable to handle the request|an error on the server|connection refused|i\/o timeout)/i;
+
+/**
+ * Helm's own words, without its warnings, prefixes and advice about flags that users cannot pass. Spacing within a line
+ * stays, or a secret value in it would no longer be found and masked.
+ */
+function causeIn(stderr: string): string {
+  const cause = stderr
+    .slice(Math.max(0, stderr.search(/^Error: /m)))
+    .replace(/^Error: ((UPGRADE|INSTALLATION) FAILED: )?/, '')
+    .replace(/Use --debug flag to render out invalid YAML/, '')
+    .replace(/\s*\n\s*/g, ' ')
+    .trim();
+  return cause.slice(0, MAX_MESSAGE_LENGTH);
+}
+
+function failureOf(error: unknown, program: 'helm' | 'kustomize'): unknown {
+  if (!(error instanceof ProgramError)) return error;
+  if (error.kind === 'missing')
+    return new Failure('RenderFailed', `${error.message}; install ${program} or set --${program}`);
+  if (error.kind === 'limit') return new Failure('RenderFailed', `${program} was stopped because ${error.message}`);
+  const cause = causeIn(error.message);
+  if (program === 'kustomize') return new Failure('RenderFailed', `post-rendering failed: ${cause}`);
+  if (CLUSTER_FAULT.test(cause)) return new Failure('ClusterUnavailable', cause);
+  return new Failure(cause.includes("values don't meet the specifications") ? 'InvalidValues' : 'RenderFailed', cause);
+}
+
+/** The only code that starts helm and kustomize to render. Neither writes to the cluster or reads release records. */
+export class Renderer {
+  readonly slots: RenderSlots;
+  readonly #options: RendererOptions;
+  #checked: Promise<void> | undefined;
+
+  constructor(options: RendererOptions) {
+    this.#options = options;
+    this.slots = new RenderSlots(options.concurrency);
+  }
+
+  /** The record that helm would store, rendered against the live cluster. */
+  async render(request: RenderRequest): Promise<Release> {
+    await this.check();
+    return this.#inDirectory(request, async (directory) => {
+      await writeFile(join(directory, 'kubeconfig'), await request.kubeconfig(), { mode: 0o600 });
+      const startedAt = performance.now();
+      const release = await this.#dryRun(directory, request);
+      this.#options.onRender?.((performance.now() - startedAt) / 1000);
+      return release;
+    });
+  }
+
+  /** The objects and hooks as one manifest, rendered with no cluster: `lookup` finds nothing. */
+  offline(request: RenderRequest, { kubeVersion, apiVersions }: Capabilities): Promise<string> {
+    return this.#inDirectory(request, async (directory) => {
+      const chartPath = await chartWithPrelude(directory, request, request.revision);
+      await writeFile(join(directory, 'history'), '[]');
+      const flags = [`--namespace=${request.namespace}`, '--skip-schema-validation', `--kube-version=${kubeVersion}`];
+      if (request.upgrade) flags.push('--is-upgrade');
+      for (let start = 0; start < apiVersions.length; start += API_VERSIONS_PER_FLAG)
+        flags.push(`--api-versions=${apiVersions.slice(start, start + API_VERSIONS_PER_FLAG)}`);
+      return this.#helm(directory, ['template', ...flags, '--values=-', '--', request.name, chartPath], request);
+    });
+  }
+
+  /** The `crds/` of the chart and of the subcharts that these values turn on, as a manifest. */
+  crds(request: Pick<RenderRequest, 'chartPath' | 'values'> & Turn, kubeVersion: string): Promise<string> {
+    return this.#inDirectory(request, async (directory) => {
+      await unpackWithoutTemplates(request.chartPath, join(directory, 'chart'));
+      await writeFile(join(directory, 'history'), '[]');
+      const flags = ['--include-crds', '--skip-schema-validation', `--kube-version=${kubeVersion}`, '--values=-'];
+      return this.#helm(directory, ['template', 'crds', join(directory, 'chart'), ...flags], request);
+    });
+  }
+
+  /** `kustomize build` on a directory that holds these files. */
+  kustomize(files: Record<string, string>, signal?: AbortSignal): Promise<string> {
+    return this.#inDirectory({ priority: 'follow-up', signal }, async (directory) => {
+      await Promise.all(Object.entries(files).map(([name, text]) => writeFile(join(directory, name), text)));
+      return this.#run('kustomize', ['build', directory], { HOME: directory }, undefined, signal);
+    });
+  }
+
+  /**
+   * Renders lean on helm's memory driver and its stub file, a little-used facility. This refuses a helm that does not
+   * honour them. A refusal is not remembered, so a helm that is put in place later is found.
+   */
+  check(): Promise<void> {
+    this.#checked ??= this.#inDirectory({}, (directory) => this.#probe(directory)).catch((error: unknown) => {
+      this.#checked = undefined;
+      throw error;
+    });
+    return this.#checked;
+  }
+
+  async #probe(directory: string): Promise<void> {
+    await writeFile(join(directory, 'history'), JSON.stringify([stub({ name: 'probe', namespace: 'probe' }, 41)]));
+    const listed = await this.#helm(directory, ['history', 'probe', '--namespace=probe', '--output=json'], {});
+    if (!/"revision":\s*41\b/.test(listed)) {
+      const advice = 'does not read stub histories as Helm 3.19 and 4 do; set --helm to one of those';
+      throw new Failure('RenderFailed', `${this.#options.helm} ${advice}`);
+    }
+  }
+
+  async #dryRun(directory: string, request: RenderRequest): Promise<Release> {
+    const { name, namespace, revision, upgrade } = request;
+    // An upgrade takes its number from the stub history, while helm has no way to number an install.
+    const chartPath = await chartWithPrelude(directory, request, !upgrade && revision > 1 ? revision : undefined);
+    await writeFile(join(directory, 'history'), JSON.stringify(upgrade ? [stub(request, revision - 1)] : []));
+    const flags = [
+      '--install',
+      '--dry-run=server',
+      '--reset-values',
+      '--values=-',
+      '--output=json',
+      `--namespace=${namespace}`,
+    ];
+    if (request.skipSchemaValidation) flags.push('--skip-schema-validation');
+    const output = await this.#helm(directory, ['upgrade', ...flags, '--', name, chartPath], request);
+    // Helm may print notices, such as of a deprecated chart, before the record.
+    const release = JSON.parse(output.slice(output.search(/^\{/m))) as Release;
+    // The record holds every number as a double, which is also what parsing makes of a long integer.
+    if (!sameJson(release.config ?? {}, JSON.parse(toJson(request.values))))
+      throw new Failure('RenderFailed', 'helm rendered with other values than it was given; check the --helm program');
+    const templates = release.chart.templates?.filter((template) => template.name !== PRELUDE_TEMPLATE);
+    return { ...release, version: revision, chart: { ...release.chart, templates } };
+  }
+
+  #helm(directory: string, args: string[], { values, signal }: Partial<RenderRequest>): Promise<string> {
+    const env = {
+      HOME: directory,
+      KUBECONFIG: join(directory, 'kubeconfig'),
+      // No directory can be made here, which spares helm writing a discovery cache that nothing would read.
+      KUBECACHEDIR: '/dev/null',
+      // Collecting garbage is a quarter of a short run's work.
+      GOGC: '400',
+      GOMEMLIMIT: '512MiB',
+      HELM_NO_PLUGINS: '1',
+      HELM_DRIVER: 'memory',
+      HELM_MEMORY_DRIVER_DATA: join(directory, 'history'),
+    };
+    // Helm 4 drops a last line that has no newline and fills its read buffer exactly.
+    return this.#run('helm', args, env, values && `${toJson(values)}\n`, signal);
+  }
+
+  async #run(
+    program: 'helm' | 'kustomize',
+    args: string[],
+    env: Record<string, string | undefined>,
+    stdin: string | undefined,
+    signal: AbortSignal | undefined,
+  ): Promise<string> {
+    try {
+      const output = await runProgram(this.#options[program], args, {
+        ...DEFAULT_LIMITS,
+        ...this.#options.renderLimits,
+        env: { ...env, PATH: this.#options.path },
+        stdin,
+        signal,
+      });
+      return output.toString();
+    } catch (error) {
+      throw failureOf(error, program);
+    }
+  }
+
+  #inDirectory<T>(turn: Turn, work: (directory: string) => Promise<T>): Promise<T> {
+    return this.slots.run(turn, async () => {
+      const directory = await mkdtemp(join(tmpdir(), 'windvane-render-'));
+      try {
+        return await work(directory);
+      } finally {
+        await rm(directory, { recursive: true, force: true });
+      }
+    });
+  }
+}
+
+async function chartWithPrelude(
+  directory: string,
+  { chartPath, values }: RenderRequest,
+  revision: number | undefined,
+): Promise<string> {
+  const prelude = preludeFor(values, revision);
+  if (!prelude) return chartPath;
+  const copy = join(directory, 'chart.tgz');
+  await writeWithPrelude(chartPath, prelude, copy);
+  return copy;
+}
+
+/** A history of one deployed revision, after which helm renders an upgrade. */
+function stub({ name, namespace }: ReleaseId, version: number): JsonObject {
+  const info = { status: 'deployed', last_deployed: '2000-01-01T00:00:00Z' };
+  return { name, namespace, version, info, chart: { metadata: { name, version: '0.0.0' } } };
+}

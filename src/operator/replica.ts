@@ -1,0 +1,82 @@
+import { randomBytes } from 'node:crypto';
+import { hostname } from 'node:os';
+import { messageOf } from '../api/failure.js';
+import { digestOf } from '../api/json.js';
+import { KubeClient } from '../kube/client.js';
+import { Election } from '../kube/leader.js';
+import { sleep } from '../kube/timing.js';
+import type { OperatorConfig } from '../release/config.js';
+import { Operator, type OperatorOptions } from '../release/operator.js';
+
+/** One running replica. */
+export interface Replica {
+  unreadyBecause(): string | undefined;
+  /** Resolves when the signal has fired and all has stopped. */
+  done: Promise<void>;
+}
+
+/** Replicas that act on the same releases share a lease, and each shard has its own. */
+function leaseName({ selector, watchNamespaces }: Pick<OperatorConfig, 'selector' | 'watchNamespaces'>): string {
+  if (!selector && watchNamespaces.length === 0) return 'windvane';
+  return `windvane-${digestOf([selector?.replaceAll(' ', '') ?? '', [...watchNamespaces].sort()]).slice(0, 10)}`;
+}
+
+/** Runs the operator until the signal fires. With an election, a replica that loses the lease stands by again. */
+export function runReplica(
+  options: OperatorOptions & { election?: { durationSeconds?: number } | undefined },
+  signal: AbortSignal,
+): Replica {
+  const { config, logger, metrics } = options;
+  let operator: Operator | undefined;
+  let election: Election | undefined;
+
+  const operateUntil = async (end: () => Promise<void>, beforeWrite?: () => void): Promise<void> => {
+    operator = new Operator({ ...options, beforeWrite });
+    try {
+      await end();
+    } finally {
+      await operator.stop();
+      operator = undefined;
+    }
+  };
+
+  const contend = async (durationSeconds: number | undefined): Promise<void> => {
+    const client = new KubeClient(options.connection, {
+      onRequest: (verb, code) => metrics.apiRequests.inc({ verb: `LEASE-${verb}`, code }),
+    });
+    const lease = { namespace: config.operatorNamespace, name: leaseName(config) };
+    const identity = `${hostname()}_${randomBytes(4).toString('hex')}`;
+    const contest = new Election(client, {
+      ...lease,
+      identity,
+      durationSeconds,
+      onError: (error) => logger.warn({ lease }, `lease: ${messageOf(error)}`),
+    });
+    election = contest;
+    try {
+      for (;;) {
+        logger.info({ lease }, 'standing by');
+        await contest.acquire(signal);
+        logger.info({ lease }, 'leading');
+        await operateUntil(() => contest.hold(signal), contest.assertLeading);
+        logger.warn({ lease }, 'lost the lease');
+      }
+    } finally {
+      await contest.release();
+      await client.close();
+    }
+  };
+
+  const forEver = async (): Promise<void> => {
+    for (;;) await sleep(Number.POSITIVE_INFINITY, signal);
+  };
+  const done = (options.election ? contend(options.election.durationSeconds) : operateUntil(forEver)).catch(
+    (error: unknown) => {
+      if (error !== signal.reason) throw error;
+    },
+  );
+  // A standby is ready, or a rolling update would wait for a lease that the old leader still holds.
+  const unreadyBecause = (): string | undefined =>
+    election?.refusal ? `the lease cannot be used: ${election.refusal.message}` : operator?.unreadyBecause();
+  return { done, unreadyBecause };
+}

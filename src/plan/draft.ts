@@ -1,0 +1,77 @@
+import type { JsonObject } from '../api/json.js';
+import { type History, lastDeployed, nextRevision } from '../helm/records/history.js';
+import type { Release } from '../helm/records/release.js';
+import { postRender, withRestart } from '../helm/render/post-render.js';
+import type { Renderer, RenderRequest } from '../helm/render/renderer.js';
+import type { Turn } from '../helm/render/slots.js';
+import type { ReleaseAccess } from '../rollout/context.js';
+import type { OpenChart } from '../source/types.js';
+import { overlaid } from '../values/merge.js';
+import { withRecordedValues } from '../values/recorded.js';
+import { refuseUnansweredApis } from './unanswered-apis.js';
+
+/**
+ * Renders keep pace with a busy managing cluster, or they would pile up in memory. Each waits this long for it at most.
+ * None waits for a remote cluster, since it does so in a slot that other clusters' releases need.
+ */
+const MAX_PACING_MS = 5000;
+
+/** What a render is made from. */
+export interface Draft extends Turn {
+  renderer: Renderer;
+  chart: OpenChart;
+  values: JsonObject;
+}
+
+/** Where a render stands in the release's history. */
+export interface Position {
+  revision: number;
+  upgrade: boolean;
+}
+
+/** Until something has been deployed, every revision is an install. */
+export function nextPosition(history: History): Position {
+  return { revision: nextRevision(history), upgrade: lastDeployed(history) !== undefined };
+}
+
+function requestFor({ id, settings, client }: ReleaseAccess, draft: Draft, position: Position): RenderRequest {
+  const { chart, values, priority, signal } = draft;
+  return {
+    ...id,
+    ...position,
+    chartPath: chart.archivePath,
+    values: overlaid(chart.parentNulls, values),
+    skipSchemaValidation: settings.skipSchemaValidation,
+    kubeconfig: async () => {
+      if (!settings.kubeConfig) await client.caughtUp(MAX_PACING_MS, signal);
+      return client.kubeconfig();
+    },
+    priority,
+    signal,
+  };
+}
+
+/** What the chart renders, before any post-rendering. */
+export async function renderChart(access: ReleaseAccess, draft: Draft, position: Position): Promise<Release> {
+  const request = requestFor(access, draft, position);
+  // Helm does not say what it saw, so an API must answer on both sides of its look.
+  await refuseUnansweredApis(access.cluster, { ...draft, request });
+  const rendered = await draft.renderer.render(request);
+  await refuseUnansweredApis(access.cluster, { ...draft, request });
+  return withRecordedValues(rendered, draft.values);
+}
+
+/** The objects and hooks that the chart renders where `lookup` finds nothing. */
+export async function renderWithoutLookups(access: ReleaseAccess, draft: Draft, position: Position): Promise<string> {
+  const [kubeVersion, { served }] = await Promise.all([
+    access.cluster.version(),
+    access.cluster.discovery.apiVersions(),
+  ]);
+  return draft.renderer.offline(requestFor(access, draft, position), { kubeVersion, apiVersions: served });
+}
+
+export async function render(access: ReleaseAccess, draft: Draft, position: Position): Promise<Release> {
+  const { settings } = access;
+  const release = await postRender(draft.renderer, await renderChart(access, draft, position), settings, draft.signal);
+  return settings.recreatePods && position.upgrade ? withRestart(release) : release;
+}

@@ -1,0 +1,104 @@
+import { readableObjects } from '../helm/manifest.js';
+import { isMarkedKeep, withOwnership } from '../helm/ownership.js';
+import { currentLife, type History, lastDeployed, liveRevisions, type RecordInfo } from '../helm/records/history.js';
+import type { Release } from '../helm/records/release.js';
+import type { Revisions } from '../helm/records/revisions.js';
+import { isCrd, type KubeObject, LAST_APPLIED } from '../kube/objects.js';
+import { narrowedFields } from '../objects/crd-schema.js';
+import type { Candidate } from '../objects/gate.js';
+import { placeStored } from '../objects/identity.js';
+import { ownersAt } from '../objects/managed-fields.js';
+import type { ReleaseAccess } from '../rollout/context.js';
+import { allSettled } from '../rollout/waits.js';
+
+/** What is known of the `crds/` that the release's former tool installed, since Helm puts no mark on them. */
+interface Adopted {
+  /** The root chart's, by name. */
+  crds: Map<string, KubeObject>;
+  /** Epoch ms. */
+  installedAt: number;
+}
+
+/** What the revisions before the one at work say. All maps are by an object's identity. */
+export interface Earlier {
+  /** Each version of each object, hooks included, whose fields may still be in the cluster. */
+  versions: Map<string, KubeObject[]>;
+  /** As the last deployed revision has them. */
+  deployed: Map<string, KubeObject>;
+  /** The objects that may still be in the cluster, of which those that the next revision lacks are pruned. */
+  objects: Candidate[];
+  adopted: Adopted | undefined;
+}
+
+/** Helm waits a minute at most for `crds/`, and then writes the first record. */
+const CRDS_AHEAD_MS = 120_000;
+
+/** The CRDs in the stored chart's own `crds/`. A record holds no subcharts, and a large one sheds its files. */
+export function storedCrds(release: Release | undefined): KubeObject[] {
+  const files = (release?.chart.files ?? []).filter(({ name }) => /^crds\/.*\.(ya?ml|json)$/.test(name));
+  return files.flatMap(({ data }) => readableObjects(Buffer.from(data ?? '', 'base64').toString())).filter(isCrd);
+}
+
+/** The helm CLI may leave a field that its revision dropped, so this reaches back to the last that Windvane deployed. */
+function recordsWithFields(history: History): History {
+  const own = lastDeployed(history.filter(({ marks }) => marks.action)) ?? lastDeployed(history);
+  const since = Math.min(own?.revision ?? 0, lastDeployed(history)?.revision ?? 0);
+  return currentLife(history).filter(({ revision }) => revision >= since);
+}
+
+/** The revision that was adopted, or is about to be. */
+function adoptedRecord(history: History): RecordInfo | undefined {
+  const life = currentLife(history);
+  if (!life.some(({ marks }) => marks.revision)) return life.at(-1);
+  return life.find(({ marks }) => marks.revision && !marks.action);
+}
+
+function adoptedIn(release: Release | undefined): Adopted {
+  const crds = new Map(storedCrds(release).map((crd) => [crd.metadata.name, crd]));
+  return { crds, installedAt: Date.parse(release?.info.first_deployed ?? '') };
+}
+
+/** Reads the revisions before this one, or with no number, all. */
+export async function loadEarlier(
+  context: ReleaseAccess & { revisions: Revisions },
+  before = Number.POSITIVE_INFINITY,
+): Promise<Earlier> {
+  const history = context.revisions.store.history.filter(({ revision }) => revision < before);
+  const records = recordsWithFields(history);
+  const loaded = await allSettled(records.map((record) => context.revisions.load(context.client, record)));
+  const first = adoptedRecord(history);
+  const origin = first && (loaded[records.indexOf(first)] ?? (await context.revisions.load(context.client, first)));
+  const adopted = origin && adoptedIn(origin.release);
+  const earlier: Earlier = { versions: new Map(), deployed: new Map(), objects: [], adopted };
+  const objects = new Map<string, Candidate>();
+  const add = (id: string, object: KubeObject): unknown =>
+    earlier.versions.set(id, [...(earlier.versions.get(id) ?? []), object]);
+  for (const [index, record] of records.entries()) {
+    const release = loaded[index]?.release;
+    const isLive = liveRevisions(history).includes(record);
+    for (const { object, ...address } of await placeStored(context, readableObjects(release?.manifest))) {
+      const owned = withOwnership(object, context.id);
+      add(address.id, owned);
+      if (record === lastDeployed(history)) earlier.deployed.set(address.id, owned);
+      // The newest manifest that has an object says whether to keep it.
+      if (isLive) objects.set(address.id, { ...address, keep: isMarkedKeep(object) });
+    }
+    const hooks = (release?.hooks ?? []).flatMap((hook) => readableObjects(hook.manifest));
+    for (const { id, object } of await placeStored(context, hooks)) add(id, object);
+  }
+  return { ...earlier, objects: [...objects.values()] };
+}
+
+/** Whether a live CRD is one that the release's former tool installed from `crds/`, with nothing added by others. */
+export function isAdoptedCrd({ adopted }: Earlier, live: KubeObject): boolean {
+  if (!adopted || !isCrd(live)) return false;
+  const writers = ownersAt(live, ['spec', 'versions']);
+  // Tools that embed Helm create a CRD with a plain write, where kubectl and its like apply it.
+  if (live.metadata.annotations?.[LAST_APPLIED] || writers.others.some(({ operation }) => operation === 'Apply'))
+    return false;
+  const installed = adopted.crds.get(live.metadata.name);
+  if (installed) return narrowedFields(live, installed).length === 0;
+  // Of a subchart's, only its writer and its age tell.
+  const lead = adopted.installedAt - Date.parse(live.metadata.creationTimestamp ?? '');
+  return lead >= 0 && lead < CRDS_AHEAD_MS && writers.includeHelm;
+}

@@ -1,0 +1,161 @@
+import { dig, type Json, objectsAt, stringAt } from '../api/json.js';
+import { ignoring } from '../kube/errors.js';
+import { groupOf, isBuiltIn, isKind, type KubeObject } from '../kube/objects.js';
+import { definitionOf, versionsOf } from '../objects/identity.js';
+import type { Rejection } from '../objects/rejections.js';
+import type { ReleaseAccess } from '../rollout/context.js';
+import { freeingQuota } from './quota.js';
+
+/** One object that a revision creates, changes or prunes. */
+export type Effect =
+  { before: KubeObject; after?: KubeObject } | { before?: KubeObject | undefined; after: KubeObject };
+
+/** All that a revision does which may change the server's answer for some object. */
+export interface Outlook {
+  effects: Effect[];
+  /** All its objects, changed or not. */
+  own: readonly KubeObject[];
+  /** Whether a hook's Job or Pod is still to run first, which may make or delete anything. */
+  runsTasks: boolean;
+}
+
+/** An object that the server refuses, and why. */
+export interface Refusal {
+  object: KubeObject;
+  rejection: Rejection;
+  /** What the admission policy that denies it reads its settings from. With no name, they are selected by label. */
+  parameters?: { kind: string | undefined; name: string | undefined } | undefined;
+}
+
+const TAKEN = /already allocated|failed to allocate/;
+const MISSING = /" not found|no PriorityClass with name/;
+const ADMISSION_GROUP = 'admissionregistration.k8s.io';
+const WORKLOADS = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps'];
+
+/** A rejection with what the forecast needs to know of it. A policy that the account may not read tells nothing. */
+export async function refusalOf({ client }: ReleaseAccess, object: KubeObject, rejection: Rejection): Promise<Refusal> {
+  const [, policyName, bindingName] =
+    /ValidatingAdmissionPolicy '([^']+)' with binding '([^']+)'/.exec(rejection.message) ?? [];
+  if (!policyName || !bindingName) return { object, rejection };
+  const read = (plural: string, name: string): Promise<KubeObject | undefined> =>
+    client.get(`/apis/${ADMISSION_GROUP}/v1/${plural}/${encodeURIComponent(name)}`).catch(ignoring(403));
+  const [policy, binding] = await Promise.all([
+    read('validatingadmissionpolicies', policyName),
+    read('validatingadmissionpolicybindings', bindingName),
+  ]);
+  const parameters = {
+    kind: stringAt(policy, 'spec', 'paramKind', 'kind'),
+    name: stringAt(binding, 'spec', 'paramRef', 'name'),
+  };
+  return { object, rejection, parameters };
+}
+
+/** The ports and addresses that only one Service can have. */
+function allocationsOf(service: KubeObject | undefined): Json[] {
+  if (!service || !isKind(service, 'Service')) return [];
+  const ports = objectsAt(service, 'spec', 'ports').map((port) => port.nodePort);
+  const all = [...ports, dig(service, 'spec', 'healthCheckNodePort'), dig(service, 'spec', 'clusterIP')];
+  return all.flatMap((value) => (value && value !== 'None' ? [value] : []));
+}
+
+/** What a refused object needs and this effect lets go of. */
+export function freedBy({ before, after }: Effect, { object, rejection }: Refusal): Json[] {
+  if (!TAKEN.test(rejection.message)) return [];
+  const [needed, kept] = [allocationsOf(object), allocationsOf(after)];
+  return allocationsOf(before).filter((value) => needed.includes(value) && !kept.includes(value));
+}
+
+/** Whether the refusal speaks of this other object: by its name, or of a webhook or account that it stands for. */
+function mentions({ object, rejection: { message } }: Refusal, other: KubeObject): boolean {
+  const words = new Set([...message.split(/[^\w.:-]+|: /), ...message.split(/[^\w-]+/)]);
+  const hasKind = message.toLowerCase().replaceAll(' ', '').includes(other.kind.toLowerCase());
+  const { name } = other.metadata;
+  // Every refusal has the object's own name and namespace in it, which other objects often share.
+  const isShared = name === object.metadata.name || name === object.metadata.namespace;
+  if (words.has(name) && (!isShared || (hasKind && other.kind !== object.kind) || message.includes(`//${name}.`)))
+    return true;
+  return [...objectsAt(other, 'webhooks'), ...objectsAt(other, 'subjects')].some((part) =>
+    words.has(String(part.name)),
+  );
+}
+
+function defines(other: KubeObject, { object, rejection }: Refusal): boolean {
+  if (isKind(other, 'APIService.apiregistration.k8s.io'))
+    return stringAt(other, 'spec', 'group') === groupOf(object.apiVersion);
+  const isServed =
+    rejection.reason !== 'UnknownKind' || versionsOf(other).includes(object.apiVersion.split('/')[1] ?? '');
+  return definitionOf(object, [other]) !== undefined && isServed;
+}
+
+/** Admission's refusals often name no object: a limit, a namespace's policy, or what a class allows. */
+function governs({ before, after }: Effect, { object, rejection: { reason, message } }: Refusal): boolean {
+  const other = after ?? before;
+  if (!other || reason !== 'Forbidden' || /cannot \w+ resource|quota/.test(message)) return false;
+  if (isKind(other, 'LimitRange')) return other.metadata.namespace === object.metadata.namespace;
+  if (isKind(other, 'Namespace')) return after?.metadata.name === object.metadata.namespace;
+  const isClass = after !== undefined && isKind(after, 'StorageClass.storage.k8s.io');
+  return isClass && after.metadata.name === stringAt(object, 'spec', 'storageClassName');
+}
+
+function isParameter(other: KubeObject, { parameters }: Refusal): boolean {
+  return parameters?.kind === other.kind && (parameters.name ?? other.metadata.name) === other.metadata.name;
+}
+
+/** A name in a refusal is reason to try a write. A deletion cannot be taken back, so it must be the rule or a rival. */
+function standsInTheWay(going: KubeObject, refusal: Refusal): boolean {
+  const isRival = going.kind === refusal.object.kind && refusal.rejection.reason === 'Denied';
+  const isRule = groupOf(going.apiVersion) === ADMISSION_GROUP || isKind(going, 'ResourceQuota');
+  return (isRival || isRule) && mentions(refusal, going);
+}
+
+function concernsObjectAlone({ object, rejection: { reason, message } }: Refusal): boolean {
+  if (reason === 'Invalid') return isBuiltIn(object) && !TAKEN.test(message) && !MISSING.test(message);
+  return reason === 'ObjectConflict' || reason === 'ImmutableField';
+}
+
+/** The effects of a revision that could end a refusal. */
+export function curesOf(refusal: Refusal, { effects }: Outlook): Effect[] {
+  if (concernsObjectAlone(refusal)) return [];
+  const { reason, message } = refusal.rejection;
+  const namesOthers = reason !== 'UnknownKind' && (reason !== 'Invalid' || MISSING.test(message));
+  const others = effects.filter(({ after }) => after !== refusal.object);
+  const { kind, metadata } = refusal.object;
+  const peers = others.filter(
+    ({ before }) => before?.kind === kind && before.metadata.namespace === metadata.namespace,
+  );
+  const isCure = (effect: Effect): boolean => {
+    const { before, after } = effect;
+    if (freedBy(effect, refusal).length > 0 || governs(effect, refusal)) return true;
+    if (!after) return namesOthers && before !== undefined && standsInTheWay(before, refusal);
+    return (namesOthers && mentions(refusal, after)) || defines(after, refusal) || isParameter(after, refusal);
+  };
+  return [...others.filter(isCure), ...freeingQuota(message, peers)];
+}
+
+/** Whether the webhook that refuses is the revision's own, so that its new pods may answer otherwise. */
+export function awaitsOwnWebhook(refusal: Refusal, { own, effects }: Outlook): boolean {
+  const { reason } = refusal.rejection;
+  const rolls = effects.some(({ before, after }) => before && after && isKind(after, ...WORKLOADS));
+  if (reason !== 'WebhookUnavailable' && !(reason === 'Denied' && rolls)) return false;
+  const isWebhook = (other: KubeObject): boolean => isKind(other, 'Service') || other.webhooks !== undefined;
+  return own.some((other) => (isWebhook(other) ? mentions(refusal, other) : defines(other, refusal)));
+}
+
+/** What a hook's Job is commonly for: installing a kind, making what is missing, or deleting what is in the way. */
+function mayBeCuredByTask({ object, rejection: { reason, message } }: Refusal): boolean {
+  if (reason === 'UnknownKind') return !isBuiltIn(object);
+  if (reason === 'Invalid') return !isBuiltIn(object) || TAKEN.test(message) || MISSING.test(message);
+  return reason === 'ImmutableField' || MISSING.test(message);
+}
+
+/**
+ * Preflight is a forecast. A refusal that concerns the object alone stops the revision. One that depends on other
+ * objects stops it only if the revision does nothing that could cure it.
+ */
+export function mayBeCured(refusal: Refusal, outlook: Outlook): boolean {
+  return (
+    curesOf(refusal, outlook).length > 0 ||
+    awaitsOwnWebhook(refusal, outlook) ||
+    (outlook.runsTasks && mayBeCuredByTask(refusal))
+  );
+}

@@ -1,0 +1,226 @@
+import { sameJson } from '../api/json.js';
+import { ANNOTATIONS } from '../api/release.js';
+import { verdictOf } from '../health/readiness/verdicts.js';
+import { isHookObject, owningRelease } from '../helm/ownership.js';
+import { hasCode } from '../kube/errors.js';
+import { isBuiltIn, isKind, type KubeObject, keyOf } from '../kube/objects.js';
+import { type Applied, applyObject } from '../objects/apply.js';
+import type { Scalers } from '../objects/autoscaling.js';
+import { claimantOf, wasMadeBy } from '../objects/claims.js';
+import { declares } from '../objects/crd-schema.js';
+import { contentOf, isSameContent } from '../objects/differences.js';
+import { type Candidate, judge } from '../objects/gate.js';
+import { type Address, addressOf, definitionOf, isServed, type Placed, readLive } from '../objects/identity.js';
+import { needsFolding } from '../objects/managed-fields.js';
+import { threeWayMerge } from '../objects/merge.js';
+import { type Rejection, refusal, rejection, rejectionFrom, withChangedFields } from '../objects/rejections.js';
+import { withoutNullLists } from '../objects/untidy.js';
+import { Writer } from '../objects/writes.js';
+import type { ReleaseAccess, RolloutContext } from '../rollout/context.js';
+import { allSettled } from '../rollout/waits.js';
+import { type Earlier, isAdoptedCrd } from './earlier.js';
+import { type Effect, mayBeCured, type Outlook, refusalOf } from './forecast.js';
+
+/** What applying one object will take. */
+export interface Step {
+  placed: Placed;
+  earlier: readonly KubeObject[];
+  action: 'none' | 'create' | 'update' | 'recreate';
+  live?: KubeObject | undefined;
+  /** The object as a dry run says it will be or, where the server cannot say yet, as the three-way rule does. */
+  after?: KubeObject | undefined;
+  /** The dry run, if it showed that nothing need be written. */
+  verified?: Applied | undefined;
+}
+
+/** All that a revision will do to its objects. */
+export interface Preflight {
+  steps: Step[];
+  /** The earlier revisions' objects that this one lacks. */
+  leftovers: Candidate[];
+  /** Those of them that exist and may be deleted. */
+  deletions: (Candidate & { live: KubeObject })[];
+  scalers: Scalers;
+  outlook: Outlook;
+}
+
+export type PreflightContext = ReleaseAccess & Pick<RolloutContext, 'requests'>;
+
+export interface PreflightOptions {
+  earlier: Earlier;
+  /** Whether to ask the server if it would take the objects that do not exist yet, too. */
+  dryRun: boolean;
+  /** Whether an object is known to be live just as wanted. */
+  isCurrent(placed: Placed): boolean;
+  /** Whether the chart still has an object that has left its templates: in `crds/`, or as a hook. */
+  hasMoved(id: string): boolean;
+  /** What the revision brings before its objects: CRDs and hooks. A dry run cannot see their effect. */
+  ahead: readonly KubeObject[];
+  /** The hook objects that the revision will create, to be checked in the dry run. */
+  hooks?: readonly Placed[];
+}
+
+type Looked = Step & { refused?: Rejection | undefined };
+
+export function unknownKind({ cluster }: ReleaseAccess, { ref }: Placed): Rejection {
+  const served = cluster.discovery.alternatives(ref);
+  const advice =
+    served.length > 0
+      ? `it serves ${ref.kind} as ${served.join(' and ')}, so the chart needs updating`
+      : 'install its CRD first';
+  return rejection(ref, 'UnknownKind', `the cluster does not serve ${ref.kind} in ${ref.apiVersion}; ${advice}`);
+}
+
+/** Whether an object that no release's templates claim is this release's all the same, from whatever part of its chart. */
+export function isOurs(access: ReleaseAccess, id: string, live: KubeObject, earlier: Earlier): boolean {
+  return (
+    claimantOf(live) === keyOf(access.id) ||
+    // Someone may have stripped the marks, and Helm puts none on its hooks and `crds/`.
+    wasMadeBy(access, live) ||
+    earlier.deployed.has(id) ||
+    isAdoptedCrd(earlier, live) ||
+    (isHookObject(live) && Boolean(earlier.versions.get(id)?.some(isHookObject)))
+  );
+}
+
+function conflictOver(
+  context: PreflightContext,
+  { id, ref }: Placed,
+  live: KubeObject,
+  earlier: Earlier,
+): Rejection | undefined {
+  const owner = owningRelease(live);
+  if (owner && owner !== keyOf(context.id))
+    return rejection(ref, 'ObjectConflict', `it belongs to the release ${owner}`);
+  const isOwnNamespace =
+    isKind(ref, 'Namespace') && ref.name === context.id.namespace && context.settings.createNamespace;
+  if (isOurs(context, id, live, earlier) || isOwnNamespace || context.requests.adoptObjects) return undefined;
+  return rejection(
+    ref,
+    'ObjectConflict',
+    `it exists and belongs to no release; to take it over, annotate the HelmRelease with ${ANNOTATIONS.adoptObjects}: "true"`,
+  );
+}
+
+/** Only what is wrong with the hook itself: what it needs may come just before it, and its last run is replaced. */
+async function faultsOfHook(context: PreflightContext, hook: Placed): Promise<Rejection[]> {
+  if (!isServed(hook) || !isBuiltIn(hook.ref) || !hook.ref.name) return [];
+  const fault = await faultOfReplacement(context, hook);
+  const outlook = { effects: [], own: [], runsTasks: true };
+  return fault?.reason === 'Invalid' && !mayBeCured({ object: hook.object, rejection: fault }, outlook) ? [fault] : [];
+}
+
+/** An immutable field hides every other fault. A create is validated and admitted before its name is found taken. */
+export async function faultOfReplacement(
+  access: ReleaseAccess,
+  placed: Placed & Address,
+): Promise<Rejection | undefined> {
+  try {
+    await new Writer(access, placed, true).create(placed.object);
+    return undefined;
+  } catch (error) {
+    if (hasCode(error, 409)) return undefined;
+    const tidied = withoutNullLists(placed.object);
+    if (tidied) return faultOfReplacement(access, { ...placed, object: tidied });
+    const refused = rejectionFrom(placed.ref, error);
+    // The object that is to go still holds its share of these.
+    return /already allocated|exceeded quota/.test(refused.message) ? undefined : refused;
+  }
+}
+
+/** Applying does nothing for a Job or Pod that has failed. */
+export function hasFailed(live: KubeObject): boolean {
+  return isKind(live, 'Job.batch', 'Pod') && verdictOf(live).state === 'failed';
+}
+
+async function look(
+  context: PreflightContext,
+  placed: Placed,
+  options: PreflightOptions,
+  scalers: Scalers,
+): Promise<Looked> {
+  const wanted = placed.object;
+  const step: Looked = { placed, earlier: options.earlier.versions.get(placed.id) ?? [], action: 'create' };
+  // A watch may be behind, but the records tell of every revision that wrote something else.
+  if (options.isCurrent(placed) && step.earlier.every((version) => sameJson(version, wanted)))
+    return { ...step, action: 'none' };
+  try {
+    // The object may exist under another version than the one that this revision brings.
+    const address = isServed(placed) ? placed : await addressOf(context, placed.ref);
+    const live = address && (await readLive(context, address));
+    if (live) Object.assign(step, { live, action: hasFailed(live) ? 'recreate' : 'update' });
+    // An object of ours that no earlier revision names was written by this one, before a crash or a failure.
+    if (live && step.earlier.length === 0 && owningRelease(live)) step.earlier = [wanted];
+    const refused =
+      (live && conflictOver(context, placed, live, options.earlier)) ??
+      (isServed(placed) ? undefined : unknownKind(context, placed));
+    if (refused || !isServed(placed) || step.action === 'recreate' || !(live || options.dryRun))
+      return { ...step, refused };
+    const result = await applyObject(context, placed, { ...step, live, wanted }, { dryRun: true, scalers });
+    const { object: after, isOwned, dropped } = result;
+    const isDone = live && isOwned && dropped.length === 0 && !needsFolding(live) && isSameContent(live, after);
+    if (isDone && !live.metadata.deletionTimestamp)
+      return { ...step, action: 'none', verified: { ...result, object: live } };
+    // The dry run has met the old CRD.
+    const definition = definitionOf(wanted, [...options.ahead, ...scalers.wanted]);
+    const isSchemaToGrow = definition && dropped.some((path) => declares(definition, wanted, path));
+    return { ...step, after: isSchemaToGrow ? undefined : after };
+  } catch (error) {
+    const refused = withChangedFields(rejectionFrom(placed.ref, error), step.live, wanted);
+    if (refused.reason !== 'ImmutableField' || !context.settings.force || !isServed(placed))
+      return { ...step, refused };
+    return { ...step, action: 'recreate', refused: await faultOfReplacement(context, placed) };
+  }
+}
+
+function withForecast({ refused: _, ...step }: Looked): Step {
+  const { action, live, earlier, placed, after } = step;
+  return action === 'update' && live && !after
+    ? { ...step, after: threeWayMerge(live, earlier, placed.object).merged }
+    : step;
+}
+
+/** A chart's version is in every object's labels, and of all labels only a namespace's bear on other objects. */
+function effectsOf({ action, live, after, placed }: Step): Effect[] {
+  const substance = (object: KubeObject): KubeObject =>
+    isKind(object, 'Namespace') ? object : { ...contentOf(object), metadata: { name: '' } };
+  const isSame = action === 'none' || (live && after && isSameContent(substance(live), substance(after)));
+  return isSame ? [] : [{ before: live, after: placed.object }];
+}
+
+/** Looks at every object before any is changed. Throws, naming all of them, if some cannot be applied. */
+export async function preflight(
+  context: PreflightContext,
+  objects: readonly Placed[],
+  options: PreflightOptions,
+): Promise<Preflight> {
+  const ids = new Set(objects.map(({ id }) => id));
+  const leftovers = options.earlier.objects.filter(({ id }) => !ids.has(id) && !options.hasMoved(id));
+  const judged = leftovers.map(async (candidate) => {
+    const judgement = await judge(context, candidate, { purpose: 'upgrade', covers: 'all' }).catch((error: unknown) =>
+      Promise.reject(refusal([rejectionFrom(candidate.ref, error)])),
+    );
+    return judgement.verdict === 'allowed' ? [{ ...candidate, live: judgement.live }] : [];
+  });
+  const deletions = (await allSettled(judged)).flat();
+  const scalers = { wanted: objects.map(({ object }) => object), going: deletions.map(({ live }) => live) };
+  const looked = await allSettled(objects.map((placed) => look(context, placed, options, scalers)));
+  const steps = looked.map(withForecast);
+  const outlook = {
+    effects: [
+      ...options.ahead.map((after) => ({ after })),
+      ...steps.flatMap(effectsOf),
+      ...scalers.going.map((before) => ({ before })),
+    ],
+    own: [...options.ahead, ...scalers.wanted],
+    runsTasks: options.ahead.some((object) => isKind(object, 'Job.batch', 'Pod')),
+  };
+  const refusals = await allSettled(
+    looked.flatMap(({ placed, refused }) => (refused ? [refusalOf(context, placed.object, refused)] : [])),
+  );
+  const rejections = refusals.filter((each) => !mayBeCured(each, outlook)).map((each) => each.rejection);
+  const hooks = options.dryRun ? (options.hooks ?? []) : [];
+  rejections.push(...(await allSettled(hooks.map((hook) => faultsOfHook(context, hook)))).flat());
+  if (rejections.length > 0) throw refusal(rejections);
+  return { steps, leftovers, deletions, scalers, outlook };
+}

@@ -1,0 +1,139 @@
+import { Failure } from '../api/failure.js';
+import { dig, type Json, type JsonObject, sameJson } from '../api/json.js';
+import { parseManifest } from '../helm/manifest.js';
+import type { ChartFile, Release } from '../helm/records/release.js';
+import {
+  type Mismatch,
+  type Rendered,
+  renderedIn,
+  rendersAlike,
+  steadyMismatches,
+  textOf,
+} from '../helm/render/comparison.js';
+import { postRender } from '../helm/render/post-render.js';
+import { idOf, type KubeObject, refOf } from '../kube/objects.js';
+import { differences, formatPath } from '../objects/differences.js';
+import type { ReleaseAccess } from '../rollout/context.js';
+import { integersIn, printsDifferentlyAsDouble } from '../values/integers.js';
+import { mergeLayers } from '../values/merge.js';
+import { type Draft, type Position, renderChart, renderWithoutLookups } from './draft.js';
+import { isHarmless, withoutEmpties } from './harmless-differences.js';
+
+function contents(files: ChartFile[] | null | undefined): JsonObject {
+  return Object.fromEntries((files ?? []).map(({ name, data }) => [name, data ?? '']));
+}
+
+function sameChart({ chart: stored }: Release, { chart: fresh }: Release): boolean {
+  const outline = ({ metadata, templates, files }: Release['chart']): Json => ({
+    name: metadata.name,
+    // Flux puts a digest in the version's build metadata.
+    version: metadata.version.replace(/\+.*/, ''),
+    dependencies: (metadata.dependencies ?? []).map(({ name, version }) => [name ?? null, version ?? null]),
+    templates: contents(templates),
+    // Dotfiles and the like differ between a directory and its package, and no template reads them.
+    files: contents(files?.filter(({ name }) => !/^(\.|requirements\.lock$)/.test(name))),
+  });
+  return sameJson(outline(stored), outline(fresh));
+}
+
+function effectiveValues({ chart, config }: Release): Json | undefined {
+  return withoutEmpties(mergeLayers([{ merge: chart.values ?? {} }, { merge: config ?? {} }]));
+}
+
+/** Whether a revision that someone else made has the chart and values of a fresh render, as far as a record tells. */
+function hasSameInputs(stored: Release, fresh: Release, usesValuesFiles: boolean): boolean {
+  // Flux merges a chart's values files into its defaults, where Windvane counts them as the user's values.
+  const sameConfig = usesValuesFiles || sameJson(stored.config ?? {}, fresh.config ?? {});
+  const sameValues = sameConfig && sameJson(effectiveValues(stored), effectiveValues(fresh));
+  return sameValues && sameChart(stored, fresh);
+}
+
+function byId(release: Release): Record<string, KubeObject> {
+  return Object.fromEntries(
+    parseManifest(release.manifest ?? '').map(({ object }) => [
+      idOf({ ...refOf(object), namespace: undefined }),
+      object,
+    ]),
+  );
+}
+
+/** Whether the stored manifest already has what post-rendering changes. `plain` is `processed` before that step. */
+function hasPostRendering(stored: Release, plain: Release, processed: Release): boolean {
+  const result = byId(processed);
+  const unlike = differences(byId(stored), result).map(formatPath);
+  const touched = differences(byId(plain), result).map(formatPath);
+  return !touched.some((path) => unlike.some((other) => other.startsWith(path) || path.startsWith(other)));
+}
+
+/** A rollback stores the render of the revision that it goes back to. */
+function positionOf({ version, info }: Release): Position {
+  const revision = Number(/^Rollback to (\d+)$/.exec(info.description ?? '')?.[1] ?? version);
+  return { revision, upgrade: revision > 1 };
+}
+
+/** A record holds no subcharts, and does not tell an integer from a double. */
+function isBeyondRecord({ chart, values }: Draft): boolean {
+  return chart.hasSubcharts || integersIn(values).some(({ value }) => printsDifferentlyAsDouble(value));
+}
+
+/** The stored objects and hooks, with the chart's version as the fresh render has it: Flux adds a digest to it. */
+function storedObjects(stored: Release, fresh: Release): Rendered {
+  const [old, version] = [stored.chart.metadata.version, fresh.chart.metadata.version];
+  const inLabel = (text: string): string => text.replace('+', '_');
+  return renderedIn(
+    textOf(stored)
+      .replaceAll(old, () => version)
+      .replaceAll(inLabel(old), () => inLabel(version)),
+  );
+}
+
+/** The second render has no `lookup`, so that what the release's own objects now change is left out with what is random. */
+async function hasSameObjects(
+  access: ReleaseAccess,
+  draft: Draft,
+  { stored, plain, processed }: Record<'stored' | 'plain' | 'processed', Release>,
+): Promise<boolean> {
+  const position = positionOf(stored);
+  const again = await renderWithoutLookups(access, draft, position).catch(async (error: unknown) => {
+    if (!(error instanceof Failure)) throw error;
+    return textOf(await renderChart(access, draft, position));
+  });
+  const [before, fresh, result] = [
+    storedObjects(stored, plain),
+    renderedIn(textOf(plain)),
+    renderedIn(textOf(processed)),
+  ];
+  const isPostRendering = ({ path }: Mismatch): boolean => !sameJson(dig(fresh, ...path), dig(result, ...path));
+  return steadyMismatches(before, fresh, renderedIn(again)).every(
+    (found) => isHarmless(found) || isPostRendering(found),
+  );
+}
+
+/** Whether a revision that someone else made is what the draft would give, so that adopting it needs no upgrade. */
+export async function isRenderOf(access: ReleaseAccess, stored: Release, draft: Draft): Promise<boolean> {
+  const { settings } = access;
+  const plain = await renderChart(access, draft, positionOf(stored));
+  if (!hasSameInputs(stored, plain, Boolean(settings.chart.valuesFiles?.length))) return false;
+  const processed = await postRender(draft.renderer, plain, settings, draft.signal);
+  if (processed !== plain && !hasPostRendering(stored, plain, processed)) return false;
+  return !isBeyondRecord(draft) || hasSameObjects(access, draft, { stored, plain, processed });
+}
+
+/** Whether the draft's values render as `deployedValues` do, so that a revision made from those can stay. */
+export async function restatesRevision(
+  access: ReleaseAccess,
+  draft: Draft,
+  deployedValues: JsonObject,
+): Promise<boolean> {
+  const renderOf = async (values: JsonObject): Promise<string> =>
+    textOf(await renderChart(access, { ...draft, values }, { revision: 2, upgrade: true }));
+  try {
+    return await rendersAlike(
+      () => renderOf(deployedValues),
+      () => renderOf(draft.values),
+    );
+  } catch (error) {
+    if (error instanceof Failure && error.reason !== 'ClusterUnavailable') return false;
+    throw error;
+  }
+}

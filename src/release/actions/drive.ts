@@ -1,0 +1,86 @@
+import type { VouchedRender } from '../../api/status.js';
+import { type Marks, nextRevision } from '../../helm/records/history.js';
+import { fitRelease, type Release, renderDigest } from '../../helm/records/release.js';
+import type { StoredRecord } from '../../helm/records/store.js';
+import type { Preflight } from '../../plan/preflight.js';
+import { PlanOutdated } from '../../plan/undoings.js';
+import { beginRevision, ensureNamespace, trimHistory } from '../../rollout/begin.js';
+import { type Operation, type Run, runRevision } from '../../rollout/run.js';
+import { vouchedRender, vouchFor } from '../state/state.js';
+import type { ActionContext } from './context.js';
+
+export interface NewRevision {
+  release: Release;
+  action: Operation;
+  marks: Marks;
+  /** What status is to say of the render, besides its digest. */
+  terms: Omit<VouchedRender, 'revision' | 'digest'>;
+  preflight?: Preflight;
+}
+
+/** A pending revision, with nothing of its chart but the packed record. */
+export type Pending = Pick<Run, 'stored' | 'preflight' | 'isResumed'>;
+
+/** Vouches for a render in status, and only then writes its record. */
+export async function writeRevision(
+  context: ActionContext,
+  { release, action, marks, terms, preflight }: NewRevision,
+): Promise<Pending> {
+  const { notes, revisions, settings, signal } = context;
+  const { history } = revisions.store;
+  const fitted = await fitRelease({ ...release, version: nextRevision(history) });
+  signal.throwIfAborted();
+  vouchFor(notes, history, [{ ...terms, revision: fitted.version, digest: renderDigest(fitted) }]);
+  await context.saveState();
+  if (settings.createNamespace && action === 'install') await ensureNamespace(context);
+  return {
+    stored: await beginRevision(
+      context,
+      fitted,
+      action,
+      marks,
+      preflight?.steps.map((step) => step.placed.object),
+    ),
+    preflight,
+  };
+}
+
+/** Makes a failed revision pending again, as its next attempt. */
+export async function reopen(
+  { client, revisions }: ActionContext,
+  stored: StoredRecord,
+  action: Operation,
+): Promise<Pending> {
+  const marks = { attempt: String(Number(stored.info.marks.attempt ?? 1) + 1), tests: undefined, failure: undefined };
+  return { stored: await revisions.update(client, stored, { info: { status: `pending-${action}` }, marks }) };
+}
+
+/** Closes a revision for good. Without its inputs it is not retried, so the next pass makes a new plan. */
+async function abandon({ client, revisions, warn }: ActionContext, revision: number, why: string): Promise<void> {
+  const info = { status: 'failed', description: `Interrupted: ${why}` } as const;
+  const marks = { inputs: undefined, spec: undefined };
+  await revisions.update(client, await revisions.store.read(client, revision), { info, marks });
+  warn('PlanOutdated', `Revision ${revision} is given up and planned again, since ${why}`);
+}
+
+/** Takes a pending revision to deployed. It empties `pending.preflight`, so that it is not held through the wait. */
+export async function drive(context: ActionContext, pending: Pending): Promise<void> {
+  const { settings, notes, observed } = context;
+  const { revision, marks } = pending.stored.info;
+  const unasked = settings.approval === 'Never' && !marks.undoes;
+  const { approved, mayDelete = [], mayUndo = [], crds = [] } = vouchedRender(notes, revision) ?? {};
+  const run = Object.assign(pending, {
+    covers: unasked ? ('all' as const) : mayDelete,
+    mayUndo: approved ? mayUndo : undefined,
+    crds,
+    isOvertaken: async () => (await observed.history()).at(-1)?.revision !== revision,
+  });
+  await trimHistory(context);
+  try {
+    await runRevision(context, run);
+  } catch (error) {
+    if (!(error instanceof PlanOutdated)) throw error;
+    return abandon(context, revision, error.message);
+  }
+  await trimHistory(context);
+}

@@ -1,0 +1,127 @@
+import { Failure } from '../../api/failure.js';
+import { windowState } from '../../api/windows.js';
+import { currentLife, isPending } from '../../helm/records/history.js';
+import { fitRelease, type Release, renderDigest } from '../../helm/records/release.js';
+import { unlessAborted } from '../../kube/timing.js';
+import { applyCrds, preflightCrds } from '../../plan/crds.js';
+import { type Draft, nextPosition, render } from '../../plan/draft.js';
+import { loadEarlier } from '../../plan/earlier.js';
+import { planRollout, planStatus } from '../../plan/plan.js';
+import type { Step } from '../../plan/preflight.js';
+import { closeAsFailed, ensureNamespace } from '../../rollout/begin.js';
+import { driftKey, planHold, planKey } from '../decide/plans.js';
+import type { Inputs } from '../decide/snapshot.js';
+import { priorityOf } from '../demands.js';
+import { clearFailure, rememberOutside } from '../state/state.js';
+import { type ActionContext, inputMarks } from './context.js';
+import { drive, type Pending, writeRevision } from './drive.js';
+import { dropPlan, loadRender, saveRender } from './saved-plan.js';
+
+/** Runs `work` with the chart on disk. */
+export async function withDraft<T>(
+  { services, resource, snapshot, cluster, signal }: ActionContext,
+  inputs: Inputs,
+  work: (draft: Draft) => Promise<T>,
+): Promise<T> {
+  // Helm would wait for a dead cluster in a render slot, which other clusters' releases need.
+  if (snapshot.settings.kubeConfig) await unlessAborted(cluster.version(), signal);
+  const priority = priorityOf(resource, snapshot);
+  return services.source.use(inputs.request, inputs.chart, (chart) =>
+    work({ renderer: services.renderer, chart, values: inputs.values, priority, signal }),
+  );
+}
+
+async function writeCrds(context: ActionContext, steps: readonly Step[]): Promise<void> {
+  if (context.settings.createNamespace && steps.some((step) => step.placed.ref.namespace))
+    await ensureNamespace(context);
+  await applyCrds(context, steps);
+}
+
+/** Missing CRDs change what templates see, so they are created first, unless the whole install waits for approval. */
+async function renderAfresh(
+  context: ActionContext,
+  draft: Draft,
+  crds: Step[],
+): Promise<{ release: Release; crds: Step[] } | undefined> {
+  const position = nextPosition(context.revisions.store.history);
+  const missing = crds.filter((step) => step.action === 'create');
+  const renderNow = async (): Promise<Release> => fitRelease(await render(context, draft, position));
+  if (missing.length === 0 || (context.settings.approval === 'Always' && !position.upgrade))
+    return { release: await renderNow(), crds };
+  // A record that is too large, or values that are invalid, are refused before any change.
+  await renderNow().catch((error: unknown) => {
+    if (!(error instanceof Failure && error.reason === 'RenderFailed')) throw error;
+  });
+  if (await context.isOutdated()) return undefined;
+  await writeCrds(context, missing);
+  return { release: await renderNow(), crds: crds.filter((step) => !missing.includes(step)) };
+}
+
+/** Renders and plans. Gives the pending revision, or undefined if the plan is held or must wait for a dependency. */
+async function prepare(context: ActionContext, inputs: Inputs, draft: Draft): Promise<Pending | undefined> {
+  const { notes, snapshot, resource, tracker, requests } = context;
+  const home = context.services.clusters.local.client;
+  const key = planKey(snapshot, inputs.digest);
+  const { heldPlan } = notes.ledger;
+  const saved = heldPlan?.key === key ? await loadRender(home, resource, heldPlan.render) : undefined;
+  if (!saved) await dropPlan(home, resource, notes);
+  const earlier = await loadEarlier(context);
+  const chartCrds = await preflightCrds(context, draft, earlier);
+  // The plan may fail for lack of what the chart's copy has.
+  for (const message of chartCrds.kept) context.warn('CrdKept', message);
+  const rendered = saved
+    ? { release: saved, crds: chartCrds.steps }
+    : await renderAfresh(context, draft, chartCrds.steps);
+  if (!rendered) return undefined;
+  const { release, crds } = rendered;
+  const plan = await planRollout(context, release, {
+    crds: { ...chartCrds, steps: crds },
+    earlier,
+    isCurrent: (placed) => tracker.isCurrent(placed),
+  });
+  const status = planStatus(plan);
+  if (planHold({ ...snapshot, window: windowState(context.settings.windows ?? [], Date.now()) }, status)) {
+    clearFailure(notes);
+    if (!saved) await saveRender(home, resource, release);
+    notes.plan = status;
+    notes.ledger.heldPlan = {
+      key,
+      render: renderDigest(release),
+      generation: snapshot.generation,
+      drift: driftKey(snapshot),
+    };
+    return undefined;
+  }
+  // One apply may change a dependency just after this release, which by now has become known.
+  if (await context.isOutdated()) return undefined;
+  const approved = requests.approve === plan.id;
+  context.signal.throwIfAborted();
+  await writeCrds(context, crds);
+  if (approved) notes.lastHandled.approve = plan.id;
+  rememberOutside(notes, context.id.namespace, [
+    ...(notes.ledger.outside ?? []),
+    ...plan.preflight.steps.map((step) => step.placed.ref),
+  ]);
+  const pending = await writeRevision(context, {
+    release,
+    action: nextPosition(context.revisions.store.history).upgrade ? 'upgrade' : 'install',
+    marks: inputMarks(context, inputs),
+    terms: {
+      ...(approved && { approved, mayDelete: plan.destroys, mayUndo: plan.undoes }),
+      ...(chartCrds.digests.length > 0 && { crds: chartCrds.digests }),
+    },
+    preflight: plan.preflight,
+  });
+  for (const message of chartCrds.kept) context.remark('CrdKept', message);
+  await dropPlan(home, resource, notes);
+  // What the new CRDs accept could not be judged before.
+  return crds.length > 0 ? { stored: pending.stored } : pending;
+}
+
+/** Takes new inputs to a deployed revision, or to a held plan. */
+export async function rollOut(context: ActionContext, inputs: Inputs): Promise<void> {
+  const newest = currentLife(context.revisions.store.history).at(-1);
+  if (newest && isPending(newest)) await closeAsFailed(context, newest, 'the inputs changed');
+  const pending = await withDraft(context, inputs, (draft) => prepare(context, inputs, draft));
+  if (pending) await drive(context, pending);
+}

@@ -1,0 +1,53 @@
+import { stringAt } from '../../api/json.js';
+import { GROUP, type HelmRelease } from '../../api/release.js';
+import { packRelease, type Release, renderDigest, unpackRelease } from '../../helm/records/release.js';
+import { APPLY_PATCH, type KubeClient } from '../../kube/client.js';
+import { ignoring } from '../../kube/errors.js';
+import { pathOf, SECRETS } from '../../kube/objects.js';
+import type { Notes } from '../decide/snapshot.js';
+
+/** A held render is kept beside its HelmRelease, since the target namespace may not exist yet, and goes with it. */
+function pathFor({ metadata }: HelmRelease): string {
+  return pathOf(SECRETS, metadata.namespace, nameFor(metadata.name));
+}
+
+function nameFor(resourceName: string): string {
+  return `windvane.plan.v1.${resourceName}`;
+}
+
+export async function saveRender(client: KubeClient, resource: HelmRelease, release: Release): Promise<void> {
+  const {
+    apiVersion,
+    kind,
+    metadata: { name, uid },
+  } = resource;
+  const body = {
+    apiVersion: 'v1',
+    kind: 'Secret',
+    type: `${GROUP}/plan.v1`,
+    metadata: { name: nameFor(name), ownerReferences: [{ apiVersion, kind, name, uid }] },
+    data: { release: Buffer.from(await packRelease(release)).toString('base64') },
+  };
+  await client.request('PATCH', pathFor(resource), {
+    body,
+    contentType: APPLY_PATCH,
+    query: { fieldManager: 'windvane', force: true },
+  });
+}
+
+/** Undefined if it is gone, or is not what the ledger lists. */
+export async function loadRender(
+  client: KubeClient,
+  resource: HelmRelease,
+  digest: string,
+): Promise<Release | undefined> {
+  const encoded = stringAt(await client.get(pathFor(resource)), 'data', 'release');
+  const release = await unpackRelease(Buffer.from(encoded ?? '', 'base64').toString());
+  return release && renderDigest(release) === digest ? release : undefined;
+}
+
+export async function dropPlan(client: KubeClient, resource: HelmRelease, notes: Notes): Promise<void> {
+  if (notes.ledger.heldPlan) await client.request('DELETE', pathFor(resource)).catch(ignoring(404));
+  notes.plan = undefined;
+  notes.ledger.heldPlan = undefined;
+}

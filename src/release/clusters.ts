@@ -1,0 +1,151 @@
+import { Failure } from '../api/failure.js';
+import { digestOf } from '../api/json.js';
+import { HELM_RELEASES, type HelmRelease } from '../api/release.js';
+import { Cluster, type ClusterOptions } from '../health/cluster.js';
+import { type ClientOptions, KubeClient } from '../kube/client.js';
+import { hasCode, ignoring } from '../kube/errors.js';
+import { KubeconfigError, untrustedConnection } from '../kube/kubeconfig.js';
+import { NAMESPACES, pathOf, SECRETS, SERVICE_ACCOUNTS, secretData } from '../kube/objects.js';
+import { isBelow } from '../source/allowed-sources.js';
+import type { OperatorConfig } from './config.js';
+import type { Identity, ReadReference } from './inputs/references.js';
+
+export interface Identities {
+  /** For references, in the managing cluster. */
+  home: Identity;
+  /** For the release itself. */
+  target: Identity;
+  /** The managing cluster's id, when the target is another cluster. */
+  clusterId: string | undefined;
+}
+
+type Config = Pick<OperatorConfig, 'multiTenant' | 'defaultServiceAccount' | 'allowedClusters' | 'clusterId'>;
+
+function identity(cluster: Cluster, namespace: string, account: string | undefined): Identity {
+  const user = account && `system:serviceaccount:${namespace}:${account}`;
+  return { cluster, user, client: user ? cluster.client.as(user) : cluster.client };
+}
+
+/** The managing cluster, and one shared connection for each kubeconfig in use. */
+export class Clusters {
+  readonly local: Cluster;
+  readonly #remotes = new Map<string, Cluster>();
+  #id: string | undefined;
+
+  constructor(
+    client: KubeClient,
+    private readonly config: Config,
+    private readonly options: ClusterOptions & ClientOptions & { signal: AbortSignal },
+  ) {
+    this.local = new Cluster(client.until(options.signal), options);
+    this.#id = config.clusterId;
+  }
+
+  get watchCount(): number {
+    return [this.local, ...this.#remotes.values()].reduce((sum, cluster) => sum + cluster.watches.size, 0);
+  }
+
+  /** The operator itself, in the managing cluster. */
+  get operator(): Identity {
+    return identity(this.local, '', undefined);
+  }
+
+  /** Whether the release's own account may read another HelmRelease, and so depend on it. */
+  async mayRead(reader: HelmRelease, { metadata }: HelmRelease): Promise<boolean> {
+    const { user, client } = identity(this.local, reader.metadata.namespace, this.#homeAccount(reader));
+    if (!user) return true;
+    return client.get(pathOf(HELM_RELEASES, metadata.namespace, metadata.name)).then(
+      () => true,
+      (error: unknown) => ignoring(403)(error) ?? false,
+    );
+  }
+
+  /** Where a release lives and as whom it acts. Throws a `Failure` for what is missing or not allowed. */
+  async identitiesOf(release: HelmRelease, read: ReadReference): Promise<Identities> {
+    const { metadata, spec } = release;
+    const { namespace } = metadata;
+    const homeAccount = this.#homeAccount(release);
+    const home = identity(this.local, namespace, homeAccount);
+    // An uninstall goes on without the account: its bindings may outlive it.
+    if (
+      homeAccount &&
+      !metadata.deletionTimestamp &&
+      !(await read(this.operator, SERVICE_ACCOUNTS, namespace, homeAccount))
+    ) {
+      throw new Failure('ReferenceNotFound', `Waiting for ServiceAccount ${namespace}/${homeAccount}`);
+    }
+    if (!spec.kubeConfig) return { home, target: home, clusterId: undefined };
+    const { name, key = 'value' } = spec.kubeConfig.secretRef;
+    const secret = await read(home, SECRETS, namespace, name);
+    const kubeconfig = secret && secretData(secret)[key];
+    if (!kubeconfig)
+      throw new Failure('ReferenceNotFound', `Waiting for a kubeconfig in key ${key} of Secret ${namespace}/${name}`);
+    const remote = this.#remote(kubeconfig.toString(), `Secret ${namespace}/${name}`);
+    return { home, target: identity(remote, namespace, spec.serviceAccountName), clusterId: await this.#clusterId() };
+  }
+
+  /** Closes the remote connections that no release uses any more. */
+  async closeAllBut(inUse: ReadonlySet<Cluster | undefined>): Promise<void> {
+    const unused = [...this.#remotes].filter(([, cluster]) => !inUse.has(cluster));
+    for (const [key, cluster] of unused) {
+      this.#remotes.delete(key);
+      cluster.watches.stop();
+    }
+    await Promise.all(unused.map(([, cluster]) => cluster.client.close()));
+  }
+
+  async close(): Promise<void> {
+    this.local.watches.stop();
+    await this.closeAllBut(new Set());
+  }
+
+  /** Undefined means the operator's own rights, which multi-tenant mode never gives. */
+  #homeAccount({ spec }: HelmRelease): string | undefined {
+    const { defaultServiceAccount, multiTenant } = this.config;
+    const named = spec.kubeConfig ? undefined : spec.serviceAccountName;
+    return named || defaultServiceAccount || (multiTenant ? 'default' : undefined);
+  }
+
+  #remote(kubeconfig: string, origin: string): Cluster {
+    const key = digestOf(kubeconfig);
+    const known = this.#remotes.get(key);
+    if (known) return known;
+    try {
+      const connection = untrustedConnection(kubeconfig);
+      for (const url of [connection.server, connection.proxyUrl ?? []].flat()) this.#checkAllowed(url);
+      const client = new KubeClient(connection, this.options).until(this.options.signal);
+      const cluster = new Cluster(client, { ...this.options, namespaced: false });
+      this.#remotes.set(key, cluster);
+      return cluster;
+    } catch (error) {
+      throw error instanceof KubeconfigError ? new Failure('NotAllowed', `${origin}: ${error.message}`) : error;
+    }
+  }
+
+  #checkAllowed(address: string): void {
+    const { multiTenant, allowedClusters } = this.config;
+    const url = new URL(address);
+    if (
+      (!multiTenant && allowedClusters.length === 0) ||
+      allowedClusters.some((prefix) => isBelow(url, new URL(prefix)))
+    )
+      return;
+    throw new KubeconfigError(
+      `${url.origin} is not an allowed cluster; an administrator can add it with --allowed-cluster`,
+    );
+  }
+
+  async #clusterId(): Promise<string> {
+    try {
+      this.#id ??=
+        (await this.local.client.request('GET', pathOf(NAMESPACES, undefined, 'kube-system'))).metadata.uid ?? '';
+      return this.#id;
+    } catch (error) {
+      if (!hasCode(error, 403)) throw error;
+      throw new Failure(
+        'NotAllowed',
+        'the operator may not read the kube-system namespace, so remote clusters need its --cluster-id',
+      );
+    }
+  }
+}

@@ -1,0 +1,52 @@
+import type { FailureInfo } from '../../api/failure.js';
+import { digestOf } from '../../api/json.js';
+import { ANNOTATIONS } from '../../api/release.js';
+import type { PlanStatus } from '../../api/status.js';
+import { lastDeployed } from '../../helm/records/history.js';
+import type { Snapshot } from './snapshot.js';
+
+/** A saved render stays good while this is the same. */
+export function planKey({ history, settings }: Pick<Snapshot, 'history' | 'settings'>, inputs: string): string {
+  return digestOf([inputs, history.at(-1)?.uid, settings.recreatePods ?? false]);
+}
+
+/** Why an upgrade may not start now. An install is never held by a window. */
+export function windowHold({ window, history }: Snapshot): FailureInfo | undefined {
+  if (window.open || !lastDeployed(history)) return undefined;
+  const when =
+    window.opensAt === undefined
+      ? 'no window will open'
+      : `the next window opens at ${new Date(window.opensAt).toISOString().replace('.000', '')}`;
+  return { reason: 'OutsideWindow', message: `Upgrades are held; ${when}` };
+}
+
+/** Why a plan may not be applied now. An approval overrides the windows too. */
+export function planHold(snapshot: Snapshot, plan: PlanStatus): FailureInfo | undefined {
+  const { settings, requests, notes } = snapshot;
+  if (requests.approve === plan.id) return undefined;
+  const how = `annotate with ${ANNOTATIONS.approve}=${plan.id}`;
+  const stale =
+    requests.approve && requests.approve !== notes.lastHandled.approve
+      ? ' (the present annotation names another plan)'
+      : '';
+  if (settings.approval === 'Always' || (settings.approval === 'Destructive' && plan.destructive)) {
+    const risky = plan.changes.find((change) => change.destructive);
+    const risk = risky ? `; it would ${risky.action} ${risky.kind} ${risky.name}` : '';
+    return {
+      reason: 'AwaitingApproval',
+      message: `Plan ${plan.id} (${plan.summary}) needs approval${risk}. To apply it, ${how}${stale}`,
+    };
+  }
+  const closed = windowHold(snapshot);
+  return (
+    closed && {
+      ...closed,
+      message: `${closed.message}. To apply plan ${plan.id} (${plan.summary}) now, ${how}${stale}`,
+    }
+  );
+}
+
+/** A held plan is made again when this changes, since approving it would also undo the drift. */
+export function driftKey({ drift }: Pick<Snapshot, 'drift'>): string | undefined {
+  return drift?.length ? digestOf(drift.map(({ id, what }) => [id, what])) : undefined;
+}

@@ -1,0 +1,92 @@
+import type { FailureInfo, Problem } from '../../api/failure.js';
+import type { JsonObject } from '../../api/json.js';
+import type { Requests, Settings } from '../../api/release.js';
+import type { Ledger, PlanStatus, Status } from '../../api/status.js';
+import type { WindowState } from '../../api/windows.js';
+import type { Drift } from '../../health/drift/drift.js';
+import type { History } from '../../helm/records/history.js';
+import type { Chart, ChartRequest } from '../../source/types.js';
+import type { SourceState } from '../inputs/chart-follower.js';
+
+/** What the operator remembers of a release between passes. Status stores it, so it outlives the process. */
+export interface Notes {
+  ledger: Ledger;
+  failures: number;
+  /** Epoch ms. */
+  nextRetryAt: number | undefined;
+  /** What blocked the last failed attempt. */
+  problems: Problem[];
+  lastHandled: NonNullable<Status['lastHandled']>;
+  plan: PlanStatus | undefined;
+}
+
+export type Ownership =
+  /** There is no release, and no other resource claims the name. */
+  | { kind: 'free' }
+  | { kind: 'ours' }
+  /** A release exists, and no existing resource owns it. */
+  | { kind: 'unowned' }
+  | { kind: 'taken'; by: string };
+
+/** Merged values, and the digest of the inputs that have them. */
+export interface Digested {
+  values: JsonObject;
+  digest: string;
+}
+
+/** Inputs that are fully known, and so can be rendered. */
+export interface Inputs extends Digested {
+  chart: Chart;
+  request: ChartRequest;
+  redeploy: string | undefined;
+  /** Where that differs: the same with every number a double, and without the nulls that a client dropped. */
+  untyped?: Digested | undefined;
+}
+
+/** What the spec asks for, as far as that can be told now. */
+export interface Wanted {
+  /** A dependency that is not ready. */
+  blockedBy?: string | undefined;
+  /** A reference that is missing, or values that are invalid. */
+  fault?: FailureInfo | undefined;
+  spec?: string | undefined;
+  source?: SourceState | undefined;
+  inputs?: Inputs | undefined;
+  /** Changes with the spec and with what its references give. Undefined where it has none, or they have a fault. */
+  state?: string | undefined;
+  /** The inputs have just changed, and more of the same change may come until then. */
+  changingUntil?: number | undefined;
+}
+
+export interface Deletion {
+  /** The HelmRelease CRD itself is being deleted, which deletes every resource. */
+  crdIsGoing: boolean;
+  /** The resource's own namespace is being deleted, with the accounts and Secrets in it. */
+  namespaceIsGoing: boolean;
+  targetNamespaceIsGoing: boolean;
+  dependents: string[];
+}
+
+/** All that one decision is made from. */
+export interface Snapshot {
+  now: number;
+  generation: number;
+  settings: Settings;
+  requests: Requests;
+  notes: Readonly<Notes>;
+  deletion?: Deletion | undefined;
+  /** Why the release cannot even be looked at. The history is then empty and means nothing. */
+  inaccessible?: FailureInfo | undefined;
+  invalid?: FailureInfo | undefined;
+  history: History;
+  /** The revisions that the ledger vouches for, among those that a decision may use. */
+  vouched: ReadonlySet<number>;
+  ownership: Ownership;
+  /** Records in the namespace that `adopt-from` names. */
+  elsewhere: History;
+  wanted: Wanted;
+  window: WindowState;
+  /** Of the newest revision's objects. Undefined where they are not followed or could not be read. */
+  health?: Problem[] | undefined;
+  drift?: Drift[] | undefined;
+}

@@ -1,0 +1,87 @@
+import { Failure, type FailureInfo, messageOf } from '../../api/failure.js';
+import { fingerprint } from '../../api/json.js';
+import type { Settings } from '../../api/release.js';
+import { backoff } from '../../kube/timing.js';
+import type { Chart, ChartRequest, ChartSource } from '../../source/types.js';
+import type { Metrics } from '../../telemetry/metrics.js';
+
+export interface SourceState {
+  /** The last chart that this request gave. It stands through an outage. */
+  chart?: Chart | undefined;
+  /** Why the last check failed. */
+  fault?: FailureInfo | undefined;
+  failures: number;
+  checking: boolean;
+  nextCheckAt: number;
+}
+
+/** Checks one release's source in the background, so that a slow source never holds up a pass. */
+export class ChartFollower {
+  #key = '';
+  #state: SourceState = { failures: 0, checking: false, nextCheckAt: 0 };
+  #checkedAt = 0;
+  /** Set when an answer from before this time will not do. */
+  #wantedAt: number | undefined;
+
+  constructor(
+    private readonly source: ChartSource,
+    private readonly metrics: Metrics,
+    /** Told when a check has ended: `periodic` if nothing but the clock asked for it. */
+    private readonly wake: { inputs(): void; periodic(): void },
+    /** For a release found at start-up, any answer since then is fresh enough. */
+    private firstNotBefore: number | undefined,
+  ) {}
+
+  checkNow(): void {
+    this.#wantedAt = Date.now();
+  }
+
+  /** What is known for this request. If `mayFetch`, a check starts when one is due. */
+  follow(request: ChartRequest, settings: Settings, mayFetch: boolean): SourceState {
+    const key = fingerprint(request);
+    if (key !== this.#key) {
+      this.#key = key;
+      this.#state = { failures: 0, checking: false, nextCheckAt: 0 };
+      this.#wantedAt ??= this.firstNotBefore ?? Date.now();
+      this.firstNotBefore = undefined;
+    }
+    const state = this.#state;
+    if (!state.fault) state.nextCheckAt = this.#checkedAt + settings.intervalMs;
+    if (mayFetch && !state.checking && (this.#wantedAt !== undefined || Date.now() >= state.nextCheckAt)) {
+      // Releases of one source share a periodic check that another made a while ago.
+      const notBefore = this.#wantedAt ?? Date.now() - (state.fault ? 0 : settings.intervalMs / 2);
+      const wake = this.#wantedAt === undefined ? this.wake.periodic : this.wake.inputs;
+      this.#wantedAt = undefined;
+      void this.#check(state, request, settings, notBefore, wake);
+    }
+    return { ...state };
+  }
+
+  async #check(
+    state: SourceState,
+    request: ChartRequest,
+    settings: Settings,
+    notBefore: number,
+    wake: () => void,
+  ): Promise<void> {
+    const stopTimer = this.metrics.sourceSeconds.startTimer();
+    state.checking = true;
+    try {
+      Object.assign(state, { chart: await this.source.resolve(request, notBefore), fault: undefined, failures: 0 });
+    } catch (error) {
+      const failure = error instanceof Failure ? error : new Failure('SourceUnavailable', messageOf(error));
+      const pause = backoff(
+        ++state.failures,
+        settings.initialDelayMs,
+        Math.min(settings.maxDelayMs, settings.intervalMs),
+      );
+      state.fault = { reason: failure.reason, message: failure.message };
+      state.nextCheckAt = Date.now() + Math.max(pause, failure.retryAfterMs ?? 0);
+    }
+    stopTimer({ result: state.fault ? 'failure' : 'success' });
+    state.checking = false;
+    if (state !== this.#state) return;
+    this.#checkedAt = Date.now();
+    wake();
+  }
+}

@@ -1,0 +1,70 @@
+import { Failure } from '../../api/failure.js';
+import { digestOf, type JsonObject } from '../../api/json.js';
+import type { Settings } from '../../api/release.js';
+import type { History } from '../../helm/records/history.js';
+import { kustomizations } from '../../helm/render/post-render.js';
+import type { Chart, ChartRequest, OpenChart } from '../../source/types.js';
+import { asDoubles, integersIn, printsDifferentlyAsDouble } from '../../values/integers.js';
+import { type Layer, mergeLayers, parseValuesFile, utf8Text } from '../../values/merge.js';
+import type { Digested, Inputs } from '../decide/snapshot.js';
+import type { WrittenLayer } from './values-from.js';
+
+/** The parts of the inputs that need no chart. */
+export interface Ingredients {
+  request: ChartRequest;
+  reused: JsonObject;
+  layers: WrittenLayer[];
+  /** The digest of the redeploy token in force. */
+  redeploy: string | undefined;
+}
+
+/** The annotation's token or, once that is removed, the last one used: removing it redeploys nothing. */
+export function redeployMark(token: string | undefined, history: History): string | undefined {
+  return token === undefined
+    ? history.findLast((record) => record.marks.inputs)?.marks.redeploy
+    : digestOf(token).slice(0, 16);
+}
+
+export async function readValuesFiles(chart: OpenChart, paths: readonly string[]): Promise<Layer[]> {
+  const layers: Layer[] = [];
+  for (const path of paths) {
+    const content = await chart.readFile(path);
+    if (!content) throw new Failure('InvalidValues', `the chart has no file ${path}; correct chart.valuesFiles`);
+    const origin = `${path} in the chart`;
+    layers.push({ merge: parseValuesFile(utf8Text(content, origin), origin) });
+  }
+  return layers;
+}
+
+function mergedValues({ reused, layers }: Ingredients, files: readonly Layer[]): JsonObject {
+  return mergeLayers([{ merge: reused }, ...integersIn(reused), ...files, ...layers]);
+}
+
+/** Of the values that are integers, a digest covers only those that any template would print otherwise as doubles. */
+function digestWith(source: unknown, values: JsonObject, settings: Settings, redeploy: string | undefined): string {
+  const integers = integersIn(values).filter(({ value }) => printsDifferentlyAsDouble(value));
+  const covered = [source, asDoubles(values), kustomizations(settings), redeploy];
+  return digestOf(integers.length > 0 ? [...covered, integers] : covered);
+}
+
+/** Both digests are stored on records. A change to what they cover would upgrade every release. */
+export function inputsOf(ingredients: Ingredients, chart: Chart, files: readonly Layer[], settings: Settings): Inputs {
+  const { request, layers, redeploy } = ingredients;
+  const digested = (values: JsonObject): Digested => ({
+    values,
+    digest: digestWith(chart.digest, values, settings, redeploy),
+  });
+  const written = digested(mergedValues(ingredients, files));
+  const stored = layers.map((layer) => layer.stored ?? layer);
+  const mayDiffer = layers.some((layer) => layer.stored) || integersIn(written.values).length > 0;
+  const untyped = mayDiffer ? digested(asDoubles(mergedValues({ ...ingredients, layers: stored }, files))) : written;
+  return { ...written, chart, request, redeploy, untyped: untyped.digest === written.digest ? undefined : untyped };
+}
+
+/** Like the digest of the inputs, with where the chart is in place of what it holds. Credentials are no part of it. */
+export function specDigest(ingredients: Ingredients, settings: Settings): string {
+  const { location, digest, verify } = ingredients.request;
+  const place = location.kind === 'inline' ? location.archive.toString('base64') : location;
+  const source = [place, digest, verify?.provider, settings.chart.valuesFiles ?? []];
+  return digestWith(source, mergedValues(ingredients, []), settings, ingredients.redeploy);
+}

@@ -1,0 +1,99 @@
+import { Failure, type FailureInfo } from '../../api/failure.js';
+import { fingerprint, type JsonObject } from '../../api/json.js';
+import type { HelmRelease, Settings } from '../../api/release.js';
+import type { Chart, ChartRequest } from '../../source/types.js';
+import { asDoubles } from '../../values/integers.js';
+import type { Layer } from '../../values/merge.js';
+import type { Redactor } from '../../values/redactor.js';
+import type { Identities } from '../clusters.js';
+import type { Wanted } from '../decide/snapshot.js';
+import type { Services } from '../services.js';
+import type { ChartFollower } from './chart-follower.js';
+import { chartRequestOf, namesRepository } from './chart-request.js';
+import { checkForCycle, unmetDependency } from './dependencies.js';
+import { inputsOf, readValuesFiles, specDigest } from './digests.js';
+import type { ReadReference } from './references.js';
+import { valueLayers } from './values-from.js';
+
+/** The parts of the inputs that come from the release's own history. */
+export interface Carried {
+  reused: JsonObject;
+  redeploy: string | undefined;
+}
+
+/** The release's own faults become data; the cluster's are thrown on. */
+export function faultIn(error: unknown): FailureInfo {
+  if (error instanceof Failure && error.reason !== 'ClusterUnavailable')
+    return { reason: error.reason, message: error.message };
+  throw error;
+}
+
+/** Whether other objects have a say in the chart or its values. Credentials have none. */
+function hasReferences({ spec }: HelmRelease): boolean {
+  return Boolean(spec.valuesFrom?.length || spec.chart.configMapRef) || namesRepository(spec.chart);
+}
+
+/** Works out what one release's spec asks for. Once all is read, it makes no request until something changes. */
+export class InputsObserver {
+  #files: { key: string; layers: Layer[] } | undefined;
+
+  constructor(
+    private readonly services: Services,
+    private readonly tools: { read: ReadReference; follower: ChartFollower; redactor: Redactor; lookAgain(): void },
+  ) {}
+
+  async observe(
+    resource: HelmRelease,
+    settings: Settings,
+    identities: Identities,
+    { reused, redeploy }: Carried,
+  ): Promise<Wanted> {
+    const { releases, clusters, config } = this.services;
+    const context = {
+      ...this.tools,
+      ...identities,
+      releases,
+      operator: clusters.operator,
+      multiTenant: config.multiTenant,
+    };
+    this.tools.redactor.addValuesExcept(asDoubles(reused), [settings.values, settings.set]);
+    const wanted: Wanted = {};
+    try {
+      checkForCycle(resource, releases);
+      wanted.blockedBy = await unmetDependency(resource, context);
+      const ingredients = {
+        request: await chartRequestOf(resource, context),
+        layers: await valueLayers(resource, context),
+        reused,
+        redeploy,
+      };
+      const { request } = ingredients;
+      if (hasReferences(resource))
+        wanted.state = fingerprint([resource.metadata.generation, request.location, ingredients.layers]);
+      wanted.spec = specDigest(ingredients, settings);
+      wanted.source = this.tools.follower.follow(request, settings, !wanted.blockedBy && !settings.suspend);
+      const { chart } = wanted.source;
+      if (chart) {
+        const files = await this.#valuesFiles(request, chart, settings.chart.valuesFiles ?? []);
+        wanted.inputs = inputsOf(ingredients, chart, files, settings);
+      }
+    } catch (error) {
+      wanted.fault = faultIn(error);
+      // No watch tells of new rights, or of a source that is back.
+      if (wanted.fault.reason === 'NotAllowed' || wanted.fault.reason === 'SourceUnavailable') this.tools.lookAgain();
+    }
+    return wanted;
+  }
+
+  async #valuesFiles(request: ChartRequest, chart: Chart, paths: string[]): Promise<Layer[]> {
+    if (paths.length === 0) return [];
+    const key = [chart.digest, ...paths].join('\n');
+    if (this.#files?.key !== key) {
+      this.#files = {
+        key,
+        layers: await this.services.source.use(request, chart, (open) => readValuesFiles(open, paths)),
+      };
+    }
+    return this.#files.layers;
+  }
+}

@@ -1,0 +1,23 @@
+import { compilePredicate } from '../../api/cel.js';
+import { checkSpec, type HelmRelease } from '../../api/release.js';
+import { parseLabelSelector } from '../../api/selector.js';
+import { windowState } from '../../api/windows.js';
+
+/** Checks what admission cannot: selectors, CEL expressions and windows. */
+export async function checkResource({ spec }: HelmRelease): Promise<void> {
+  checkSpec(spec);
+  const checks = spec.healthChecks ?? [];
+  for (const target of [
+    ...(spec.protect ?? []),
+    ...[...checks, ...(spec.drift?.ignore ?? [])].map((rule) => rule.target),
+  ]) {
+    if (target?.labelSelector) parseLabelSelector(target.labelSelector);
+  }
+  for (const expression of [
+    ...checks.flatMap(({ ready, failed }) => [ready, failed]),
+    ...(spec.dependsOn ?? []).map(({ readyExpr }) => readyExpr),
+  ]) {
+    if (expression) await compilePredicate(expression);
+  }
+  windowState(spec.windows ?? [], 0);
+}

@@ -1,0 +1,31 @@
+import { objectsOfRevision } from '../../health/drift/hook-edits.js';
+import { currentLife, failedOnReadiness } from '../../helm/records/history.js';
+import { isServed } from '../../objects/identity.js';
+import type { Redactor } from '../../values/redactor.js';
+import type { Snapshot } from '../decide/snapshot.js';
+import type { ObservedRelease } from './observed-release.js';
+
+/**
+ * Fills in the health and drift of the newest revision, if it is deployed or has failed only on readiness. When it
+ * throws, what it has not filled in is unknown.
+ */
+export async function observeObjects(release: ObservedRelease, snapshot: Snapshot, redactor: Redactor): Promise<void> {
+  const { tracker, revisions } = release;
+  const { settings, vouched, notes } = snapshot;
+  const newest = currentLife(snapshot.history).at(-1);
+  if (!newest || snapshot.ownership.kind !== 'ours') return tracker.clear();
+  if (!vouched.has(newest.revision) || (newest.status !== 'deployed' && !failedOnReadiness(newest))) return;
+  const access = release.access(snapshot);
+  if (tracker.record !== newest.uid) {
+    const objects = await objectsOfRevision(access, (await revisions.load(access.client, newest)).release);
+    redactor.addSecretsAmong(objects.map(({ object }) => object));
+    tracker.follow(access, newest.uid, objects.filter(isServed));
+    await tracker.restore(notes.ledger.appliedFields);
+  }
+  const { problems } = await tracker.health(access);
+  snapshot.health = release.probation.review(newest, { now: problems, atFailure: notes.problems }, settings.soakMs);
+  const going = await release.pendingDeletions.remaining(access, notes.ledger.going ?? []);
+  notes.ledger.going = going.length > 0 ? going : undefined;
+  if (newest.status === 'deployed' && settings.driftMode !== 'Off')
+    snapshot.drift = await release.drift.check({ ...access, revisions, tracker }, newest);
+}

@@ -1,0 +1,49 @@
+import { sameJson } from '../../api/json.js';
+import { findCondition } from '../../api/release.js';
+import type { Status } from '../../api/status.js';
+import type { EventType } from '../../operator/events.js';
+
+export interface StateChange {
+  type: EventType;
+  reason: string;
+  message: string;
+}
+
+/** Conditions besides `Ready` that are worth an Event: their usual status, and the Event when they leave it. */
+const WATCHED = [
+  { condition: 'SourceReady', usual: 'True', type: 'Warning', reason: undefined },
+  { condition: 'Healthy', usual: 'True', type: 'Warning', reason: 'Unhealthy' },
+  { condition: 'Drifted', usual: 'False', type: 'Warning', reason: 'Drifted' },
+  { condition: 'UpdatePending', usual: 'False', type: 'Normal', reason: 'UpdatePending' },
+] as const;
+
+function stateOf(status: Status | undefined): unknown {
+  const reason = findCondition(status, 'Ready')?.reason;
+  return [
+    status?.phase,
+    reason,
+    reason === 'Deployed' && status?.lastDeployedRevision,
+    reason === 'AwaitingApproval' && status?.plan?.id,
+  ];
+}
+
+/** One entry for each change of state between two statuses. A new message or another failed attempt is none. */
+export function changesOfState(previous: Status | undefined, status: Status): StateChange[] {
+  const ready = findCondition(status, 'Ready');
+  const failed = status.phase === 'FAILED';
+  const headline: StateChange[] =
+    ready && !sameJson(stateOf(previous), stateOf(status))
+      ? [{ type: failed ? 'Warning' : 'Normal', reason: ready.reason, message: ready.message }]
+      : [];
+  // While the release is failed, `Ready` has told of the cause.
+  const others = (failed ? [] : WATCHED).flatMap(({ condition, usual, type, reason }): StateChange[] => {
+    const now = findCondition(status, condition);
+    if (!now || now.status === (findCondition(previous, condition)?.status ?? usual)) return [];
+    return [
+      now.status === usual
+        ? { type: 'Normal', reason: now.reason, message: now.message }
+        : { type, reason: reason ?? now.reason, message: now.message },
+    ];
+  });
+  return [...headline, ...others];
+}

@@ -1,0 +1,122 @@
+import { type FailureInfo, isStalled, isWaiting, type Problem } from '../../api/failure.js';
+import type { Phase } from '../../api/status.js';
+import { currentLife, type History, lastDeployed } from '../../helm/records/history.js';
+import { describe } from '../../kube/objects.js';
+import { summarize } from '../../objects/rejections.js';
+import type { Progress } from '../../rollout/context.js';
+import type { Rest, Task } from '../decide/decision.js';
+import type { Snapshot } from '../decide/snapshot.js';
+import { isUndo } from '../state/attempts.js';
+import { vouchedRender } from '../state/state.js';
+
+/** The moment that a status describes. */
+export interface Situation {
+  snapshot: Snapshot;
+  decision: Rest | Task;
+  /** Newer than the snapshot's while a task runs. */
+  history: History;
+  progress?: Progress | undefined;
+  /** The fault of the cluster that ended the last try of the task. */
+  trouble?: FailureInfo | undefined;
+}
+
+/** The phase, and the `Ready` condition that goes with it. */
+export interface Headline {
+  phase: Phase;
+  reason: string;
+  message: string;
+  problems?: Problem[] | undefined;
+}
+
+export function headlineOfFault({ reason, message }: FailureInfo): Headline {
+  return { phase: isWaiting(reason) ? 'WAITING' : 'FAILED', reason, message };
+}
+
+/** Where the cluster differs from the chart all the same, the message says so. */
+function deployed({ history, snapshot: { notes } }: Situation): Headline {
+  const revision = lastDeployed(history)?.revision ?? 0;
+  const going = (notes.ledger.going ?? []).map(
+    (ref) => `${describe(ref)} is still being deleted${ref.finalizers ? `, and waits for ${ref.finalizers}` : ''}`,
+  );
+  const sentences = [`Revision ${revision} is deployed`, ...going, ...(vouchedRender(notes, revision)?.remarks ?? [])];
+  return { phase: 'DEPLOYED', reason: 'Deployed', message: sentences.join('. ') };
+}
+
+function doing(task: Task, history: History): string {
+  if (task.kind === 'uninstall') return 'Uninstalling';
+  if (task.kind === 'adopt') return 'Adopting the release';
+  if (task.kind === 'restore' && task.cause !== 'retry') return `Rolling back to revision ${task.record.revision}`;
+  if (task.kind === 'rerun' && task.record.marks.restores)
+    return `Rolling back to revision ${task.record.marks.restores}`;
+  return lastDeployed(history) ? 'Upgrading' : 'Installing';
+}
+
+function failed({ snapshot: { notes, health }, history }: Situation): Headline {
+  const { reason = 'Rejected', message = '' } = notes.ledger.failure ?? {};
+  const newest = currentLife(history).at(-1);
+  if (newest?.marks.undoes && newest.status === 'deployed') {
+    return {
+      phase: 'FAILED',
+      reason: 'RolledBack',
+      message: `Rolled back to revision ${newest.marks.restores}. ${message}`,
+      problems: notes.problems,
+    };
+  }
+  // What is not ready is still followed, so it can be named as it is now.
+  if (reason === 'NotReady' && newest?.status === 'failed' && health?.length) {
+    return { phase: 'FAILED', reason, message: `Not ready: ${summarize(health)}`, problems: health };
+  }
+  return { phase: 'FAILED', reason, message, problems: notes.problems };
+}
+
+function working(situation: Situation, task: Task): Headline {
+  const { snapshot, history, progress } = situation;
+  const activity = progress?.message ?? doing(task, history);
+  if (snapshot.notes.ledger.failure?.inputs !== task.subject) {
+    return { phase: 'DEPLOYING', reason: 'Progressing', message: activity, problems: progress?.problems };
+  }
+  const last = failed({ ...situation, snapshot: { ...snapshot, health: undefined } });
+  if (isUndo(task)) return { ...last, message: `${doing(task, history)}. ${snapshot.notes.ledger.failure.message}` };
+  return progress && last.reason === 'NotReady'
+    ? { ...last, message: `Retrying. ${activity}`, problems: progress.problems }
+    : last;
+}
+
+function suspended(situation: Situation, asDeployed: boolean): Headline {
+  if (asDeployed) return { ...deployed(situation), message: `Suspended. ${deployed(situation).message}` };
+  return {
+    phase: 'WAITING',
+    reason: 'Suspended',
+    message: 'Suspended, so the spec is not applied; set spec.suspend to false to go on',
+  };
+}
+
+export function headlineOf(situation: Situation): Headline {
+  const { decision, snapshot } = situation;
+  switch (decision.kind) {
+    case 'settled':
+      return deployed(situation);
+    case 'suspended':
+      return suspended(situation, decision.asDeployed);
+    case 'fetching':
+      return { phase: 'DEPLOYING', reason: 'Progressing', message: 'Fetching the chart' };
+    case 'quietPeriod':
+      return { phase: 'DEPLOYING', reason: 'Progressing', message: 'Waiting for the inputs to stop changing' };
+    case 'held':
+      return decision.updateOnly ? deployed(situation) : headlineOfFault(decision.fault);
+    case 'blocked':
+      return {
+        ...headlineOfFault(decision.fault),
+        problems: decision.fault.reason === 'RetryLimitReached' ? snapshot.notes.problems : undefined,
+      };
+    case 'backOff':
+      return failed(situation);
+    default:
+      return situation.trouble ? headlineOfFault(situation.trouble) : working(situation, decision);
+  }
+}
+
+/** Whether work, a wait or a retry is under way. */
+export function isReconciling({ reason }: Headline): boolean {
+  return reason !== 'Deployed' && !isStalled(reason);
+}

@@ -1,0 +1,240 @@
+import { Failure } from '../../api/failure.js';
+import { digestOf } from '../../api/json.js';
+import { ANNOTATIONS, GROUP } from '../../api/release.js';
+import { type ManifestObject, parseManifest } from '../../helm/manifest.js';
+import { hooksFor, isTask } from '../../helm/order.js';
+import { isHookObject, owningRelease, withAnnotations } from '../../helm/ownership.js';
+import type { Marks } from '../../helm/records/history.js';
+import type { Hook, HookEvent } from '../../helm/records/release.js';
+import type { StoredRecord } from '../../helm/records/store.js';
+import { isCrd, type KubeObject, keyOf } from '../../kube/objects.js';
+import { HOOK_OF } from '../../objects/claims.js';
+import { deleteThroughGate } from '../../objects/gate.js';
+import { type Address, isServed, type Placed, place, readLive } from '../../objects/identity.js';
+import { refusal, rejection, rejectionFrom, summarize } from '../../objects/rejections.js';
+import { type Earlier, loadEarlier } from '../../plan/earlier.js';
+import { isOurs } from '../../plan/preflight.js';
+import type { RolloutContext } from '../context.js';
+import { untilAccepted, whenServed, write } from '../converge.js';
+import { waitUntilEstablished, waitUntilGone } from '../waits.js';
+import { taskState, waitForTask } from './jobs.js';
+
+/** A revision being run. `stored` follows each write. */
+export interface Journal {
+  stored: StoredRecord;
+  hooks: Hook[];
+}
+
+/** `RECORD-UID/EVENT/ATTEMPT`, which tells a hook object of this run from a leftover. A repeated name adds to EVENT. */
+const RUN = `${GROUP}/hook-run`;
+/** The events of a revision's life, in order. */
+const STAGES = [/^pre-(?!delete)/, /^post-(?!delete)/, /^test/, /^pre-delete/, /^post-delete/];
+
+function stageOf(text: string): number {
+  return STAGES.findIndex((stage) => stage.test(text));
+}
+
+/** How many of an event's hooks are known to have succeeded. */
+function hooksPassed({ progress = '' }: Marks, event: HookEvent): number {
+  const [reached, wanted] = [stageOf(progress), stageOf(event)];
+  if (reached === wanted) return Number(progress.split('.')[1]);
+  return reached > wanted ? Number.POSITIVE_INFINITY : 0;
+}
+
+function hasPolicy(hook: Hook, policy: string): boolean {
+  return hook.delete_policies?.length ? hook.delete_policies.includes(policy) : policy === 'before-hook-creation';
+}
+
+/** The hooks of one event. Running it again goes on from where it was. */
+class HookRun {
+  readonly #hooks: Hook[];
+
+  constructor(
+    private readonly context: RolloutContext,
+    private readonly journal: Journal,
+    private readonly event: HookEvent,
+  ) {
+    this.#hooks = hooksFor(journal.hooks, event);
+  }
+
+  async run(): Promise<boolean> {
+    const hooks = this.#hooks;
+    const passed = hooksPassed(this.journal.stored.info.marks, this.event);
+    for (const [index, hook] of passed < hooks.length ? hooks.entries() : []) {
+      if (index < passed && isTask(hook)) continue;
+      this.context.signal.throwIfAborted();
+      await this.#runHook(hook, hooks.slice(0, index));
+      const worthRecording = isTask(hook) || index === hooks.length - 1;
+      if (worthRecording) await this.#save({ progress: `${this.event}.${index + 1}` });
+    }
+    await this.#cleanUp(hooks, 'hook-succeeded');
+    return passed < hooks.length;
+  }
+
+  /** What the stamps of all this hook's attempts start with. */
+  #stamp(hook: Hook): string {
+    const repeat = this.#hooks.filter(({ kind, name }) => kind === hook.kind && name === hook.name).indexOf(hook);
+    return `${this.journal.stored.info.uid}/${this.event}${repeat > 0 ? `-${repeat}` : ''}/`;
+  }
+
+  #attemptStamp(hook: Hook): string {
+    return `${this.#stamp(hook)}${this.journal.stored.info.marks.attempt ?? 1}`;
+  }
+
+  async #save(marks: Marks): Promise<void> {
+    const { context, journal } = this;
+    journal.stored = await context.revisions.update(context.client, journal.stored, { hooks: journal.hooks, marks });
+  }
+
+  #objectsOf(hook: Hook): Promise<Placed[]> {
+    const items = objectsOfHooks([hook]).map(({ source, object }) => {
+      // A name that is the same on every try, so that a running one can be found again.
+      const name =
+        object.metadata.name ||
+        `${(object.metadata as { generateName?: string }).generateName}${digestOf([this.#stamp(hook), hook.manifest]).slice(0, 5)}`;
+      const stamps = { [RUN]: this.#attemptStamp(hook), [HOOK_OF]: keyOf(this.context.id) };
+      return { source, object: withAnnotations({ ...object, metadata: { ...object.metadata, name } }, stamps) };
+    });
+    return place(this.context, items);
+  }
+
+  async #runHook(hook: Hook, earlier: Hook[]): Promise<void> {
+    const started_at = new Date().toISOString();
+    const finish = (phase: string): void => {
+      hook.last_run = { started_at, completed_at: new Date().toISOString(), phase };
+    };
+    const title = this.event === 'test' ? `the test ${hook.name}` : `the ${this.event} hook ${hook.name}`;
+    for (const unserved of await this.#objectsOf(hook)) {
+      const placed = await whenServed(this.context, unserved);
+      const live = await this.#start(hook, placed, title);
+      if (isCrd(live)) await waitUntilEstablished(this.context, [placed]);
+      if (!isTask(hook)) continue;
+      const { state, problems } = await waitForTask(this.context, placed, live, title);
+      if (state === 'succeeded') continue;
+      finish('Failed');
+      await this.#save({});
+      await this.#cleanUp([hook], 'hook-failed');
+      // A task that is still running is rejoined by the next attempt, and needs what came before it.
+      if (state !== 'running' || hasPolicy(hook, 'hook-failed')) await this.#cleanUp(earlier, 'hook-succeeded');
+      throw new Failure(
+        this.event === 'test' ? 'TestFailed' : 'HookFailed',
+        `T${title.slice(1)} failed. ${summarize(problems)}`,
+        { problems },
+      );
+    }
+    finish('Succeeded');
+  }
+
+  /** The hook's live object: the one that this revision already made, or a new one. */
+  async #start(hook: Hook, placed: Placed & Address, title: string): Promise<KubeObject> {
+    const { context } = this;
+    let live = await readLive(context, placed).catch((error: unknown) =>
+      Promise.reject(refusal([rejectionFrom(placed.ref, error)])),
+    );
+    if (live) {
+      const stamp = live.metadata.annotations?.[RUN];
+      const ours = stamp?.startsWith(this.#stamp(hook));
+      const failedBefore = isTask(hook) && taskState(live) === 'failed' && stamp !== this.#attemptStamp(hook);
+      const spent = failedBefore || (live.metadata.deletionTimestamp && taskState(live) !== 'succeeded');
+      if (ours && !spent) return live;
+      await this.#checkOwner(placed, live);
+      live = await this.#makeWay(hook, placed, live, title);
+    }
+    try {
+      return await this.#write(placed, live);
+    } catch (error) {
+      const isFixed = error instanceof Failure && error.reason === 'ImmutableField';
+      if (!live || !isFixed || !hasPolicy(hook, 'before-hook-creation') || !(await this.#delete(placed, live)))
+        throw error;
+      return this.#write(placed, undefined);
+    }
+  }
+
+  async #write(placed: Placed & Address, live: KubeObject | undefined): Promise<KubeObject> {
+    const { context } = this;
+    const { versions } = live ? await this.#earlier() : {};
+    let written = placed.object;
+    await untilAccepted(context, async () => {
+      try {
+        written = (await write(context, placed, { live, earlier: versions?.get(placed.id) ?? [] })).object;
+        return [];
+      } catch (error) {
+        return [{ object: placed.object, rejection: rejectionFrom(placed.ref, error) }];
+      }
+    });
+    return written;
+  }
+
+  #earlier(): Promise<Earlier> {
+    return loadEarlier(this.context, this.journal.stored.info.revision);
+  }
+
+  async #checkOwner({ id, ref }: Placed, live: KubeObject): Promise<void> {
+    const conflict = (message: string): Failure =>
+      refusal([rejection(ref, 'ObjectConflict', `a hook has its name${message}`)]);
+    const owner = owningRelease(live);
+    if (owner && owner !== keyOf(this.context.id)) throw conflict(`, but it belongs to the release ${owner}`);
+    if (isHookObject(live) || isOurs(this.context, id, live, await this.#earlier())) return;
+    if (isTask(ref)) throw conflict('; delete it');
+    if (!this.context.requests.adoptObjects)
+      throw conflict(`; annotate the HelmRelease with ${ANNOTATIONS.adoptObjects}: "true" to take it over`);
+  }
+
+  /** Removes what has the hook's name, unless it is to be updated in place. Gives what is left. */
+  async #makeWay(hook: Hook, placed: Address, live: KubeObject, title: string): Promise<KubeObject | undefined> {
+    if (live.metadata.deletionTimestamp) {
+      await waitUntilGone(this.context, [{ ...placed, uid: live.metadata.uid }]);
+      return undefined;
+    }
+    if (isTask(hook) && taskState(live) === 'running') await this.#letFinish(placed, live, title);
+    // An object that has only now become a hook is not a leftover of one.
+    const replace = isTask(hook) || (hasPolicy(hook, 'before-hook-creation') && isHookObject(live));
+    return replace && (await this.#delete(placed, live)) ? undefined : live;
+  }
+
+  /** A task of an earlier revision may be half-way through a migration. One that cannot start is not waited for. */
+  async #letFinish(placed: Address, live: KubeObject, title: string): Promise<void> {
+    const unwanted = AbortSignal.abort();
+    await waitForTask({ ...this.context, signal: unwanted }, placed, live, `an earlier run of ${title}`).catch(
+      (error: unknown) => {
+        if (error !== unwanted.reason) throw error;
+      },
+    );
+  }
+
+  /** False if the gate spares the object. */
+  async #delete(placed: Address, live: KubeObject): Promise<boolean> {
+    const candidate = { ...placed, uid: live.metadata.uid };
+    const { verdict } = await deleteThroughGate(this.context, candidate, { purpose: 'hook', covers: [] });
+    if (verdict === 'allowed') await waitUntilGone(this.context, [candidate]);
+    return verdict === 'allowed' || verdict === 'gone';
+  }
+
+  async #cleanUp(hooks: Hook[], policy: string): Promise<void> {
+    for (const hook of hooks.filter((each) => hasPolicy(each, policy)).reverse()) {
+      for (const placed of (await this.#objectsOf(hook)).filter(isServed)) {
+        const live = await readLive(this.context, placed);
+        if (live?.metadata.annotations?.[RUN]?.startsWith(this.#stamp(hook))) await this.#delete(placed, live);
+      }
+    }
+  }
+}
+
+/** Whether the revision has come as far as this event's hooks. */
+export function hasReached({ progress = '' }: Marks, event: HookEvent): boolean {
+  return stageOf(progress) >= stageOf(event);
+}
+
+export function hasHooksToRun({ stored, hooks }: Journal, event: HookEvent): boolean {
+  return hooksPassed(stored.info.marks, event) < hooksFor(hooks, event).length;
+}
+
+/** The objects of these hooks, as they were rendered. */
+export function objectsOfHooks(hooks: readonly Hook[]): ManifestObject[] {
+  return hooks.flatMap((hook) => parseManifest(hook.manifest, hook.path));
+}
+
+/** Runs an event's hooks, recording each outcome before its object may be deleted. Says whether any had to run. */
+export function runHooks(context: RolloutContext, journal: Journal, event: HookEvent): Promise<boolean> {
+  return new HookRun(context, journal, event).run();
+}

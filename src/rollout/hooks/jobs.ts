@@ -1,0 +1,87 @@
+import { formatDuration } from '../../api/duration.js';
+import type { Problem } from '../../api/failure.js';
+import { stringAt } from '../../api/json.js';
+import { Diagnosis } from '../../health/diagnosis/diagnosis.js';
+import { neverStarted } from '../../health/diagnosis/pod-problems.js';
+import { conditionOf, type KubeObject } from '../../kube/objects.js';
+import { Bell } from '../../kube/timing.js';
+import { Watch } from '../../kube/watch.js';
+import type { Address } from '../../objects/identity.js';
+import { summarize } from '../../objects/rejections.js';
+import type { RolloutContext } from '../context.js';
+
+type TaskState = 'running' | 'succeeded' | 'failed';
+
+export interface TaskEnd {
+  /** `running` means that the time ran out. */
+  state: TaskState | 'vanished';
+  problems: Problem[];
+}
+
+export function taskState(task: KubeObject): TaskState {
+  const phase = stringAt(task, 'status', 'phase');
+  if (phase === 'Succeeded' || conditionOf(task, 'Complete')?.status === 'True') return 'succeeded';
+  return phase === 'Failed' || conditionOf(task, 'Failed')?.status === 'True' ? 'failed' : 'running';
+}
+
+/**
+ * Waits for a hook's Job or Pod to end. Its own watch starts from the version in hand, so the outcome is seen even if
+ * the object is cleaned up at once. New inputs end the wait only if the task has not been able to start.
+ */
+export async function waitForTask(
+  context: RolloutContext,
+  address: Address,
+  live: KubeObject,
+  title: string,
+): Promise<TaskEnd> {
+  const { timeoutMs } = context.settings;
+  const deadline = Date.now() + timeoutMs;
+  const bell = new Bell();
+  let state = taskState(live) as TaskEnd['state'];
+  let cause = stringAt(conditionOf(live, 'Failed'), 'message');
+  const watch = new Watch(context.client, {
+    resource: address.resource,
+    namespace: address.ref.namespace,
+    query: { fieldSelector: `metadata.name=${address.ref.name}` },
+    after: live,
+    keep: (task) => ({
+      uid: task.metadata.uid,
+      state: taskState(task),
+      cause: stringAt(conditionOf(task, 'Failed'), 'message'),
+    }),
+    onChange: (_, now, last) => {
+      const exists = now?.uid === live.metadata.uid;
+      const seen = exists ? now : last;
+      if (state !== 'running' || !seen) return;
+      state = seen.state === 'running' && !exists ? 'vanished' : seen.state;
+      cause = seen.cause;
+      bell.ring();
+    },
+  });
+  const diagnosis = new Diagnosis(bell.ring);
+  const explain = (message: string): Problem[] =>
+    diagnosis.explain(context, [{ ...address, verdict: { state: 'waiting', reason: 'NotReady', message } }]);
+  context.signal.addEventListener('abort', bell.ring);
+  try {
+    while (state === 'running' && Date.now() < deadline) {
+      const problems = explain('it has not finished');
+      if (problems.every(neverStarted)) context.signal.throwIfAborted();
+      context.report({ message: `Waiting for ${title}. ${summarize(problems)}`, problems });
+      await bell.wait(deadline - Date.now(), context.shutdown);
+    }
+    if (state === 'succeeded') return { state, problems: [] };
+    const ends = {
+      running: `it did not finish within ${formatDuration(timeoutMs)}`,
+      failed: cause ?? 'it failed',
+      vanished: 'it was deleted before it finished',
+    };
+    const message = ends[state];
+    explain(message);
+    await diagnosis.diagnose();
+    return { state, problems: explain(message) };
+  } finally {
+    context.signal.removeEventListener('abort', bell.ring);
+    diagnosis.stop();
+    watch.stop();
+  }
+}

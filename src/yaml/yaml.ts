@@ -1,0 +1,46 @@
+import type { Json } from '../api/json.js';
+import { Builder, MAX_ALIAS_BYTES } from './builder.js';
+import { Parser } from './parser.js';
+import { Scanner } from './scanner.js';
+
+export { YamlError } from './scanner.js';
+export { toYaml } from './writer.js';
+
+/** Keeps every recursive walk over the result within the stack. */
+const MAX_DEPTH = 500;
+const BEFORE_SEPARATOR = /\n(?=---)/g;
+const END_MARKER = /\n\.\.\.[ \t\n]/;
+
+/** Kubernetes cuts a stream at every line that starts with `---` before it parses anything, and ends every line. */
+function splitStream(text: string): string[] {
+  const lines = text.replace(/^\ufeff+/, '').replace(/\r\r\n|\r\n?|\x85/g, '\n');
+  return lines
+    .replace(/\n$/, '')
+    .split(BEFORE_SEPARATOR)
+    .map((part) => `${part}\n`);
+}
+
+/**
+ * Every document of a YAML stream, read as kubectl and Helm read it: by go-yaml, through sigs.k8s.io/yaml. No JavaScript
+ * library accepts the same texts or gives them the same meaning. An empty document gives null.
+ */
+export function parseYamlDocuments(text: string, { maxDepth = MAX_DEPTH } = {}): Json[] {
+  const parts = splitStream(text);
+  const aliasBudget = { bytes: MAX_ALIAS_BYTES };
+  return parts.flatMap((part, index) => {
+    const end = part.search(END_MARKER);
+    const linesBefore = (): number => parts.slice(0, index).join('').split('\n').length - 1;
+    const scanner: Scanner = new Scanner(end < 0 ? part : part.slice(0, end + 1), linesBefore);
+    if (part.startsWith('---')) {
+      if (!scanner.spaceAhead(3) && scanner.peek(3) !== '#') scanner.fail('--- must stand on a line of its own');
+      scanner.position = 3;
+      // Each part is a file of its own to go-yaml, so it may start with a byte order mark.
+      if (part.startsWith('---\n\ufeff')) scanner.position = scanner.lineStart = 5;
+      scanner.mayOpen = scanner.column === 0;
+    } else {
+      scanner.skipSpace();
+      if (scanner.atEnd()) return [];
+    }
+    return [new Parser(scanner, new Builder(scanner, aliasBudget, maxDepth)).document()];
+  });
+}

@@ -1,0 +1,133 @@
+import { expect } from 'chai';
+import { decide } from '../../../src/release/decide/decide.js';
+import { DELETION, foreignRecord, NOW, record, snapshotOf, wanting } from './snapshots.js';
+
+const deployed = [record(1, 'deployed')];
+const pending = [...deployed, record(2, 'pending-upgrade', 'b')];
+const failed = [...deployed, record(2, 'failed', 'b')];
+const timedOut = [...deployed, record(2, 'failed', 'b', { failure: 'NotReady' })];
+const rolledBack = [record(1, 'superseded'), failed[1], record(3, 'deployed', 'a', { restores: '1', undoes: 'b' })];
+const locked = [...deployed, foreignRecord(2, 'pending-upgrade')];
+const unowned = { history: [foreignRecord(1, 'deployed')], ownership: { kind: 'unowned' } };
+const taken = { history: deployed, ownership: { kind: 'taken', by: 'another' } };
+const deleted = { history: deployed, deletion: DELETION };
+const noAccess = { reason: 'NotAllowed', message: '' };
+const unready = { blockedBy: 'db is not ready' };
+const failure = { inputs: 'b', reason: 'HookFailed', message: '', revision: 2 };
+const failing = {
+  history: failed,
+  wanted: wanting('b'),
+  ledger: { failure },
+  notes: { failures: 1, nextRetryAt: NOW + 1 },
+};
+const due = { ...failing, notes: { failures: 1, nextRetryAt: NOW } };
+const rollBack = { requests: { rollbackTo: '1' }, ledger: { hold: { after: 2 } } };
+const drifted = { history: deployed, drift: [{}], spec: { drift: { mode: 'Correct' } } };
+const ROLLBACK = { onFailure: 'Rollback' };
+
+/** In the order of the rules. Most rows also hold the grounds for a later rule, which must lose. */
+const ROWS = [
+  ['deleted under Orphan', { ...deleted, spec: { deletionPolicy: 'Orphan' } }, 'leave'],
+  ['deleted while suspended', { ...deleted, spec: { suspend: true } }, 'leave'],
+  ['deleted with the CRD', { ...deleted, deletion: { ...DELETION, crdIsGoing: true } }, 'leave'],
+  ["deleted, and the release is another's", { ...deleted, ...taken }, 'leave'],
+  ['deleted before it adopted', { ...deleted, ...unowned, requests: { adopt: true } }, 'leave'],
+  ['deleted, and the records cannot be read', { ...deleted, inaccessible: noAccess }, 'NotAllowed'],
+  [
+    'deleted with its namespace and rights',
+    { inaccessible: noAccess, deletion: { ...DELETION, namespaceIsGoing: true } },
+    'leave',
+  ],
+  [
+    'deleted before a dependent',
+    { ...deleted, deletion: { ...DELETION, dependents: ['apps/site'] } },
+    'DependencyNotReady',
+  ],
+  ['deleted in mid-upgrade, with a rollback asked for', { ...deleted, ...rollBack, history: pending }, 'uninstall'],
+  ['suspended in mid-upgrade', { history: pending, spec: { suspend: true } }, 'close'],
+  [
+    'suspended, with new inputs and drift',
+    { ...drifted, wanted: wanting('b'), spec: { ...drifted.spec, suspend: true } },
+    'suspended',
+  ],
+  ['unreadable records, which look like no release', { inaccessible: noAccess }, 'NotAllowed'],
+  ["another's release, with consent to adopt", { ...taken, requests: { adopt: true } }, 'OwnedByAnother'],
+  ["nobody's release", unowned, 'ReleaseExists'],
+  ["the helm CLI's pending revision, with a rollback asked for", { history: locked, ...rollBack }, 'ReleaseLocked'],
+  ["the helm CLI's pending revision, after the timeout", { history: locked, now: NOW + 300_000 }, 'close'],
+  [
+    'consent to adopt, before a dependency',
+    { ...unowned, requests: { adopt: true }, wanted: unready },
+    'DependencyNotReady',
+  ],
+  ['consent to adopt', { ...unowned, requests: { adopt: true } }, 'adopt'],
+  [
+    'a lost status, with a pending revision',
+    { history: pending, ledger: { renders: undefined }, vouched: new Set() },
+    'vouch',
+  ],
+  [
+    'a rollback asked for while suspended and in mid-upgrade',
+    { history: pending, ...rollBack, spec: { suspend: true }, wanted: unready },
+    'restore 1',
+  ],
+  ['a rollback to a rewritten record', { history: failed, ...rollBack, vouched: new Set([2]) }, 'NotAllowed'],
+  ['a rollback that is done', { ...rollBack, history: rolledBack, wanted: wanting('b') }, 'HeldAtRevision'],
+  [
+    'a pending revision, with no dependency and no window',
+    { history: pending, wanted: unready, window: { open: false } },
+    'rerun 2',
+  ],
+  ['a pending revision, and newer inputs', { history: pending, wanted: wanting('c') }, 'rollOut'],
+  [
+    'a failed upgrade under Rollback, before the back-off ends',
+    { ...failing, spec: ROLLBACK, wanted: unready },
+    'restore 1',
+  ],
+  [
+    'a failed upgrade under Rollback, and newer inputs',
+    { ...failing, spec: ROLLBACK, wanted: wanting('c') },
+    'rollOut',
+  ],
+  ['a failed install under Rollback', { ...due, spec: ROLLBACK, history: failed.slice(1) }, 'rerun 2'],
+  [
+    'deployed, while a dependency is not ready',
+    { history: deployed, wanted: { ...wanting('a'), ...unready } },
+    'settled',
+  ],
+  [
+    'deployed, while the source is down',
+    { history: deployed, wanted: { spec: 'spec-a', source: { fault: {} } } },
+    'settled',
+  ],
+  ['deployed from another place', { history: deployed, wanted: { ...wanting('a'), spec: 'moved' } }, 'relabel 1'],
+  ['deployed and drifted', drifted, 'correctDrift 1'],
+  [
+    'a retry that is due, before a dependency',
+    { ...due, wanted: { ...wanting('b'), ...unready } },
+    'DependencyNotReady',
+  ],
+  ['a failure, during the back-off', failing, 'backOff'],
+  ['a failure, after the back-off', due, 'rerun 2'],
+  ['a failure, with no retry left', { ...due, spec: { retry: { limit: 0 } } }, 'RetryLimitReached'],
+  [
+    'a failure on readiness, and now ready',
+    { ...failing, history: timedOut, notes: { ...failing.notes, problems: [{}] }, health: [] },
+    'rerun 2',
+  ],
+  ['ready at last, but the record could not be reopened', { ...failing, history: timedOut, health: [] }, 'backOff'],
+  ['rolled back, after the back-off', { ...due, spec: ROLLBACK, history: rolledBack }, 'restore 2'],
+  ['a failure, and the inputs of the deployed revision', { ...failing, wanted: wanting('a') }, 'rollOut'],
+  ['a revision of the helm CLI', { history: [record(1, 'superseded'), foreignRecord(2, 'deployed')] }, 'rollOut'],
+  ['no release and no chart yet', { wanted: { spec: 'spec-a' } }, 'fetching'],
+  ['no release', {}, 'rollOut'],
+];
+
+describe('the decision for', () => {
+  for (const [situation, facts, expected] of ROWS) {
+    it(`${situation}: ${expected}`, () => {
+      const { kind, fault, record } = decide(snapshotOf(facts));
+      expect(fault?.reason ?? (record && kind !== 'close' ? `${kind} ${record.revision}` : kind)).to.equal(expected);
+    });
+  }
+});

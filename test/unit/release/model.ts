@@ -1,0 +1,117 @@
+import { Failure } from '../../../src/api/failure.js';
+import { currentLife, isPending, lastDeployed, nextRevision } from '../../../src/helm/records/history.js';
+import { decide } from '../../../src/release/decide/decide.js';
+import { type Decision, isChore, isTask } from '../../../src/release/decide/decision.js';
+import { noteFailure, noteStart, noteSuccess } from '../../../src/release/state/attempts.js';
+import { clearFailure, noteRollbackRequest, notesFrom, vouchFor } from '../../../src/release/state/state.js';
+import { DELETION, foreignRecord, record, snapshotOf, wanting } from './snapshots.js';
+
+/** How an attempt ends: refused before its record is written, failed after, or cut off with the operator. */
+export type Outcome = 'works' | 'refused' | 'fails' | 'crashes';
+
+/** One release's world, with the real decisions and retry notes, and actions reduced to what they do to the records. */
+export class Model {
+  history = [];
+  notes = notesFrom(undefined);
+  inputs = 'a';
+  requests = { adopt: true };
+  deleted = false;
+  gone = false;
+  sourceIsDown = false;
+  dependencyIsDown = false;
+  /** Far ahead of the clock, so that whatever waits for a time is due. */
+  readonly now = Number.MAX_SAFE_INTEGER;
+
+  constructor(public spec) {}
+
+  snapshot() {
+    const { history, notes, spec, requests } = this;
+    const life = currentLife(history);
+    const kind = history.some(({ marks }) => marks.ownerName) ? 'ours' : life.length > 0 ? 'unowned' : 'free';
+    if (kind !== 'ours') notes.ledger.renders ??= [];
+    noteRollbackRequest(notes, { spec: { ...spec, values: this.inputs } }, requests, history);
+    const outage = { inputs: undefined, source: { fault: { reason: 'SourceUnavailable', message: '' } } };
+    const wanted = {
+      ...wanting(this.inputs),
+      ...(this.sourceIsDown && outage),
+      blockedBy: this.dependencyIsDown ? 'db' : undefined,
+    };
+    const vouched = new Set(notes.ledger.renders?.map(({ revision }) => revision));
+    const deletion = this.deleted ? DELETION : undefined;
+    return {
+      ...snapshotOf({ spec, requests, history, wanted, vouched, deletion, ownership: { kind }, now: this.now }),
+      notes,
+    };
+  }
+
+  /** The helm CLI adds a revision, unless a pending one locks it out. */
+  helm(status: string) {
+    if (this.history.some(isPending)) return;
+    if (status === 'deployed') this.#supersede();
+    this.history.push(foreignRecord(nextRevision(this.history), status));
+  }
+
+  /** One pass. Says what was decided. */
+  step(outcome: Outcome): Decision {
+    const snapshot = this.snapshot();
+    const decision = decide(snapshot);
+    if (isChore(decision)) this.#doChore(decision);
+    else if (decision.kind === 'settled' && snapshot.wanted.inputs) clearFailure(this.notes);
+    else if (isTask(decision)) {
+      noteStart(this.notes, decision);
+      if (outcome !== 'refused') this.#attempt(decision, outcome);
+      if (outcome === 'works') noteSuccess(this.notes, decision, snapshot);
+      else if (outcome !== 'crashes')
+        noteFailure(this.notes, decision, new Failure('HookFailed', ''), snapshot, this.history);
+    }
+    return decision;
+  }
+
+  #vouch(records) {
+    vouchFor(
+      this.notes,
+      this.history,
+      records.map(({ revision }) => ({ revision })),
+    );
+  }
+
+  #supersede() {
+    for (const each of this.history) if (each.status === 'deployed') each.status = 'superseded';
+  }
+
+  #doChore({ kind, record, spec }) {
+    if (kind === 'leave') this.gone = true;
+    if (kind === 'vouch') this.#vouch(this.history);
+    if (kind === 'close') record.status = 'failed';
+    if (kind === 'relabel') record.marks.spec = spec;
+  }
+
+  #attempt(task, outcome: Outcome) {
+    const newest = this.history.at(-1);
+    if (task.kind === 'uninstall') {
+      newest.status = 'uninstalling';
+      if (outcome === 'works') Object.assign(this, { history: [], gone: true });
+    } else if (task.kind === 'adopt') {
+      if (outcome !== 'works') return;
+      this.#vouch(this.history);
+      newest.marks = { ownerName: 'web', revision: String(newest.revision) };
+    } else {
+      const running = task.kind === 'rerun' ? task.record : this.#write(task);
+      if (outcome === 'works') this.#supersede();
+      running.status = { works: 'deployed', fails: 'failed', crashes: `pending-${running.marks.action}` }[outcome];
+    }
+  }
+
+  #write({ kind, cause, subject, record: from }) {
+    const { history } = this;
+    if (history.at(-1) && isPending(history.at(-1))) history.at(-1).status = 'failed';
+    const marks =
+      kind === 'restore' && cause !== 'retry'
+        ? { action: 'rollback', restores: String(from.revision), undoes: cause === 'failure' ? subject : undefined }
+        : { action: lastDeployed(history) ? 'upgrade' : 'install' };
+    const source = from ? { inputs: from.marks.inputs, spec: from.marks.spec } : {};
+    history.push(record(nextRevision(history), 'unknown', subject, { ...marks, ...source }));
+    this.#vouch(history.slice(-1));
+    return history.at(-1);
+  }
+}
