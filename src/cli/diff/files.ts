@@ -7,8 +7,8 @@ import { isObject, type Json, objectsAt, stringAt } from '../../api/json.js';
 import type { Cluster } from '../../health/cluster.js';
 import { groupKind, isKind, type KubeObject } from '../../kube/objects.js';
 import type { ReadReference } from '../../release/inputs/references.js';
+import { storedData } from '../../views/diff/secret-data.js';
 import { parseYamlDocuments } from '../../yaml/yaml.js';
-import { storedData } from './secret-data.js';
 
 /** Windows PowerShell redirects output as UTF-16. */
 function decode(bytes: Buffer): string {

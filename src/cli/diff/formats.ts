@@ -1,7 +1,7 @@
 import { oneLine } from '../../api/text.js';
 import { describe, keyOf } from '../../kube/objects.js';
+import type { ObjectDiff } from '../../views/diff/object-diff.js';
 import { type Line, type Style, styled } from '../terminal.js';
-import type { ObjectDiff } from './object-diff.js';
 import type { Report } from './preview.js';
 
 const LINE_STYLES: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'cyan' };

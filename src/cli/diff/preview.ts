@@ -23,9 +23,9 @@ import { checkResource } from '../../release/observe/check-resource.js';
 import type { ChartSource } from '../../source/types.js';
 import { recordedValues } from '../../values/recorded.js';
 import { Redactor } from '../../values/redactor.js';
+import { concealOldValues } from '../../views/diff/masking.js';
+import { type ObjectDiff, objectDiff } from '../../views/diff/object-diff.js';
 import { findRelease, type Session } from '../session.js';
-import { concealOldValues } from './masking.js';
-import { type ObjectDiff, objectDiff } from './object-diff.js';
 import { isWait, missingReferences, unmetDependencies } from './waits.js';
 
 /** What the operator would do with one HelmRelease. Secrets are masked throughout. */
