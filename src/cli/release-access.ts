@@ -1,9 +1,9 @@
 import { type HelmRelease, settingsOf } from '../api/release.js';
+import type { ReleaseAccess } from '../health/access.js';
 import { Revisions } from '../helm/records/revisions.js';
 import { RecordStore } from '../helm/records/store.js';
 import { Clusters } from '../release/clusters.js';
 import { readDirectly } from '../release/inputs/references.js';
-import type { ReleaseAccess } from '../rollout/context.js';
 import type { Session } from './session.js';
 
 /** Runs `work` with the operator's way of reaching clusters, under the user's own credentials. */

@@ -11,7 +11,7 @@ import { type PodActivity, podActivityOf } from './readiness/containers.js';
 import { hasReadiness, type Verdict, verdictOf } from './readiness/verdicts.js';
 
 /** All that is kept of a watched object. */
-export interface Sighting {
+export interface WatchedObject {
   resourceVersion: string;
   /** The rest is only for objects of a Helm release: `namespace/name` of that release. */
   release?: string;
@@ -36,7 +36,7 @@ function isReadOnDemand(type: { apiVersion: string; kind: string }): boolean {
   return isKind(type, 'Pod') || isCrd(type);
 }
 
-export function sight(object: KubeObject): Sighting {
+export function toWatched(object: KubeObject): WatchedObject {
   const { metadata } = object;
   const resourceVersion = metadata.resourceVersion ?? '';
   const release = owningRelease(object);
@@ -68,7 +68,7 @@ export interface ClusterOptions {
 export class Cluster {
   readonly client: KubeClient;
   readonly discovery: Discovery;
-  readonly watches: WatchPool<Sighting>;
+  readonly watches: WatchPool<WatchedObject>;
 
   constructor(client: KubeClient, { namespaced, onWatchError, streamSeconds }: ClusterOptions) {
     this.client = client;
@@ -80,8 +80,8 @@ export class Cluster {
         metadataOnly: !hasReadiness(resource) || isReadOnDemand(resource),
         query: isKind(resource, 'Event') ? { fieldSelector: 'type=Warning' } : undefined,
       }),
-      keep: sight,
-      groupOf: (sighting) => sighting.record?.release,
+      keep: toWatched,
+      groupOf: (watched) => watched.record?.release,
       onError: onWatchError,
     });
   }

@@ -1,16 +1,16 @@
 import type { Ledger } from '../api/status.js';
 import { idOf } from '../kube/objects.js';
+import { allSettled } from '../kube/timing.js';
 import type { Subscription } from '../kube/watch-pool.js';
 import { addressOf, readLive } from '../objects/identity.js';
-import type { ReleaseAccess } from '../rollout/context.js';
-import { allSettled } from '../rollout/waits.js';
-import type { Sighting } from './cluster.js';
+import type { ReleaseAccess } from './access.js';
+import type { WatchedObject } from './cluster.js';
 
 type Going = NonNullable<Ledger['going']>[number];
 
 /** Follows the objects that were pruned and still exist, so that status can tell of them until they are gone. */
 export class PendingDeletions {
-  readonly #followed = new Map<string, { subscription: Subscription<Sighting>; read?: string | undefined }>();
+  readonly #followed = new Map<string, { subscription: Subscription<WatchedObject>; read?: string | undefined }>();
 
   constructor(private readonly onChange: (name?: string) => void) {}
 

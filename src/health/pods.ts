@@ -2,7 +2,7 @@ import { dig, isObject, type JsonObject, objectsAt, stringAt } from '../api/json
 import { ignoring } from '../kube/errors.js';
 import { isKind, type KubeObject, PODS, pathOf } from '../kube/objects.js';
 import { type Address, readLive } from '../objects/identity.js';
-import type { ReleaseAccess } from '../rollout/context.js';
+import type { ReleaseAccess } from './access.js';
 
 function labelSelectorOf(workload: KubeObject): string {
   const selector = dig(workload, 'spec', 'selector');

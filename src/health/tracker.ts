@@ -2,20 +2,20 @@ import type { Problem } from '../api/failure.js';
 import { fingerprint } from '../api/json.js';
 import { matchesTarget, type Selectable } from '../api/selector.js';
 import { AUTOSCALERS, isKind, isNewer, keyOf } from '../kube/objects.js';
+import { allSettled } from '../kube/timing.js';
 import type { Subscription } from '../kube/watch-pool.js';
-import type { Applied } from '../objects/apply.js';
+import type { Applied } from '../objects/apply/apply.js';
 import { type Address, type Placed, readLive } from '../objects/identity.js';
 import { needsFolding } from '../objects/managed-fields.js';
-import type { ReleaseAccess } from '../rollout/context.js';
-import { allSettled } from '../rollout/waits.js';
-import { type Sighting, sight } from './cluster.js';
+import type { ReleaseAccess } from './access.js';
+import { toWatched, type WatchedObject } from './cluster.js';
 import { Diagnosis } from './diagnosis/diagnosis.js';
 import { judgeHealth } from './readiness/checks.js';
-import { READY, type Verdict, verdictOf, waiting } from './readiness/verdicts.js';
+import { READY, type UnreadyObject, type Verdict, verdictOf, waiting } from './readiness/verdicts.js';
 
 /** The state in which an object was last found to be as the revision wants it. */
 interface Verified {
-  sighting: Sighting;
+  watched: WatchedObject;
   /** Whether Helm owned all the chart's fields, so that an edit to one shows in `ownFields`. */
   isOwned: boolean;
   /** Whether every field was exactly the chart's, so that applying it again would change nothing. */
@@ -27,21 +27,17 @@ export interface Tracked extends Address {
   /** Of the object as the revision wants it. */
   wanted: string;
   /** Undefined until it has been seen; null when it does not exist. */
-  seen: Sighting | null | undefined;
+  seen: WatchedObject | null | undefined;
   verified: Verified | undefined;
   /** While its count is left to an autoscaler, which may be deleted. */
   autoscalers?: { close(): void } | undefined;
-  subscription: Subscription<Sighting>;
+  subscription: Subscription<WatchedObject>;
   /** The last verdict on the live object, with what it was made from. */
   judged?: { from: string; verdict: Verdict };
 }
 
-export interface Blocker extends Address {
-  verdict: Exclude<Verdict, { state: 'ready' }>;
-}
-
 export interface Health {
-  blockers: Blocker[];
+  blockers: UnreadyObject[];
   problems: Problem[];
 }
 
@@ -101,7 +97,7 @@ export class Tracker {
   /** Takes the reply to an apply, which is ahead of the watch. */
   applied(access: ReleaseAccess, placed: Placed & Address, result: Applied): void {
     const entry = this.add(access, placed);
-    entry.seen = { ...sight(result.object), verdict: verdictOf(result.object) };
+    entry.seen = { ...toWatched(result.object), verdict: verdictOf(result.object) };
     this.verified(access, entry, result);
     this.#update(entry, keyOf(access.id));
   }
@@ -114,8 +110,8 @@ export class Tracker {
     isSame = true,
   ): void {
     const isExact = isSame && isOwned && dropped.length === 0 && !isAutoscaled && !needsFolding(object);
-    entry.verified = { sighting: sight(object), isOwned, isExact };
-    const onChange = (_name?: string, deleted?: Sighting): void => {
+    entry.verified = { watched: toWatched(object), isOwned, isExact };
+    const onChange = (_name?: string, deleted?: WatchedObject): void => {
       if (!deleted) return;
       entry.verified = undefined;
       this.#notify();
@@ -133,8 +129,8 @@ export class Tracker {
     return Boolean(isKnown && entry.wanted === fingerprint(placed.object) && this.isAsVerified(placed.id, entry.seen));
   }
 
-  isAsVerified(id: string, seen: Sighting | null | undefined): boolean {
-    return seen?.stamp !== undefined && seen.stamp === this.#entries.get(id)?.verified?.sighting.stamp;
+  isAsVerified(id: string, seen: WatchedObject | null | undefined): boolean {
+    return seen?.stamp !== undefined && seen.stamp === this.#entries.get(id)?.verified?.watched.stamp;
   }
 
   /** Has drift looked for again in each object that was not exactly the chart's, since the reason may have ended. */
@@ -153,7 +149,7 @@ export class Tracker {
     await Promise.all(this.entries.map((entry) => entry.subscription.started()));
     if (digest !== this.#seenDigest()) return;
     for (const entry of this.entries)
-      if (entry.seen) entry.verified ??= { sighting: entry.seen, isOwned: true, isExact: false };
+      if (entry.seen) entry.verified ??= { watched: entry.seen, isOwned: true, isExact: false };
   }
 
   /** `ledger.made`, brought up to date. An object without its marks is known by nothing else, so it keeps all. */
@@ -204,7 +200,7 @@ export class Tracker {
   }
 
   /** Takes the watch's word, unless it is behind ours. Says whether anything changed. */
-  #update(entry: Tracked, release: string, last?: Sighting): boolean {
+  #update(entry: Tracked, release: string, last?: WatchedObject): boolean {
     const { subscription, seen } = entry;
     const watched = subscription.get(entry.ref.name);
     if (!subscription.informed) {
@@ -225,12 +221,12 @@ export class Tracker {
     const { seen } = entry;
     const byWatch = check ? undefined : seen?.verdict;
     if (byWatch && !(byWatch.state === 'waiting' && byWatch.reason === 'Unbound')) return byWatch;
-    const from = (sighting: Sighting): string => `${sighting.resourceVersion}${check?.ready}${check?.failed}`;
+    const from = (watched: WatchedObject): string => `${watched.resourceVersion}${check?.ready}${check?.failed}`;
     if (seen && entry.judged?.from === from(seen)) return entry.judged.verdict;
     const live = seen === null ? undefined : await readLive(access, entry);
-    if (entry.seen === undefined) entry.seen = live ? sight(live) : null;
+    if (entry.seen === undefined) entry.seen = live ? toWatched(live) : null;
     if (!live) return check?.ready === 'true' ? READY : verdictOnMissing(entry);
-    entry.judged = { from: from(sight(live)), verdict: await judgeHealth(access, live, check) };
+    entry.judged = { from: from(toWatched(live)), verdict: await judgeHealth(access, live, check) };
     return entry.judged.verdict;
   }
 }
@@ -238,9 +234,9 @@ export class Tracker {
 /** Whether the chart's fields are as verified: nothing has changed, or others have written and took none of them. */
 export function isUntouched({ seen, verified }: Tracked): boolean {
   if (!verified || seen?.stamp === undefined) return false;
-  const { sighting, isOwned } = verified;
-  if (seen.stamp === sighting.stamp) return true;
-  return isOwned && seen.ownFields === sighting.ownFields && seen.otherWriters !== sighting.otherWriters;
+  const { watched, isOwned } = verified;
+  if (seen.stamp === watched.stamp) return true;
+  return isOwned && seen.ownFields === watched.ownFields && seen.otherWriters !== watched.otherWriters;
 }
 
 /** A finished Job may be cleaned up at once, so its last state stands. */

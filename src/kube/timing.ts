@@ -52,6 +52,12 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefin
   });
 }
 
+/** Like `Promise.all`, but it throws only when nothing is running any more. */
+export async function allSettled<T>(work: readonly Promise<T>[]): Promise<T[]> {
+  await Promise.allSettled(work);
+  return Promise.all(work);
+}
+
 /** Returns when the work has ended, however it ended, or after `ms`. */
 export function waitAtMost(work: Promise<unknown>, ms: number, signal?: AbortSignal): Promise<void> {
   const bell = new Bell();

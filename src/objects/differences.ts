@@ -62,7 +62,7 @@ export function settablePart(root: Json, path: FieldPath): FieldPath {
 }
 
 /** `spec.containers[web].image`. */
-export function formatPath(path: FieldPath): string {
+export function describePath(path: FieldPath): string {
   return path
     .map((step) => (typeof step === 'string' ? `.${step}` : `[${step.name ?? step.index}]`))
     .join('')

@@ -1,7 +1,10 @@
 import { Failure, type Problem, type RetriedReason } from '../api/failure.js';
 import { ApiError } from '../kube/errors.js';
-import { describe, isKind, type KubeObject, type ObjectRef, refOf } from '../kube/objects.js';
+import { isKind, type KubeObject, type ObjectRef, refOf } from '../kube/objects.js';
+import type { ObjectAccess } from './access.js';
 import { differences, valueAt } from './differences.js';
+import type { Placed } from './identity.js';
+import { summarize } from './problems.js';
 
 /** Why the server will not take one object. */
 export interface Rejection extends Problem {
@@ -16,7 +19,7 @@ export interface Rejection extends Problem {
 }
 
 /** A rejection that Windvane itself finds while it applies an object. */
-export class Refused extends Error {
+export class RejectionError extends Error {
   constructor(readonly rejection: Rejection) {
     super(rejection.message);
   }
@@ -71,6 +74,15 @@ export function immutable(ref: ObjectRef, fields: string[]): Rejection {
   return rejection(ref, 'ImmutableField', `${fields.join(', ')} cannot be changed; ${advice}`);
 }
 
+export function unknownKind({ cluster }: ObjectAccess, { ref }: Placed): Rejection {
+  const served = cluster.discovery.alternatives(ref);
+  const advice =
+    served.length > 0
+      ? `it serves ${ref.kind} as ${served.join(' and ')}, so the chart needs updating`
+      : 'install its CRD first';
+  return rejection(ref, 'UnknownKind', `the cluster does not serve ${ref.kind} in ${ref.apiVersion}; ${advice}`);
+}
+
 /** Of a StatefulSet the server blames all of `spec`. This names the fields that the chart changed. */
 export function withChangedFields(refused: Rejection, live: KubeObject | undefined, wanted: KubeObject): Rejection {
   if (refused.reason !== 'ImmutableField' || !live || !isKind(live, 'StatefulSet.apps')) return refused;
@@ -84,7 +96,7 @@ export function withChangedFields(refused: Rejection, live: KubeObject | undefin
 
 /** What an error says about the object. Throws it again if it says nothing: then the cluster is at fault. */
 export function rejectionFrom(ref: ObjectRef, error: unknown): Rejection {
-  if (error instanceof Refused) return error.rejection;
+  if (error instanceof RejectionError) return error.rejection;
   if (!(error instanceof ApiError)) throw error;
   const { code, message } = error;
   // The refusal of a JSON patch that cannot be decoded quotes the whole object.
@@ -123,14 +135,7 @@ export function rejectionFrom(ref: ObjectRef, error: unknown): Rejection {
   throw error;
 }
 
-/** The first problem in full, and how many more there are. */
-export function summarize(problems: readonly Problem[]): string {
-  const [first] = problems;
-  const more = problems.length > 1 ? ` (and ${problems.length - 1} more in status.problems)` : '';
-  return first ? `${describe(first)}: ${first.message}${more}` : '';
-}
-
-export function refusal(rejections: Rejection[]): Failure {
+export function failureFrom(rejections: Rejection[]): Failure {
   const special = (['ObjectConflict', 'ImmutableField'] as const).find((reason) =>
     rejections.every((each) => each.reason === reason),
   );

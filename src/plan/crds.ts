@@ -1,25 +1,26 @@
 import { digestOf } from '../api/json.js';
 import { ANNOTATIONS } from '../api/release.js';
+import type { ReleaseAccess } from '../health/access.js';
 import { parseManifest } from '../helm/manifest.js';
 import { owningRelease, withAnnotations } from '../helm/ownership.js';
 import { currentLife } from '../helm/records/history.js';
 import { RecordStore } from '../helm/records/store.js';
 import { ignoring } from '../kube/errors.js';
 import { describe, isCrd, type KubeObject, keyOf } from '../kube/objects.js';
-import { applyObject } from '../objects/apply.js';
+import { allSettled } from '../kube/timing.js';
+import { applyObject } from '../objects/apply/apply.js';
 import { CRD_OF } from '../objects/claims.js';
 import { narrowedFields } from '../objects/crd-schema.js';
 import { isSameContent } from '../objects/differences.js';
-import { isServed, type Placed, place, readLive, versionsOf } from '../objects/identity.js';
+import { isServed, type Placed, place, readLive } from '../objects/identity.js';
 import { ownersAt } from '../objects/managed-fields.js';
-import { refusal, rejectionFrom } from '../objects/rejections.js';
-import type { ReleaseAccess, RolloutContext } from '../rollout/context.js';
-import { whenServed, write } from '../rollout/converge.js';
-import { allSettled, waitUntilEstablished } from '../rollout/waits.js';
+import { failureFrom, rejectionFrom, unknownKind } from '../objects/rejections.js';
 import { overlaid } from '../values/merge.js';
-import type { Draft } from './draft.js';
+import type { PlanContext } from './context.js';
 import { type Earlier, isAdoptedCrd } from './earlier.js';
-import { isOurs, type PreflightContext, type Step, unknownKind } from './preflight.js';
+import { isOurs } from './ownership.js';
+import type { Step } from './preflight.js';
+import type { RenderInputs } from './render.js';
 
 /** What `spec.crds` means for a chart's `crds/`. */
 export interface ChartCrds {
@@ -49,14 +50,14 @@ async function isAnothers({ client, id }: ReleaseAccess, live: KubeObject): Prom
 }
 
 /** Whether the versions and fields that a live CRD has are this release's to take away. */
-function mayNarrow(context: PreflightContext, { id }: Placed, live: KubeObject, earlier: Earlier): boolean {
+function mayNarrow(context: PlanContext, { id }: Placed, live: KubeObject, earlier: Earlier): boolean {
   if (!isCrd(live) || context.requests.adoptObjects || isAdoptedCrd(earlier, live)) return true;
   if (!isOurs(context, id, live, earlier)) return false;
   const isExplainedBy = (version: KubeObject): boolean => narrowedFields(live, version).length === 0;
   return ownersAt(live, ['spec', 'versions']).includeHelm || Boolean(earlier.versions.get(id)?.some(isExplainedBy));
 }
 
-async function look(context: PreflightContext, bare: Placed, earlier: Earlier): Promise<Step | string | undefined> {
+async function look(context: PlanContext, bare: Placed, earlier: Earlier): Promise<Step | string | undefined> {
   const marked = { ...bare, object: withAnnotations(bare.object, { [CRD_OF]: keyOf(context.id) }) };
   const step = { placed: marked, earlier: earlier.versions.get(bare.id) ?? [] };
   const live = isServed(bare) ? await readLive(context, bare) : undefined;
@@ -76,22 +77,22 @@ async function look(context: PreflightContext, bare: Placed, earlier: Earlier): 
 }
 
 /** Looks at the chart's `crds/` beside the cluster. Nothing is written. */
-export async function preflightCrds(context: PreflightContext, draft: Draft, earlier: Earlier): Promise<ChartCrds> {
-  const { renderer, chart, ...rest } = draft;
+export async function preflightCrds(context: PlanContext, inputs: RenderInputs, earlier: Earlier): Promise<ChartCrds> {
+  const { renderer, chart, ...rest } = inputs;
   const skips = context.settings.crds === 'Skip';
   // Even a CRD that is skipped must not be pruned when it has moved there.
   if (!chart.hasCrds || (skips && !earlier.objects.some(({ ref }) => isCrd(ref))))
     return { steps: [], digests: [], kept: [] };
-  const request = { ...rest, chartPath: chart.archivePath, values: overlaid(chart.parentNulls, draft.values) };
+  const request = { ...rest, chartPath: chart.archivePath, values: overlaid(chart.parentNulls, inputs.values) };
   const manifest = await renderer.crds(request, await context.cluster.version());
   const items = parseManifest(manifest);
   const definitions = items.map((item) => item.object);
   const unique = new Map((await place(context, items, definitions)).map((placed) => [placed.id, placed]));
   const found = await allSettled(
     (skips ? [] : [...unique.values()]).map(async (placed) => {
-      if (!isServed(placed) && isCrd(placed.ref)) throw refusal([unknownKind(context, placed)]);
+      if (!isServed(placed) && isCrd(placed.ref)) throw failureFrom([unknownKind(context, placed)]);
       return look(context, placed, earlier).catch((error: unknown) =>
-        Promise.reject(refusal([rejectionFrom(placed.ref, error)])),
+        Promise.reject(failureFrom([rejectionFrom(placed.ref, error)])),
       );
     }),
   );
@@ -100,25 +101,4 @@ export async function preflightCrds(context: PreflightContext, draft: Draft, ear
     digests: [...unique.keys()].map(crdDigest),
     kept: found.filter((each) => typeof each === 'string'),
   };
-}
-
-/** Applies steps of `preflightCrds`, and returns when the cluster serves every kind that they define. */
-export async function applyCrds(context: RolloutContext, steps: readonly Step[]): Promise<void> {
-  const apply = async (step: Step): Promise<void> => {
-    const placed = await whenServed(context, step.placed);
-    try {
-      // There is no revision yet for a remark to stay with.
-      await write({ ...context, remark: context.warn }, placed, step);
-    } catch (error) {
-      throw refusal([rejectionFrom(placed.ref, error)]);
-    }
-    if (!isCrd(placed.ref)) return;
-    await waitUntilEstablished(context, [placed]);
-    const spec = placed.object.spec as { group: string; names: { kind: string }; versions: { served?: boolean }[] };
-    const version = versionsOf(placed.object).findLast((_, index) => spec.versions[index]?.served);
-    const ref = { ...placed.ref, apiVersion: `${spec.group}/${version}`, kind: spec.names.kind };
-    if (version) await whenServed(context, { ...placed, ref, resource: undefined });
-  };
-  await allSettled(steps.filter((step) => isCrd(step.placed.ref)).map(apply));
-  await allSettled(steps.filter((step) => !isCrd(step.placed.ref)).map(apply));
 }

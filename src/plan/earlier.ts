@@ -1,15 +1,15 @@
+import type { ReleaseAccess } from '../health/access.js';
 import { readableObjects } from '../helm/manifest.js';
 import { isMarkedKeep, withOwnership } from '../helm/ownership.js';
 import { currentLife, type History, lastDeployed, liveRevisions, type RecordInfo } from '../helm/records/history.js';
 import type { Release } from '../helm/records/release.js';
 import type { Revisions } from '../helm/records/revisions.js';
 import { isCrd, type KubeObject, LAST_APPLIED } from '../kube/objects.js';
+import { allSettled } from '../kube/timing.js';
 import { narrowedFields } from '../objects/crd-schema.js';
 import type { Candidate } from '../objects/gate.js';
 import { placeStored } from '../objects/identity.js';
 import { ownersAt } from '../objects/managed-fields.js';
-import type { ReleaseAccess } from '../rollout/context.js';
-import { allSettled } from '../rollout/waits.js';
 
 /** What is known of the `crds/` that the release's former tool installed, since Helm puts no mark on them. */
 interface Adopted {

@@ -1,9 +1,9 @@
 import { dig, type Json, objectsAt, stringAt } from '../api/json.js';
+import type { ReleaseAccess } from '../health/access.js';
 import { ignoring } from '../kube/errors.js';
 import { groupOf, isBuiltIn, isKind, type KubeObject } from '../kube/objects.js';
 import { definitionOf, versionsOf } from '../objects/identity.js';
 import type { Rejection } from '../objects/rejections.js';
-import type { ReleaseAccess } from '../rollout/context.js';
 import { freeingQuota } from './quota.js';
 
 /** One object that a revision creates, changes or prunes. */
@@ -11,16 +11,16 @@ export type Effect =
   { before: KubeObject; after?: KubeObject } | { before?: KubeObject | undefined; after: KubeObject };
 
 /** All that a revision does which may change the server's answer for some object. */
-export interface Outlook {
+export interface RevisionEffects {
   effects: Effect[];
   /** All its objects, changed or not. */
   own: readonly KubeObject[];
   /** Whether a hook's Job or Pod is still to run first, which may make or delete anything. */
-  runsTasks: boolean;
+  runsJobs: boolean;
 }
 
 /** An object that the server refuses, and why. */
-export interface Refusal {
+export interface RejectedObject {
   object: KubeObject;
   rejection: Rejection;
   /** What the admission policy that denies it reads its settings from. With no name, they are selected by label. */
@@ -33,7 +33,11 @@ const ADMISSION_GROUP = 'admissionregistration.k8s.io';
 const WORKLOADS = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps'];
 
 /** A rejection with what the forecast needs to know of it. A policy that the account may not read tells nothing. */
-export async function refusalOf({ client }: ReleaseAccess, object: KubeObject, rejection: Rejection): Promise<Refusal> {
+export async function rejectedObject(
+  { client }: ReleaseAccess,
+  object: KubeObject,
+  rejection: Rejection,
+): Promise<RejectedObject> {
   const [, policyName, bindingName] =
     /ValidatingAdmissionPolicy '([^']+)' with binding '([^']+)'/.exec(rejection.message) ?? [];
   if (!policyName || !bindingName) return { object, rejection };
@@ -59,14 +63,14 @@ function allocationsOf(service: KubeObject | undefined): Json[] {
 }
 
 /** What a refused object needs and this effect lets go of. */
-export function freedBy({ before, after }: Effect, { object, rejection }: Refusal): Json[] {
+export function freedBy({ before, after }: Effect, { object, rejection }: RejectedObject): Json[] {
   if (!TAKEN.test(rejection.message)) return [];
   const [needed, kept] = [allocationsOf(object), allocationsOf(after)];
   return allocationsOf(before).filter((value) => needed.includes(value) && !kept.includes(value));
 }
 
 /** Whether the refusal speaks of this other object: by its name, or of a webhook or account that it stands for. */
-function mentions({ object, rejection: { message } }: Refusal, other: KubeObject): boolean {
+function mentions({ object, rejection: { message } }: RejectedObject, other: KubeObject): boolean {
   const words = new Set([...message.split(/[^\w.:-]+|: /), ...message.split(/[^\w-]+/)]);
   const hasKind = message.toLowerCase().replaceAll(' ', '').includes(other.kind.toLowerCase());
   const { name } = other.metadata;
@@ -79,7 +83,7 @@ function mentions({ object, rejection: { message } }: Refusal, other: KubeObject
   );
 }
 
-function defines(other: KubeObject, { object, rejection }: Refusal): boolean {
+function defines(other: KubeObject, { object, rejection }: RejectedObject): boolean {
   if (isKind(other, 'APIService.apiregistration.k8s.io'))
     return stringAt(other, 'spec', 'group') === groupOf(object.apiVersion);
   const isServed =
@@ -88,7 +92,7 @@ function defines(other: KubeObject, { object, rejection }: Refusal): boolean {
 }
 
 /** Admission's refusals often name no object: a limit, a namespace's policy, or what a class allows. */
-function governs({ before, after }: Effect, { object, rejection: { reason, message } }: Refusal): boolean {
+function governs({ before, after }: Effect, { object, rejection: { reason, message } }: RejectedObject): boolean {
   const other = after ?? before;
   if (!other || reason !== 'Forbidden' || /cannot \w+ resource|quota/.test(message)) return false;
   if (isKind(other, 'LimitRange')) return other.metadata.namespace === object.metadata.namespace;
@@ -97,24 +101,24 @@ function governs({ before, after }: Effect, { object, rejection: { reason, messa
   return isClass && after.metadata.name === stringAt(object, 'spec', 'storageClassName');
 }
 
-function isParameter(other: KubeObject, { parameters }: Refusal): boolean {
+function isParameter(other: KubeObject, { parameters }: RejectedObject): boolean {
   return parameters?.kind === other.kind && (parameters.name ?? other.metadata.name) === other.metadata.name;
 }
 
 /** A name in a refusal is reason to try a write. A deletion cannot be taken back, so it must be the rule or a rival. */
-function standsInTheWay(going: KubeObject, refusal: Refusal): boolean {
+function standsInTheWay(going: KubeObject, refusal: RejectedObject): boolean {
   const isRival = going.kind === refusal.object.kind && refusal.rejection.reason === 'Denied';
   const isRule = groupOf(going.apiVersion) === ADMISSION_GROUP || isKind(going, 'ResourceQuota');
   return (isRival || isRule) && mentions(refusal, going);
 }
 
-function concernsObjectAlone({ object, rejection: { reason, message } }: Refusal): boolean {
+function concernsObjectAlone({ object, rejection: { reason, message } }: RejectedObject): boolean {
   if (reason === 'Invalid') return isBuiltIn(object) && !TAKEN.test(message) && !MISSING.test(message);
   return reason === 'ObjectConflict' || reason === 'ImmutableField';
 }
 
 /** The effects of a revision that could end a refusal. */
-export function curesOf(refusal: Refusal, { effects }: Outlook): Effect[] {
+export function fixesFor(refusal: RejectedObject, { effects }: RevisionEffects): Effect[] {
   if (concernsObjectAlone(refusal)) return [];
   const { reason, message } = refusal.rejection;
   const namesOthers = reason !== 'UnknownKind' && (reason !== 'Invalid' || MISSING.test(message));
@@ -123,17 +127,17 @@ export function curesOf(refusal: Refusal, { effects }: Outlook): Effect[] {
   const peers = others.filter(
     ({ before }) => before?.kind === kind && before.metadata.namespace === metadata.namespace,
   );
-  const isCure = (effect: Effect): boolean => {
+  const isFix = (effect: Effect): boolean => {
     const { before, after } = effect;
     if (freedBy(effect, refusal).length > 0 || governs(effect, refusal)) return true;
     if (!after) return namesOthers && before !== undefined && standsInTheWay(before, refusal);
     return (namesOthers && mentions(refusal, after)) || defines(after, refusal) || isParameter(after, refusal);
   };
-  return [...others.filter(isCure), ...freeingQuota(message, peers)];
+  return [...others.filter(isFix), ...freeingQuota(message, peers)];
 }
 
 /** Whether the webhook that refuses is the revision's own, so that its new pods may answer otherwise. */
-export function awaitsOwnWebhook(refusal: Refusal, { own, effects }: Outlook): boolean {
+export function awaitsOwnWebhook(refusal: RejectedObject, { own, effects }: RevisionEffects): boolean {
   const { reason } = refusal.rejection;
   const rolls = effects.some(({ before, after }) => before && after && isKind(after, ...WORKLOADS));
   if (reason !== 'WebhookUnavailable' && !(reason === 'Denied' && rolls)) return false;
@@ -142,7 +146,7 @@ export function awaitsOwnWebhook(refusal: Refusal, { own, effects }: Outlook): b
 }
 
 /** What a hook's Job is commonly for: installing a kind, making what is missing, or deleting what is in the way. */
-function mayBeCuredByTask({ object, rejection: { reason, message } }: Refusal): boolean {
+function mayBeFixedByJob({ object, rejection: { reason, message } }: RejectedObject): boolean {
   if (reason === 'UnknownKind') return !isBuiltIn(object);
   if (reason === 'Invalid') return !isBuiltIn(object) || TAKEN.test(message) || MISSING.test(message);
   return reason === 'ImmutableField' || MISSING.test(message);
@@ -152,10 +156,10 @@ function mayBeCuredByTask({ object, rejection: { reason, message } }: Refusal): 
  * Preflight is a forecast. A refusal that concerns the object alone stops the revision. One that depends on other
  * objects stops it only if the revision does nothing that could cure it.
  */
-export function mayBeCured(refusal: Refusal, outlook: Outlook): boolean {
+export function mayBeFixed(refusal: RejectedObject, outlook: RevisionEffects): boolean {
   return (
-    curesOf(refusal, outlook).length > 0 ||
+    fixesFor(refusal, outlook).length > 0 ||
     awaitsOwnWebhook(refusal, outlook) ||
-    (outlook.runsTasks && mayBeCuredByTask(refusal))
+    (outlook.runsJobs && mayBeFixedByJob(refusal))
   );
 }

@@ -1,8 +1,8 @@
+import type { ReleaseAccess } from '../health/access.js';
 import { readableObjects } from '../helm/manifest.js';
 import type { Hook, Release } from '../helm/records/release.js';
 import { isCrd } from '../kube/objects.js';
 import { placeStored } from '../objects/identity.js';
-import type { ReleaseAccess } from '../rollout/context.js';
 import { crdDigest } from './crds.js';
 import { type Earlier, storedCrds } from './earlier.js';
 

@@ -1,22 +1,21 @@
 import { digestOf } from '../api/json.js';
 import type { PlannedChange, PlanStatus } from '../api/status.js';
+import { hooksFor, objectsOfHooks } from '../helm/hooks.js';
 import { parseManifest } from '../helm/manifest.js';
-import { hooksFor } from '../helm/order.js';
 import { isMarkedKeep } from '../helm/ownership.js';
 import { lastDeployed } from '../helm/records/history.js';
 import { type Release, renderDigest } from '../helm/records/release.js';
 import { describe, isBuiltIn, isCrd, type KubeObject, type ObjectRef } from '../kube/objects.js';
-import { contentOf, differences, formatPath, valueAt } from '../objects/differences.js';
+import { contentOf, describePath, differences, valueAt } from '../objects/differences.js';
 import { holdsData } from '../objects/gate.js';
 import { isServed, type Placed, place, placeOwned, versionsOf } from '../objects/identity.js';
-import { refusal, rejection } from '../objects/rejections.js';
-import type { RolloutContext } from '../rollout/context.js';
-import { objectsOfHooks } from '../rollout/hooks/hooks.js';
+import { failureFrom, rejection, unknownKind } from '../objects/rejections.js';
+import type { PlanContext } from './context.js';
 import type { ChartCrds } from './crds.js';
 import type { Earlier } from './earlier.js';
 import { movesIn } from './moves.js';
-import { type Preflight, type PreflightContext, preflight, type Step, unknownKind } from './preflight.js';
-import { anticipatedIn, undoingsIn } from './undoings.js';
+import { type Preflight, preflight, type Step } from './preflight.js';
+import { anticipatedIn, undoneEditsIn } from './undone-edits.js';
 
 export interface Change {
   action: PlannedChange['action'];
@@ -40,8 +39,6 @@ export interface Plan {
   undoes: string[];
 }
 
-export type PlanContext = PreflightContext & Pick<RolloutContext, 'revisions' | 'redactor' | 'warn'>;
-
 export interface PlanOptions {
   crds: ChartCrds;
   earlier: Earlier;
@@ -63,7 +60,7 @@ function changeOf(context: PlanContext, { placed, action, live, after }: Step): 
   if (paths.length === 0 && action === 'update') return [];
   const losesVersion = isCrd(ref) && versionsOf(live).some((version) => !versionsOf(object).includes(version));
   const destructive = losesVersion || (action === 'recreate' && holdsData(context, live));
-  return [{ action, ref, before: live, after: after ?? object, fields: paths.map(formatPath), destructive }];
+  return [{ action, ref, before: live, after: after ?? object, fields: paths.map(describePath), destructive }];
 }
 
 function deletionOf(context: PlanContext, { ref, live }: Preflight['deletions'][number]): Change {
@@ -84,7 +81,7 @@ function refuseUnplaceable(context: PlanContext, objects: readonly Placed[], hoo
       .map(({ ref, source }) => rejection({ ...ref, name: source }, 'Invalid', 'only a hook may use generateName')),
     ...hooks.filter((hook) => !isServed(hook) && isBuiltIn(hook.ref)).map((hook) => unknownKind(context, hook)),
   ];
-  if (faults.length > 0) throw refusal(faults);
+  if (faults.length > 0) throw failureFrom(faults);
 }
 
 function refuseRecreatingKept(steps: readonly Step[]): void {
@@ -96,7 +93,7 @@ function refuseRecreatingKept(steps: readonly Step[]): void {
     .map(({ placed }) =>
       rejection(placed.ref, 'ImmutableField', 'it would have to be recreated, but it is marked keep'),
     );
-  if (faults.length > 0) throw refusal(faults);
+  if (faults.length > 0) throw failureFrom(faults);
 }
 
 /** Checks a render against the cluster and says what it would change. Throws if it cannot be applied. */
@@ -133,7 +130,7 @@ export async function planRollout(
     ...[...crds.steps, ...found.steps].flatMap((step) => changeOf(context, step)),
     ...found.deletions.map((deletion) => deletionOf(context, deletion)),
   ];
-  const undoes = undoingsIn(context, found.steps, earlier).map(({ digest }) => digest);
+  const undoes = undoneEditsIn(context, found.steps, earlier).map(({ digest }) => digest);
   // The base revision and the render give every write, apart from what others have done to the objects.
   const id = digestOf([
     history.at(-1)?.uid,

@@ -1,25 +1,21 @@
 import { sameJson } from '../api/json.js';
-import { ANNOTATIONS } from '../api/release.js';
-import { verdictOf } from '../health/readiness/verdicts.js';
-import { isHookObject, owningRelease } from '../helm/ownership.js';
-import { hasCode } from '../kube/errors.js';
-import { isBuiltIn, isKind, type KubeObject, keyOf } from '../kube/objects.js';
-import { type Applied, applyObject } from '../objects/apply.js';
-import type { Scalers } from '../objects/autoscaling.js';
-import { claimantOf, wasMadeBy } from '../objects/claims.js';
+import { owningRelease } from '../helm/ownership.js';
+import { isBuiltIn, isKind, type KubeObject } from '../kube/objects.js';
+import { allSettled } from '../kube/timing.js';
+import { type Applied, applyObject } from '../objects/apply/apply.js';
+import type { Scalers } from '../objects/apply/autoscaling.js';
 import { declares } from '../objects/crd-schema.js';
 import { contentOf, isSameContent } from '../objects/differences.js';
 import { type Candidate, judge } from '../objects/gate.js';
-import { type Address, addressOf, definitionOf, isServed, type Placed, readLive } from '../objects/identity.js';
+import { addressOf, definitionOf, isServed, type Placed, readLive } from '../objects/identity.js';
 import { needsFolding } from '../objects/managed-fields.js';
-import { threeWayMerge } from '../objects/merge.js';
-import { type Rejection, refusal, rejection, rejectionFrom, withChangedFields } from '../objects/rejections.js';
-import { withoutNullLists } from '../objects/untidy.js';
-import { Writer } from '../objects/writes.js';
-import type { ReleaseAccess, RolloutContext } from '../rollout/context.js';
-import { allSettled } from '../rollout/waits.js';
-import { type Earlier, isAdoptedCrd } from './earlier.js';
-import { type Effect, mayBeCured, type Outlook, refusalOf } from './forecast.js';
+import { threeWayMerge } from '../objects/merge/merge.js';
+import { failureFrom, type Rejection, rejectionFrom, unknownKind, withChangedFields } from '../objects/rejections.js';
+import type { PlanContext } from './context.js';
+import type { Earlier } from './earlier.js';
+import { type Effect, mayBeFixed, type RevisionEffects, rejectedObject } from './forecast.js';
+import { conflictOver } from './ownership.js';
+import { hasFailed, rejectionOfReplacement } from './replacement.js';
 
 /** What applying one object will take. */
 export interface Step {
@@ -41,10 +37,8 @@ export interface Preflight {
   /** Those of them that exist and may be deleted. */
   deletions: (Candidate & { live: KubeObject })[];
   scalers: Scalers;
-  outlook: Outlook;
+  outlook: RevisionEffects;
 }
-
-export type PreflightContext = ReleaseAccess & Pick<RolloutContext, 'requests'>;
 
 export interface PreflightOptions {
   earlier: Earlier;
@@ -62,79 +56,16 @@ export interface PreflightOptions {
 
 type Looked = Step & { refused?: Rejection | undefined };
 
-export function unknownKind({ cluster }: ReleaseAccess, { ref }: Placed): Rejection {
-  const served = cluster.discovery.alternatives(ref);
-  const advice =
-    served.length > 0
-      ? `it serves ${ref.kind} as ${served.join(' and ')}, so the chart needs updating`
-      : 'install its CRD first';
-  return rejection(ref, 'UnknownKind', `the cluster does not serve ${ref.kind} in ${ref.apiVersion}; ${advice}`);
-}
-
-/** Whether an object that no release's templates claim is this release's all the same, from whatever part of its chart. */
-export function isOurs(access: ReleaseAccess, id: string, live: KubeObject, earlier: Earlier): boolean {
-  return (
-    claimantOf(live) === keyOf(access.id) ||
-    // Someone may have stripped the marks, and Helm puts none on its hooks and `crds/`.
-    wasMadeBy(access, live) ||
-    earlier.deployed.has(id) ||
-    isAdoptedCrd(earlier, live) ||
-    (isHookObject(live) && Boolean(earlier.versions.get(id)?.some(isHookObject)))
-  );
-}
-
-function conflictOver(
-  context: PreflightContext,
-  { id, ref }: Placed,
-  live: KubeObject,
-  earlier: Earlier,
-): Rejection | undefined {
-  const owner = owningRelease(live);
-  if (owner && owner !== keyOf(context.id))
-    return rejection(ref, 'ObjectConflict', `it belongs to the release ${owner}`);
-  const isOwnNamespace =
-    isKind(ref, 'Namespace') && ref.name === context.id.namespace && context.settings.createNamespace;
-  if (isOurs(context, id, live, earlier) || isOwnNamespace || context.requests.adoptObjects) return undefined;
-  return rejection(
-    ref,
-    'ObjectConflict',
-    `it exists and belongs to no release; to take it over, annotate the HelmRelease with ${ANNOTATIONS.adoptObjects}: "true"`,
-  );
-}
-
 /** Only what is wrong with the hook itself: what it needs may come just before it, and its last run is replaced. */
-async function faultsOfHook(context: PreflightContext, hook: Placed): Promise<Rejection[]> {
+async function rejectionsOfHook(context: PlanContext, hook: Placed): Promise<Rejection[]> {
   if (!isServed(hook) || !isBuiltIn(hook.ref) || !hook.ref.name) return [];
-  const fault = await faultOfReplacement(context, hook);
-  const outlook = { effects: [], own: [], runsTasks: true };
-  return fault?.reason === 'Invalid' && !mayBeCured({ object: hook.object, rejection: fault }, outlook) ? [fault] : [];
-}
-
-/** An immutable field hides every other fault. A create is validated and admitted before its name is found taken. */
-export async function faultOfReplacement(
-  access: ReleaseAccess,
-  placed: Placed & Address,
-): Promise<Rejection | undefined> {
-  try {
-    await new Writer(access, placed, true).create(placed.object);
-    return undefined;
-  } catch (error) {
-    if (hasCode(error, 409)) return undefined;
-    const tidied = withoutNullLists(placed.object);
-    if (tidied) return faultOfReplacement(access, { ...placed, object: tidied });
-    const refused = rejectionFrom(placed.ref, error);
-    // The object that is to go still holds its share of these.
-    return /already allocated|exceeded quota/.test(refused.message) ? undefined : refused;
-  }
-}
-
-/** Applying does nothing for a Job or Pod that has failed. */
-export function hasFailed(live: KubeObject): boolean {
-  return isKind(live, 'Job.batch', 'Pod') && verdictOf(live).state === 'failed';
+  const fault = await rejectionOfReplacement(context, hook);
+  const outlook = { effects: [], own: [], runsJobs: true };
+  return fault?.reason === 'Invalid' && !mayBeFixed({ object: hook.object, rejection: fault }, outlook) ? [fault] : [];
 }
 
 async function look(
-  context: PreflightContext,
+  context: PlanContext,
   placed: Placed,
   options: PreflightOptions,
   scalers: Scalers,
@@ -169,7 +100,7 @@ async function look(
     const refused = withChangedFields(rejectionFrom(placed.ref, error), step.live, wanted);
     if (refused.reason !== 'ImmutableField' || !context.settings.force || !isServed(placed))
       return { ...step, refused };
-    return { ...step, action: 'recreate', refused: await faultOfReplacement(context, placed) };
+    return { ...step, action: 'recreate', refused: await rejectionOfReplacement(context, placed) };
   }
 }
 
@@ -190,7 +121,7 @@ function effectsOf({ action, live, after, placed }: Step): Effect[] {
 
 /** Looks at every object before any is changed. Throws, naming all of them, if some cannot be applied. */
 export async function preflight(
-  context: PreflightContext,
+  context: PlanContext,
   objects: readonly Placed[],
   options: PreflightOptions,
 ): Promise<Preflight> {
@@ -198,7 +129,7 @@ export async function preflight(
   const leftovers = options.earlier.objects.filter(({ id }) => !ids.has(id) && !options.hasMoved(id));
   const judged = leftovers.map(async (candidate) => {
     const judgement = await judge(context, candidate, { purpose: 'upgrade', covers: 'all' }).catch((error: unknown) =>
-      Promise.reject(refusal([rejectionFrom(candidate.ref, error)])),
+      Promise.reject(failureFrom([rejectionFrom(candidate.ref, error)])),
     );
     return judgement.verdict === 'allowed' ? [{ ...candidate, live: judgement.live }] : [];
   });
@@ -213,14 +144,14 @@ export async function preflight(
       ...scalers.going.map((before) => ({ before })),
     ],
     own: [...options.ahead, ...scalers.wanted],
-    runsTasks: options.ahead.some((object) => isKind(object, 'Job.batch', 'Pod')),
+    runsJobs: options.ahead.some((object) => isKind(object, 'Job.batch', 'Pod')),
   };
   const refusals = await allSettled(
-    looked.flatMap(({ placed, refused }) => (refused ? [refusalOf(context, placed.object, refused)] : [])),
+    looked.flatMap(({ placed, refused }) => (refused ? [rejectedObject(context, placed.object, refused)] : [])),
   );
-  const rejections = refusals.filter((each) => !mayBeCured(each, outlook)).map((each) => each.rejection);
+  const rejections = refusals.filter((each) => !mayBeFixed(each, outlook)).map((each) => each.rejection);
   const hooks = options.dryRun ? (options.hooks ?? []) : [];
-  rejections.push(...(await allSettled(hooks.map((hook) => faultsOfHook(context, hook)))).flat());
-  if (rejections.length > 0) throw refusal(rejections);
+  rejections.push(...(await allSettled(hooks.map((hook) => rejectionsOfHook(context, hook)))).flat());
+  if (rejections.length > 0) throw failureFrom(rejections);
   return { steps, leftovers, deletions, scalers, outlook };
 }

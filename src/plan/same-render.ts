@@ -1,5 +1,6 @@
 import { Failure } from '../api/failure.js';
 import { dig, type Json, type JsonObject, sameJson } from '../api/json.js';
+import type { ReleaseAccess } from '../health/access.js';
 import { parseManifest } from '../helm/manifest.js';
 import type { ChartFile, Release } from '../helm/records/release.js';
 import {
@@ -12,12 +13,11 @@ import {
 } from '../helm/render/comparison.js';
 import { postRender } from '../helm/render/post-render.js';
 import { idOf, type KubeObject, refOf } from '../kube/objects.js';
-import { differences, formatPath } from '../objects/differences.js';
-import type { ReleaseAccess } from '../rollout/context.js';
+import { describePath, differences } from '../objects/differences.js';
 import { integersIn, printsDifferentlyAsDouble } from '../values/integers.js';
 import { mergeLayers } from '../values/merge.js';
-import { type Draft, type Position, renderChart, renderWithoutLookups } from './draft.js';
 import { isHarmless, withoutEmpties } from './harmless-differences.js';
+import { type Position, type RenderInputs, renderChart, renderWithoutLookups } from './render.js';
 
 function contents(files: ChartFile[] | null | undefined): JsonObject {
   return Object.fromEntries((files ?? []).map(({ name, data }) => [name, data ?? '']));
@@ -60,8 +60,8 @@ function byId(release: Release): Record<string, KubeObject> {
 /** Whether the stored manifest already has what post-rendering changes. `plain` is `processed` before that step. */
 function hasPostRendering(stored: Release, plain: Release, processed: Release): boolean {
   const result = byId(processed);
-  const unlike = differences(byId(stored), result).map(formatPath);
-  const touched = differences(byId(plain), result).map(formatPath);
+  const unlike = differences(byId(stored), result).map(describePath);
+  const touched = differences(byId(plain), result).map(describePath);
   return !touched.some((path) => unlike.some((other) => other.startsWith(path) || path.startsWith(other)));
 }
 
@@ -72,7 +72,7 @@ function positionOf({ version, info }: Release): Position {
 }
 
 /** A record holds no subcharts, and does not tell an integer from a double. */
-function isBeyondRecord({ chart, values }: Draft): boolean {
+function isBeyondRecord({ chart, values }: RenderInputs): boolean {
   return chart.hasSubcharts || integersIn(values).some(({ value }) => printsDifferentlyAsDouble(value));
 }
 
@@ -90,13 +90,13 @@ function storedObjects(stored: Release, fresh: Release): Rendered {
 /** The second render has no `lookup`, so that what the release's own objects now change is left out with what is random. */
 async function hasSameObjects(
   access: ReleaseAccess,
-  draft: Draft,
+  inputs: RenderInputs,
   { stored, plain, processed }: Record<'stored' | 'plain' | 'processed', Release>,
 ): Promise<boolean> {
   const position = positionOf(stored);
-  const again = await renderWithoutLookups(access, draft, position).catch(async (error: unknown) => {
+  const again = await renderWithoutLookups(access, inputs, position).catch(async (error: unknown) => {
     if (!(error instanceof Failure)) throw error;
-    return textOf(await renderChart(access, draft, position));
+    return textOf(await renderChart(access, inputs, position));
   });
   const [before, fresh, result] = [
     storedObjects(stored, plain),
@@ -109,28 +109,28 @@ async function hasSameObjects(
   );
 }
 
-/** Whether a revision that someone else made is what the draft would give, so that adopting it needs no upgrade. */
-export async function isRenderOf(access: ReleaseAccess, stored: Release, draft: Draft): Promise<boolean> {
+/** Whether a revision that someone else made is what the inputs would give, so that adopting it needs no upgrade. */
+export async function isRenderOf(access: ReleaseAccess, stored: Release, inputs: RenderInputs): Promise<boolean> {
   const { settings } = access;
-  const plain = await renderChart(access, draft, positionOf(stored));
+  const plain = await renderChart(access, inputs, positionOf(stored));
   if (!hasSameInputs(stored, plain, Boolean(settings.chart.valuesFiles?.length))) return false;
-  const processed = await postRender(draft.renderer, plain, settings, draft.signal);
+  const processed = await postRender(inputs.renderer, plain, settings, inputs.signal);
   if (processed !== plain && !hasPostRendering(stored, plain, processed)) return false;
-  return !isBeyondRecord(draft) || hasSameObjects(access, draft, { stored, plain, processed });
+  return !isBeyondRecord(inputs) || hasSameObjects(access, inputs, { stored, plain, processed });
 }
 
-/** Whether the draft's values render as `deployedValues` do, so that a revision made from those can stay. */
+/** Whether the inputs's values render as `deployedValues` do, so that a revision made from those can stay. */
 export async function restatesRevision(
   access: ReleaseAccess,
-  draft: Draft,
+  inputs: RenderInputs,
   deployedValues: JsonObject,
 ): Promise<boolean> {
   const renderOf = async (values: JsonObject): Promise<string> =>
-    textOf(await renderChart(access, { ...draft, values }, { revision: 2, upgrade: true }));
+    textOf(await renderChart(access, { ...inputs, values }, { revision: 2, upgrade: true }));
   try {
     return await rendersAlike(
       () => renderOf(deployedValues),
-      () => renderOf(draft.values),
+      () => renderOf(inputs.values),
     );
   } catch (error) {
     if (error instanceof Failure && error.reason !== 'ClusterUnavailable') return false;

@@ -1,12 +1,14 @@
+import type { ReleaseAccess } from '../health/access.js';
 import { installBatches } from '../helm/order.js';
 import type { History } from '../helm/records/history.js';
 import type { Revisions } from '../helm/records/revisions.js';
 import { describe, idOf, isBuiltIn, type ObjectRef } from '../kube/objects.js';
+import { allSettled } from '../kube/timing.js';
 import { type Candidate, deleteThroughGate, type Permit } from '../objects/gate.js';
 import { addressOf } from '../objects/identity.js';
-import { type Rejection, refusal, rejectionFrom } from '../objects/rejections.js';
-import type { ReleaseAccess, RolloutContext } from './context.js';
-import { allSettled, waitUntilGone } from './waits.js';
+import { failureFrom, type Rejection, rejectionFrom } from '../objects/rejections.js';
+import type { RolloutContext } from './context.js';
+import { waitUntilGone } from './waits.js';
 
 interface Deleted extends Candidate {
   /** Whether it still existed after the request. */
@@ -68,7 +70,7 @@ export async function deleteAll(
     await allSettled(batch.map(remove));
   if (spared.length > 0)
     context.warn('ObjectsKept', `Left in place, being protected or marked keep: ${spared.sort().join(', ')}`);
-  if (rejections.length > 0) throw refusal(rejections);
+  if (rejections.length > 0) throw failureFrom(rejections);
   return deleted;
 }
 

@@ -3,20 +3,24 @@ import { currentLife, liveRevisions } from '../helm/records/history.js';
 import { isBuiltIn, isKind, type ObjectRef } from '../kube/objects.js';
 import type { Candidate, Permit } from '../objects/gate.js';
 import type { RolloutContext } from './context.js';
-import { type Journal, runHooks } from './hooks/hooks.js';
+import { runHooks } from './hooks/hooks.js';
+import type { RunningRevision } from './hooks/progress.js';
 import { deleteAll, objectsIn, toCandidates } from './prune.js';
 import { waitUntilGone } from './waits.js';
 
 export interface UninstallOptions {
   /** Whether the stored render of this digest may be acted on. */
-  isVouched(revision: number, digest: string | undefined): boolean;
+  isTrusted(revision: number, digest: string | undefined): boolean;
   /** Objects to remove even if the records are gone, as when their namespace was deleted first. */
   remembered: readonly ObjectRef[];
   /** A namespace that is being deleted takes no hook objects. */
   namespaceIsGoing: boolean;
 }
 
-async function markUninstalling(context: RolloutContext, options: UninstallOptions): Promise<Journal | undefined> {
+async function markUninstalling(
+  context: RolloutContext,
+  options: UninstallOptions,
+): Promise<RunningRevision | undefined> {
   const { client, revisions, settings } = context;
   const newest = currentLife(revisions.store.history).at(-1);
   if (!newest || options.namespaceIsGoing) return undefined;
@@ -34,7 +38,7 @@ async function markUninstalling(context: RolloutContext, options: UninstallOptio
   const marked = await revisions.update(client, stored, { info, marks });
   if (!settings.hooks || !release?.hooks?.some((hook) => hook.events?.some((event) => event.endsWith('-delete'))))
     return undefined;
-  if (options.isVouched(newest.revision, summary.digest)) return { stored: marked, hooks: release.hooks };
+  if (options.isTrusted(newest.revision, summary.digest)) return { stored: marked, hooks: release.hooks };
   context.warn(
     'HooksSkipped',
     `The delete hooks of revision ${newest.revision} were not run, since Windvane neither wrote nor adopted it`,
@@ -44,11 +48,11 @@ async function markUninstalling(context: RolloutContext, options: UninstallOptio
 
 async function deleteHooks(
   context: RolloutContext,
-  journal: Journal | undefined,
+  running: RunningRevision | undefined,
   event: 'pre-delete' | 'post-delete',
 ): Promise<void> {
   try {
-    if (journal) await runHooks(context, journal, event);
+    if (running) await runHooks(context, running, event);
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     throw new Failure(error.reason, `To uninstall without hooks, set spec.hooks to false. ${error.message}`, error);
@@ -58,13 +62,13 @@ async function deleteHooks(
 /** Removes the release. Like a rollout, it is safe to run again from the top. */
 export async function uninstall(context: RolloutContext, options: UninstallOptions): Promise<void> {
   const { client, revisions } = context;
-  const journal = await markUninstalling(context, options);
+  const running = await markUninstalling(context, options);
   const named = [
     ...(await toCandidates(context, options.remembered)),
     ...(await objectsIn(context, liveRevisions(revisions.store.history))),
   ];
   const candidates = [...new Map(named.map((candidate) => [candidate.id, candidate])).values()];
-  await deleteHooks(context, journal, 'pre-delete');
+  await deleteHooks(context, running, 'pre-delete');
 
   const permit: Permit = { purpose: 'uninstall', covers: context.settings.deletionPolicy === 'Purge' ? 'all' : [] };
   // The records are in the namespace, and this resource may be too, so its end cannot be waited for.
@@ -79,7 +83,7 @@ export async function uninstall(context: RolloutContext, options: UninstallOptio
       deleted.filter(({ ref }) => !isKind(ref, 'PersistentVolumeClaim', 'PersistentVolume')),
     );
   }
-  await deleteHooks(context, journal, 'post-delete');
+  await deleteHooks(context, running, 'post-delete');
   await deleteAll(context, candidates.filter(isNamespace), permit);
   // The newest goes last: while it stands, it says whose release this is and how far the hooks got.
   for (const record of revisions.store.history) await revisions.store.delete(client, record);

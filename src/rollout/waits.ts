@@ -2,9 +2,9 @@ import { formatDuration } from '../api/duration.js';
 import { Failure, type Problem } from '../api/failure.js';
 import { verdictOf } from '../health/readiness/verdicts.js';
 import type { KubeObject } from '../kube/objects.js';
-import { Bell } from '../kube/timing.js';
+import { allSettled, Bell } from '../kube/timing.js';
 import { type Address, readLive } from '../objects/identity.js';
-import { summarize } from '../objects/rejections.js';
+import { summarize } from '../objects/problems.js';
 import type { RolloutContext } from './context.js';
 
 /** Says what is still wrong with the live object, or undefined when the wait for it is over. */
@@ -51,12 +51,6 @@ async function waitForAll<A extends Address>(
   } finally {
     for (const subscription of subscriptions.values()) subscription.close();
   }
-}
-
-/** Like `Promise.all`, but it throws only when nothing is running any more. */
-export async function allSettled<T>(work: readonly Promise<T>[]): Promise<T[]> {
-  await Promise.allSettled(work);
-  return Promise.all(work);
 }
 
 export function waitUntilGone(

@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { allSettled } from '../../src/rollout/waits.js';
+import { allSettled } from '../../src/kube/timing.js';
 import { type ApiFault, type ApiProxy, type ApiRequest, proxyFor } from '../support/api-proxy.js';
 import {
   ADOPTED_LIFE,

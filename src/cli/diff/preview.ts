@@ -6,10 +6,11 @@ import { Revisions } from '../../helm/records/revisions.js';
 import { RecordStore } from '../../helm/records/store.js';
 import type { Renderer } from '../../helm/render/renderer.js';
 import { keyOf } from '../../kube/objects.js';
+import type { PlanContext } from '../../plan/context.js';
 import { preflightCrds } from '../../plan/crds.js';
-import { type Draft, nextPosition, render } from '../../plan/draft.js';
 import { loadEarlier } from '../../plan/earlier.js';
-import { type PlanContext, planRollout, summarizeChanges } from '../../plan/plan.js';
+import { planRollout, summarizeChanges } from '../../plan/plan.js';
+import { nextPosition, type RenderInputs, render } from '../../plan/render.js';
 import { isRenderOf, restatesRevision } from '../../plan/same-render.js';
 import { loadRender } from '../../release/actions/saved-plan.js';
 import type { Clusters, Identities } from '../../release/clusters.js';
@@ -185,7 +186,7 @@ export class Preview {
   /** Inputs decide, as they do for the operator. A fresh render of many charts would differ each time. */
   async #isSettled(
     context: PlanContext,
-    draft: Draft,
+    draft: RenderInputs,
     { digest, untyped, redeploy }: Inputs,
     deployed: Release | undefined,
   ): Promise<boolean> {
@@ -209,7 +210,7 @@ export class Preview {
     return this.live && held?.key === key ? loadRender(this.tools.session.client, this.live, held.render) : undefined;
   }
 
-  async #plan(context: PlanContext, draft: Draft, digest: string): Promise<Outcome> {
+  async #plan(context: PlanContext, draft: RenderInputs, digest: string): Promise<Outcome> {
     const position = nextPosition(context.revisions.store.history);
     const saved = await this.#savedRender(context, digest);
     const earlier = await loadEarlier(context);

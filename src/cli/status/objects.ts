@@ -2,14 +2,14 @@ import { messageOf } from '../../api/failure.js';
 import { dig, isObject, numberAt, objectsAt, stringAt } from '../../api/json.js';
 import type { HelmRelease } from '../../api/release.js';
 import { matchesTarget } from '../../api/selector.js';
-import { podFinding } from '../../health/diagnosis/pod-problems.js';
+import type { ReleaseAccess } from '../../health/access.js';
+import { podProblem } from '../../health/diagnosis/pod-problems.js';
 import { judgeHealth } from '../../health/readiness/checks.js';
 import { verdictOf } from '../../health/readiness/verdicts.js';
 import { currentLife } from '../../helm/records/history.js';
 import { ApiError } from '../../kube/errors.js';
 import { isKind, type KubeObject, type ObjectRef, PODS, pathOf } from '../../kube/objects.js';
 import { addressOf, readLive } from '../../objects/identity.js';
-import type { ReleaseAccess } from '../../rollout/context.js';
 import { withRecords } from '../release-access.js';
 import type { Session } from '../session.js';
 
@@ -32,7 +32,7 @@ export interface Inventory {
 
 function podState(pod: KubeObject): ObjectState {
   const verdict = verdictOf(pod);
-  const finding = verdict.state === 'ready' ? undefined : podFinding(pod);
+  const finding = verdict.state === 'ready' ? undefined : podProblem(pod);
   const restarts = objectsAt(pod, 'status', 'containerStatuses').reduce(
     (sum, container) => sum + (numberAt(container, 'restartCount') ?? 0),
     0,

@@ -3,11 +3,11 @@ import { objectsAt, stringAt } from '../../api/json.js';
 import { ignoring } from '../../kube/errors.js';
 import { conditionOf, EVENTS, isKind, type KubeObject, PODS, pathOf, refOf } from '../../kube/objects.js';
 import { type Address, readLive } from '../../objects/identity.js';
-import type { ReleaseAccess } from '../../rollout/context.js';
-import { stuckPodFinding } from '../../rollout/stuck-pods.js';
+import type { ReleaseAccess } from '../access.js';
 import { podsOf } from '../pods.js';
 import { READY, verdictOf } from '../readiness/verdicts.js';
-import { type Finding, podFinding } from './pod-problems.js';
+import { type Finding, podProblem } from './pod-problems.js';
+import { stuckPodProblem } from './stuck-pods.js';
 
 const CLAIMS = { apiVersion: 'v1', kind: 'PersistentVolumeClaim', plural: 'persistentvolumeclaims', namespaced: true };
 const LOG_LINES = 5;
@@ -59,7 +59,7 @@ function problemOn(object: KubeObject, finding: Finding): Problem {
 }
 
 /** A finding on a pod, with the end of the log that explains it. */
-export async function podProblem(
+export async function podProblemWithLog(
   access: ReleaseAccess,
   pod: KubeObject,
   finding: Finding,
@@ -83,14 +83,14 @@ async function unboundClaimOf(access: ReleaseAccess, pod: KubeObject, finding?: 
 
 /** Pods with one cause are named once. */
 async function causesIn(access: ReleaseAccess, unready: KubeObject[], tails: LogTails): Promise<Problem[]> {
-  const tellingFirst = [...unready.filter(podFinding), ...unready.filter((pod) => !podFinding(pod))];
+  const tellingFirst = [...unready.filter(podProblem), ...unready.filter((pod) => !podProblem(pod))];
   const byCause = new Map<string, Problem>();
   for (const pod of tellingFirst.slice(0, MAX_PODS_ASKED)) {
-    const finding = podFinding(pod) ?? (await lastWarning(access, pod));
+    const finding = podProblem(pod) ?? (await lastWarning(access, pod));
     const claim = await unboundClaimOf(access, pod, finding);
     if (claim) byCause.set(claim.kind, byCause.get(claim.kind) ?? claim);
     else if (finding && !byCause.has(finding.reason))
-      byCause.set(finding.reason, await podProblem(access, pod, finding, tails));
+      byCause.set(finding.reason, await podProblemWithLog(access, pod, finding, tails));
   }
   return [...byCause.values()];
 }
@@ -103,7 +103,7 @@ export async function diagnose(access: ReleaseAccess, address: Address, tails: L
   const unready = pods.filter(
     (pod) => conditionOf(pod, 'Ready')?.status !== 'True' && stringAt(pod, 'status', 'phase') !== 'Succeeded',
   );
-  const stuck = stuckPodFinding(live, pods);
+  const stuck = stuckPodProblem(live, pods);
   // The pod's replacement depends on this finding, so it must not be lost with a failed read of Events.
   if (stuck) return [problemOn(live, stuck), ...(await causesIn(access, unready, tails).catch(() => []))];
   if (unready.length > 0 || (isKind(live, 'Job.batch') && pods.length > 0)) return causesIn(access, unready, tails);

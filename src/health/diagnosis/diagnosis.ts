@@ -1,18 +1,18 @@
 import type { Problem } from '../../api/failure.js';
 import { sameJson } from '../../api/json.js';
 import { describe, EVENTS, isKind, PODS, type Resource } from '../../kube/objects.js';
-import type { ReleaseAccess } from '../../rollout/context.js';
-import type { Blocker } from '../tracker.js';
+import type { ReleaseAccess } from '../access.js';
+import type { UnreadyObject } from '../readiness/verdicts.js';
 import { diagnose, type LogTails, withoutPodName } from './causes.js';
 
 /** Most objects are ready sooner than this, and then cost no read and no watch of pods. */
 const DELAY_MS = 1000;
-const MAX_INQUIRIES = 10;
+const MAX_DIAGNOSED = 10;
 /** Generated names keep at least this much of their owner's. */
 const SHARED_PREFIX = 45;
 const MAX_TAILS = 50;
 
-function isSet({ ref }: Blocker): boolean {
+function isSet({ ref }: UnreadyObject): boolean {
   return isKind(ref, 'StatefulSet.apps');
 }
 
@@ -22,7 +22,7 @@ export class Diagnosis {
   readonly #causes = new Map<string, Problem[]>();
   readonly #subscriptions = new Map<string, { close(): void }>();
   readonly #tails: LogTails = new Map();
-  #focus: { access: ReleaseAccess; blockers: readonly Blocker[] } | undefined;
+  #focus: { access: ReleaseAccess; blockers: readonly UnreadyObject[] } | undefined;
   #timer: NodeJS.Timeout | undefined;
   #running: Promise<void> = Promise.resolve();
 
@@ -31,7 +31,7 @@ export class Diagnosis {
   }
 
   /** The best that is known now, found causes first. It calls `onChange` when it knows better. */
-  explain(access: ReleaseAccess, blockers: readonly Blocker[]): Problem[] {
+  explain(access: ReleaseAccess, blockers: readonly UnreadyObject[]): Problem[] {
     const changed = !sameJson(blockers, this.#focus?.blockers);
     this.#focus = { access, blockers };
     if (blockers.length === 0) this.stop();
@@ -81,7 +81,7 @@ export class Diagnosis {
     if (!this.#focus) return;
     const { access, blockers } = this.#focus;
     // A set's stuck pod is replaced only once it is found, and what waits for that set may fill the first places.
-    const asked = blockers.filter((blocker, index) => index < MAX_INQUIRIES || isSet(blocker));
+    const asked = blockers.filter((blocker, index) => index < MAX_DIAGNOSED || isSet(blocker));
     for (const blocker of asked) {
       // A new template leaves a set's pod stuck without any change to the pod or to the set's verdict.
       for (const resource of isSet(blocker) ? [PODS, EVENTS, blocker.resource] : [PODS, EVENTS])

@@ -10,7 +10,7 @@ export type Finding = Pick<Problem, 'reason' | 'message'> & {
 const PULL_FAILURES = ['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull'];
 const STARTING = ['ContainerCreating', 'PodInitializing', 'CrashLoopBackOff'];
 
-function containerFinding(status: JsonObject): Finding | undefined {
+function containerProblem(status: JsonObject): Finding | undefined {
   const container = String(status.name);
   const waitingFor = stringAt(status, 'state', 'waiting', 'reason');
   if (waitingFor && PULL_FAILURES.includes(waitingFor)) {
@@ -37,9 +37,9 @@ function containerFinding(status: JsonObject): Finding | undefined {
 }
 
 /** Why a container went down, although it may be up again by now. */
-export function restartFinding(status: JsonObject): Finding {
+export function restartProblem(status: JsonObject): Finding {
   const restarted = { reason: 'CrashLoop', message: `container ${status.name} restarted` };
-  return containerFinding({ ...status, ready: false }) ?? restarted;
+  return containerProblem({ ...status, ready: false }) ?? restarted;
 }
 
 export function isCrash({ reason }: Pick<Problem, 'reason'>): boolean {
@@ -47,7 +47,7 @@ export function isCrash({ reason }: Pick<Problem, 'reason'>): boolean {
 }
 
 /** What a pod's own status says is wrong. It leaves out counts and times, so that one cause keeps one message. */
-export function podFinding(pod: KubeObject): Finding | undefined {
+export function podProblem(pod: KubeObject): Finding | undefined {
   const scheduled = conditionOf(pod, 'PodScheduled');
   if (scheduled?.status === 'False') {
     return {
@@ -59,7 +59,7 @@ export function podFinding(pod: KubeObject): Finding | undefined {
     ...objectsAt(pod, 'status', 'initContainerStatuses'),
     ...objectsAt(pod, 'status', 'containerStatuses'),
   ];
-  const found = statuses.map(containerFinding).find(Boolean);
+  const found = statuses.map(containerProblem).find(Boolean);
   if (found || stringAt(pod, 'status', 'phase') !== 'Failed') return found;
   return {
     reason: stringAt(pod, 'status', 'reason') ?? 'PodFailed',

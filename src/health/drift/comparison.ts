@@ -3,12 +3,12 @@ import type { ManagedFieldsEntry } from '../../api/metadata.js';
 import { matchesTarget } from '../../api/selector.js';
 import { owningRelease } from '../../helm/ownership.js';
 import { isKind, type KubeObject, keyOf } from '../../kube/objects.js';
-import { type Applied, applyObject } from '../../objects/apply.js';
+import { type Applied, applyObject } from '../../objects/apply/apply.js';
 import {
   contentOf,
+  describePath,
   differences,
   type FieldPath,
-  formatPath,
   putAt,
   settablePart,
   toPointer,
@@ -17,22 +17,22 @@ import {
 import type { Address, Placed } from '../../objects/identity.js';
 import { ownersAt } from '../../objects/managed-fields.js';
 import { type Rejection, rejectionFrom } from '../../objects/rejections.js';
-import type { ReleaseAccess } from '../../rollout/context.js';
+import type { ReleaseAccess } from '../access.js';
 
 /** How a live object has left its manifest. */
-export interface Deviation {
+export interface DriftDetail {
   /** What differs and who changed it; never a value. */
   what: string;
   /** Why it is not corrected, if it cannot or should not be. */
-  standing?: string | undefined;
+  whyUncorrected?: string | undefined;
   /** The server would not take the correction, which it may do later. */
   refused?: boolean | undefined;
 }
 
 export interface Comparison {
   /** The object whose apply would undo the drift, and nothing else. */
-  remedy: KubeObject;
-  drift: Deviation | undefined;
+  correction: KubeObject;
+  drift: DriftDetail | undefined;
   /** The fields that have drifted. */
   paths?: FieldPath[];
   dryRun?: Applied;
@@ -47,8 +47,8 @@ export interface ComparisonOptions {
 
 const MAX_NAMED_FIELDS = 3;
 
-export function refusedDeviation(what: string, { message }: Rejection): Deviation {
-  return { what, refused: true, standing: `it cannot be put back: ${message}` };
+export function uncorrectable(what: string, { message }: Rejection): DriftDetail {
+  return { what, refused: true, whyUncorrected: `it cannot be put back: ${message}` };
 }
 
 /** The JSON pointers that `drift.ignore` lists for this object. An empty one stands for all of it. */
@@ -59,9 +59,9 @@ export function ignoredIn({ settings }: ReleaseAccess, { object }: Placed): stri
 
 function describeFields(live: KubeObject, paths: FieldPath[]): string {
   const named = paths.slice(0, MAX_NAMED_FIELDS).map((path) => {
-    if (valueAt(live, path) === undefined) return `${formatPath(path)} was removed`;
+    if (valueAt(live, path) === undefined) return `${describePath(path)} was removed`;
     const manager = ownersAt(live, path).others.at(-1)?.manager;
-    return `${formatPath(path)} was changed${manager ? ` by ${manager}` : ''}`;
+    return `${describePath(path)} was changed${manager ? ` by ${manager}` : ''}`;
   });
   return named.join(', ') + (paths.length > named.length ? `, and ${paths.length - named.length} more fields` : '');
 }
@@ -74,7 +74,7 @@ export async function compare(
   { siblings, isByHook = () => false }: ComparisonOptions,
 ): Promise<Comparison> {
   const pointers = ignoredIn(access, placed);
-  const none = { remedy: placed.object, drift: undefined };
+  const none = { correction: placed.object, drift: undefined };
   // A finished Job is often cleaned up, and putting it back would run it again.
   if (pointers.includes('') || (!live && isKind(placed.ref, 'Job.batch'))) return none;
   if (!live) return { ...none, drift: { what: 'it was deleted' } };
@@ -82,7 +82,7 @@ export async function compare(
   if (owner !== keyOf(access.id))
     return {
       ...none,
-      drift: { what: `it now belongs to the release ${owner}`, standing: 'it is left to that release' },
+      drift: { what: `it now belongs to the release ${owner}`, whyUncorrected: 'it is left to that release' },
     };
 
   const wanted = placed.object;
@@ -98,9 +98,9 @@ export async function compare(
   } catch (error) {
     const refused = rejectionFrom(placed.ref, error);
     if (refused.reason === 'WebhookUnavailable') throw error;
-    return { ...none, drift: refusedDeviation('it was changed', refused) };
+    return { ...none, drift: uncorrectable('it was changed', refused) };
   }
-  const remedy = structuredClone(wanted);
+  const correction = structuredClone(wanted);
   const paths: FieldPath[] = [];
   for (const path of differences(contentOf(live), contentOf(dryRun.object))) {
     const [isAbsent, owners] = [valueAt(live, path) === undefined, ownersAt(live, path)];
@@ -111,8 +111,8 @@ export async function compare(
     if (valueAt(wanted, path) === undefined && writers.length === 0) continue;
     const isIgnored = pointers.some((pointer) => `${toPointer(path)}/`.startsWith(`${pointer}/`));
     const part = settablePart(wanted, path);
-    if (isIgnored || writers.some(isByHook)) putAt(remedy, part, valueAt(live, part));
+    if (isIgnored || writers.some(isByHook)) putAt(correction, part, valueAt(live, part));
     else paths.push(path);
   }
-  return { remedy, dryRun, paths, drift: paths.length > 0 ? { what: describeFields(live, paths) } : undefined };
+  return { correction, dryRun, paths, drift: paths.length > 0 ? { what: describeFields(live, paths) } : undefined };
 }

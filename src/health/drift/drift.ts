@@ -1,26 +1,30 @@
 import { sameJson } from '../../api/json.js';
 import type { ManagedFieldsEntry } from '../../api/metadata.js';
-import { isTask } from '../../helm/order.js';
+import { isJob } from '../../helm/hooks.js';
 import type { RecordInfo } from '../../helm/records/history.js';
 import type { Release } from '../../helm/records/release.js';
+import type { Revisions } from '../../helm/records/revisions.js';
 import { describe, type KubeObject, type ObjectRef } from '../../kube/objects.js';
-import { applyObject } from '../../objects/apply.js';
+import { allSettled } from '../../kube/timing.js';
+import { type ApplyOptions, applyObject } from '../../objects/apply/apply.js';
 import { isSameContent } from '../../objects/differences.js';
 import { type Address, isServed, type Placed, readLive } from '../../objects/identity.js';
 import { rejectionFrom } from '../../objects/rejections.js';
-import type { ReleaseAccess, RolloutContext } from '../../rollout/context.js';
-import { allSettled } from '../../rollout/waits.js';
-import { sight } from '../cluster.js';
-import { isUntouched, type Tracked } from '../tracker.js';
-import { type Comparison, compare, type Deviation, refusedDeviation } from './comparison.js';
+import type { ReleaseAccess } from '../access.js';
+import { toWatched } from '../cluster.js';
+import { isUntouched, type Tracked, type Tracker } from '../tracker.js';
+import { type Comparison, compare, type DriftDetail, uncorrectable } from './comparison.js';
 import { objectsOfRevision } from './hook-edits.js';
 
-export interface Drift extends Deviation {
+export interface Drift extends DriftDetail {
   id: string;
   ref: ObjectRef;
 }
 
-type DriftContext = ReleaseAccess & Pick<RolloutContext, 'revisions' | 'tracker'>;
+interface DriftContext extends ReleaseAccess {
+  revisions: Revisions;
+  tracker: Tracker;
+}
 
 /** One object of the revision, compared. */
 interface Compared extends Comparison {
@@ -32,7 +36,7 @@ interface Compared extends Comparison {
 interface Finding {
   at: number;
   stamp: string;
-  drift: Deviation | undefined;
+  drift: DriftDetail | undefined;
 }
 
 /** No watch tells that a refusal has ended, so the first check after this long asks again. */
@@ -44,7 +48,7 @@ const MAX_NAMED_OBJECTS = 3;
 export function describeDrift(drifts: readonly Drift[]): string {
   const named = drifts
     .slice(0, MAX_NAMED_OBJECTS)
-    .map(({ ref, what, standing }) => `${describe(ref)}: ${what}${standing ? `; ${standing}` : ''}`);
+    .map(({ ref, what, whyUncorrected }) => `${describe(ref)}: ${what}${whyUncorrected ? `; ${whyUncorrected}` : ''}`);
   return named.join('. ') + (drifts.length > named.length ? `. And ${drifts.length - named.length} more objects` : '');
 }
 
@@ -73,26 +77,38 @@ export class DriftWatch {
     return suspects.flatMap((entry) => {
       const drift = this.#findings.get(entry)?.drift;
       if (!drift) return [];
-      return [{ ...drift, id: entry.id, ref: entry.ref, standing: drift.standing ?? this.#fight(entry, drift.what) }];
+      return [
+        {
+          ...drift,
+          id: entry.id,
+          ref: entry.ref,
+          whyUncorrected: drift.whyUncorrected ?? this.#fight(entry, drift.what),
+        },
+      ];
     });
   }
 
   /** Applies the stored objects again: no revision, no hooks. Gives what it put right. */
   async correct(
-    context: DriftContext & Pick<RolloutContext, 'warn'>,
+    context: DriftContext & Pick<ApplyOptions, 'warn'>,
     record: RecordInfo,
     drifts: readonly Drift[],
   ): Promise<Drift[]> {
     const corrected: Drift[] = [];
     const entries = context.tracker.entries.filter((entry) => drifts.some(({ id }) => id === entry.id));
-    await this.#compareAll(context, record, entries, async (entry, { live, remedy, drift, placed, siblings }) => {
+    await this.#compareAll(context, record, entries, async (entry, { live, correction, drift, placed, siblings }) => {
       this.#note(entry, live, drift);
-      if (!drift || drift.standing) return;
+      if (!drift || drift.whyUncorrected) return;
       try {
         const options = { scalers: { wanted: siblings, going: [] }, warn: context.warn, keepsLeftovers: true };
-        const result = await applyObject(context, placed, { live, earlier: [placed.object], wanted: remedy }, options);
+        const result = await applyObject(
+          context,
+          placed,
+          { live, earlier: [placed.object], wanted: correction },
+          options,
+        );
         context.tracker.applied(context, placed, result);
-        context.tracker.verified(context, entry, result, sameJson(remedy, placed.object));
+        context.tracker.verified(context, entry, result, sameJson(correction, placed.object));
         this.#findings.delete(entry);
         this.#corrections = [
           ...this.#corrections.filter(({ at }) => at > Date.now() - FIGHT.periodMs),
@@ -100,14 +116,14 @@ export class DriftWatch {
         ];
         corrected.push({ id: entry.id, ref: entry.ref, what: drift.what });
       } catch (error) {
-        this.#note(entry, live, refusedDeviation(drift.what, rejectionFrom(entry.ref, error)));
+        this.#note(entry, live, uncorrectable(drift.what, rejectionFrom(entry.ref, error)));
       }
     });
     return corrected;
   }
 
-  #note(entry: Tracked, live: KubeObject | undefined, drift: Deviation | undefined): void {
-    this.#findings.set(entry, { at: Date.now(), stamp: stampOf(live ? sight(live) : null), drift });
+  #note(entry: Tracked, live: KubeObject | undefined, drift: DriftDetail | undefined): void {
+    this.#findings.set(entry, { at: Date.now(), stamp: stampOf(live ? toWatched(live) : null), drift });
   }
 
   #fight({ id }: Tracked, what: string): string | undefined {
@@ -145,7 +161,7 @@ export class DriftWatch {
 /** Of a revision that another tool ran, only the times tell what its hooks changed. `managedFields` count in seconds. */
 function writtenDuringHooks(release: Release | undefined): (entry: ManagedFieldsEntry) => boolean {
   const tasks = (release?.hooks ?? []).filter(
-    (hook) => isTask(hook) && hook.events?.some((event) => /^post-/.test(event)),
+    (hook) => isJob(hook) && hook.events?.some((event) => /^post-/.test(event)),
   );
   const seconds = (time: string | undefined): number => Math.floor(Date.parse(time ?? '') / 1000);
   return ({ time }) =>

@@ -2,11 +2,12 @@ import { digestOf, type Json, sameJson } from '../../api/json.js';
 import { parseManifest } from '../../helm/manifest.js';
 import { withOwnership } from '../../helm/ownership.js';
 import type { Release } from '../../helm/records/release.js';
+import { allSettled } from '../../kube/timing.js';
 import { type FieldPath, putAt, settablePart, valueAt } from '../../objects/differences.js';
 import { type Address, type Placed, placeOwned, readLive } from '../../objects/identity.js';
-import type { ReleaseAccess, RolloutContext } from '../../rollout/context.js';
-import { allSettled } from '../../rollout/waits.js';
-import { sight } from '../cluster.js';
+import type { ReleaseAccess } from '../access.js';
+import { toWatched } from '../cluster.js';
+import type { Tracker } from '../tracker.js';
 import { compare } from './comparison.js';
 
 /** A field of the chart that the revision's own hooks changed, such as a webhook's `failurePolicy`. */
@@ -35,14 +36,14 @@ export async function objectsOfRevision(access: ReleaseAccess, release: Release 
 
 /** The fields in which these objects differ from the revision now, by a fresh read. `all` are the revision's. */
 export async function editsAmong(
-  context: RolloutContext,
+  context: ReleaseAccess & { tracker: Tracker },
   objects: readonly (Placed & Address)[],
   all: readonly Placed[],
 ): Promise<HookEdit[]> {
   const siblings = all.map(({ object }) => object);
   const edits = objects.map(async (placed) => {
     const live = await readLive(context, placed);
-    if (!live || context.tracker.isAsVerified(placed.id, sight(live))) return [];
+    if (!live || context.tracker.isAsVerified(placed.id, toWatched(live))) return [];
     const { paths = [] } = await compare(context, placed, live, { siblings });
     return paths
       .map((path) => settablePart(placed.object, path))

@@ -4,7 +4,7 @@ import type { Settings } from '../../api/release.js';
 import { matchesTarget, type Selectable } from '../../api/selector.js';
 import { ignoring } from '../../kube/errors.js';
 import { isKind, type KubeObject, pathOf, STORAGE_CLASSES } from '../../kube/objects.js';
-import type { ReleaseAccess } from '../../rollout/context.js';
+import type { ReleaseAccess } from '../access.js';
 import { READY, type Verdict, verdictOf, waiting } from './verdicts.js';
 
 export type HealthCheck = NonNullable<Settings['healthChecks']>[number];

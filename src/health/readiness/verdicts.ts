@@ -1,5 +1,6 @@
 import { dig, type JsonObject, numberAt, objectsAt, stringAt } from '../../api/json.js';
 import { conditionOf, groupKind, isBuiltIn, isKind, type KubeObject } from '../../kube/objects.js';
+import type { Address } from '../../objects/identity.js';
 
 /** `failed` means that waiting longer is useless. A crash loop is not that: pods often restart while others start. */
 export type Verdict =
@@ -11,6 +12,10 @@ export type Verdict =
       /** When a Deployment missed its progress deadline. It goes on saying so for a while after its spec has changed. */
       missedDeadline?: string | undefined;
     };
+
+export interface UnreadyObject extends Address {
+  verdict: Exclude<Verdict, { state: 'ready' }>;
+}
 
 export const READY: Verdict = { state: 'ready' };
 

@@ -8,9 +8,9 @@ import { ProgramError, runProgram } from '../program.js';
 import type { Release } from '../records/release.js';
 import { unpackWithoutTemplates, writeWithPrelude } from './chart-edits.js';
 import { PRELUDE_TEMPLATE, preludeFor } from './prelude.js';
-import { RenderSlots, type Turn } from './slots.js';
+import { RenderSlots, type SlotRequest } from './slots.js';
 
-export interface RenderRequest extends ReleaseId, Turn {
+export interface RenderRequest extends ReleaseId, SlotRequest {
   chartPath: string;
   /** Templates see a `bigint` as an integer, and any other number as a double. */
   values: JsonObject;
@@ -44,7 +44,7 @@ const DEFAULT_LIMITS = { timeoutMs: 60_000, maxMemoryBytes: 1024 * 1024 * 1024 }
 const MAX_MESSAGE_LENGTH = 4000;
 /** Well within what the kernel allows for one argument. */
 const API_VERSIONS_PER_FLAG = 200;
-const CLUSTER_FAULT =
+const CLUSTER_ERROR =
   /cluster unreachable|could not get (server version|apiVersions)|error calling lookup: .*(unable to handle the request|an error on the server|connection refused|i\/o timeout)/i;
 
 /**
@@ -68,7 +68,7 @@ function failureOf(error: unknown, program: 'helm' | 'kustomize'): unknown {
   if (error.kind === 'limit') return new Failure('RenderFailed', `${program} was stopped because ${error.message}`);
   const cause = causeIn(error.message);
   if (program === 'kustomize') return new Failure('RenderFailed', `post-rendering failed: ${cause}`);
-  if (CLUSTER_FAULT.test(cause)) return new Failure('ClusterUnavailable', cause);
+  if (CLUSTER_ERROR.test(cause)) return new Failure('ClusterUnavailable', cause);
   return new Failure(cause.includes("values don't meet the specifications") ? 'InvalidValues' : 'RenderFailed', cause);
 }
 
@@ -109,7 +109,7 @@ export class Renderer {
   }
 
   /** The `crds/` of the chart and of the subcharts that these values turn on, as a manifest. */
-  crds(request: Pick<RenderRequest, 'chartPath' | 'values'> & Turn, kubeVersion: string): Promise<string> {
+  crds(request: Pick<RenderRequest, 'chartPath' | 'values'> & SlotRequest, kubeVersion: string): Promise<string> {
     return this.#inDirectory(request, async (directory) => {
       await unpackWithoutTemplates(request.chartPath, join(directory, 'chart'));
       await writeFile(join(directory, 'history'), '[]');
@@ -209,7 +209,7 @@ export class Renderer {
     }
   }
 
-  #inDirectory<T>(turn: Turn, work: (directory: string) => Promise<T>): Promise<T> {
+  #inDirectory<T>(turn: SlotRequest, work: (directory: string) => Promise<T>): Promise<T> {
     return this.slots.run(turn, async () => {
       const directory = await mkdtemp(join(tmpdir(), 'windvane-render-'));
       try {

@@ -4,7 +4,7 @@ import { unlessAborted } from '../../kube/timing.js';
 /** Most pressing first. A `follow-up` finishes a render that is already in memory. */
 const PRIORITIES = ['follow-up', 'urgent', 'background'] as const;
 
-export interface Turn {
+export interface SlotRequest {
   /** Urgent when absent. */
   priority?: (typeof PRIORITIES)[number] | undefined;
   signal?: AbortSignal | undefined;
@@ -27,7 +27,7 @@ export class RenderSlots {
   }
 
   /** Rejects as soon as the signal fires, however long the line. Work that has begun must end by the signal itself. */
-  run<T>({ priority = 'urgent', signal }: Turn, work: () => Promise<T>): Promise<T> {
+  run<T>({ priority = 'urgent', signal }: SlotRequest, work: () => Promise<T>): Promise<T> {
     const join = async (rank: number): Promise<T> => {
       signal?.throwIfAborted();
       return this.#lines[rank]?.(join, rank - 1) ?? work();

@@ -3,9 +3,10 @@ import { type Marks, nextRevision } from '../../helm/records/history.js';
 import { fitRelease, type Release, renderDigest } from '../../helm/records/release.js';
 import type { StoredRecord } from '../../helm/records/store.js';
 import type { Preflight } from '../../plan/preflight.js';
-import { PlanOutdated } from '../../plan/undoings.js';
-import { beginRevision, ensureNamespace, trimHistory } from '../../rollout/begin.js';
-import { type Operation, type Run, runRevision } from '../../rollout/run.js';
+import { PlanOutdated } from '../../plan/undone-edits.js';
+import { ensureNamespace } from '../../rollout/namespace.js';
+import { beginRevision, type Operation, trimHistory } from '../../rollout/records.js';
+import { type Run, runRevision } from '../../rollout/run.js';
 import { vouchedRender, vouchFor } from '../state/state.js';
 import type { ActionContext } from './context.js';
 

@@ -1,6 +1,6 @@
 import { describeDrift } from '../../health/drift/drift.js';
 import { isPending, ownerMarks } from '../../helm/records/history.js';
-import { closeAsFailed } from '../../rollout/begin.js';
+import { closeAsFailed } from '../../rollout/records.js';
 import { uninstall } from '../../rollout/uninstall.js';
 import type { Chore, Task } from '../decide/decision.js';
 import { vouchedRender } from '../state/state.js';
@@ -59,7 +59,7 @@ export function perform(context: ActionContext, decision: Chore | Task): Promise
       return restore(context, decision);
     case 'uninstall':
       return uninstall(context, {
-        isVouched: (revision, digest) =>
+        isTrusted: (revision, digest) =>
           digest !== undefined && vouchedRender(context.notes, revision)?.digest === digest,
         remembered: context.notes.ledger.outside ?? [],
         namespaceIsGoing: context.snapshot.deletion?.targetNamespaceIsGoing ?? false,

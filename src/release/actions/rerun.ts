@@ -1,8 +1,8 @@
 import { Failure } from '../../api/failure.js';
 import { isPending, type RecordInfo } from '../../helm/records/history.js';
 import { renderDigest } from '../../helm/records/release.js';
-import { render } from '../../plan/draft.js';
-import { operationOf } from '../../rollout/run.js';
+import { render } from '../../plan/render.js';
+import { operationOf } from '../../rollout/records.js';
 import type { Inputs } from '../decide/snapshot.js';
 import { vouchedRender } from '../state/state.js';
 import type { ActionContext } from './context.js';

@@ -3,12 +3,14 @@ import { windowState } from '../../api/windows.js';
 import { currentLife, isPending } from '../../helm/records/history.js';
 import { fitRelease, type Release, renderDigest } from '../../helm/records/release.js';
 import { unlessAborted } from '../../kube/timing.js';
-import { applyCrds, preflightCrds } from '../../plan/crds.js';
-import { type Draft, nextPosition, render } from '../../plan/draft.js';
+import { preflightCrds } from '../../plan/crds.js';
 import { loadEarlier } from '../../plan/earlier.js';
 import { planRollout, planStatus } from '../../plan/plan.js';
 import type { Step } from '../../plan/preflight.js';
-import { closeAsFailed, ensureNamespace } from '../../rollout/begin.js';
+import { nextPosition, type RenderInputs, render } from '../../plan/render.js';
+import { applyCrds } from '../../rollout/apply/crds.js';
+import { ensureNamespace } from '../../rollout/namespace.js';
+import { closeAsFailed } from '../../rollout/records.js';
 import { driftKey, planHold, planKey } from '../decide/plans.js';
 import type { Inputs } from '../decide/snapshot.js';
 import { priorityOf } from '../demands.js';
@@ -21,7 +23,7 @@ import { dropPlan, loadRender, saveRender } from './saved-plan.js';
 export async function withDraft<T>(
   { services, resource, snapshot, cluster, signal }: ActionContext,
   inputs: Inputs,
-  work: (draft: Draft) => Promise<T>,
+  work: (draft: RenderInputs) => Promise<T>,
 ): Promise<T> {
   // Helm would wait for a dead cluster in a render slot, which other clusters' releases need.
   if (snapshot.settings.kubeConfig) await unlessAborted(cluster.version(), signal);
@@ -40,7 +42,7 @@ async function writeCrds(context: ActionContext, steps: readonly Step[]): Promis
 /** Missing CRDs change what templates see, so they are created first, unless the whole install waits for approval. */
 async function renderAfresh(
   context: ActionContext,
-  draft: Draft,
+  draft: RenderInputs,
   crds: Step[],
 ): Promise<{ release: Release; crds: Step[] } | undefined> {
   const position = nextPosition(context.revisions.store.history);
@@ -58,7 +60,7 @@ async function renderAfresh(
 }
 
 /** Renders and plans. Gives the pending revision, or undefined if the plan is held or must wait for a dependency. */
-async function prepare(context: ActionContext, inputs: Inputs, draft: Draft): Promise<Pending | undefined> {
+async function prepare(context: ActionContext, inputs: Inputs, draft: RenderInputs): Promise<Pending | undefined> {
   const { notes, snapshot, resource, tracker, requests } = context;
   const home = context.services.clusters.local.client;
   const key = planKey(snapshot, inputs.digest);

@@ -239,7 +239,7 @@ function waitForChart({ wanted: { source } }: Snapshot): Decision {
 function correctDrift(snapshot: Snapshot): Decision | undefined {
   const { settings, deletion } = snapshot;
   const record = ownNewest(snapshot);
-  const drifts = snapshot.drift?.filter((drift) => !drift.standing) ?? [];
+  const drifts = snapshot.drift?.filter((drift) => !drift.whyUncorrected) ?? [];
   const wanted = settings.driftMode === 'Correct' && !settings.suspend && !deletion;
   return wanted && record?.status === 'deployed' && drifts.length > 0
     ? { kind: 'correctDrift', record, drifts }

@@ -1,5 +1,5 @@
 import { Failure } from '../../api/failure.js';
-import type { Cluster, Sighting } from '../../health/cluster.js';
+import type { Cluster, WatchedObject } from '../../health/cluster.js';
 import type { KubeClient } from '../../kube/client.js';
 import { hasCode } from '../../kube/errors.js';
 import { describe, groupKind, isNewer, type KubeObject, type Resource } from '../../kube/objects.js';
@@ -48,7 +48,7 @@ export function notServed({ cluster }: Identity, type: { apiVersion: string; kin
 
 interface Reference {
   cluster: Cluster;
-  subscription: Subscription<Sighting>;
+  subscription: Subscription<WatchedObject>;
   read?: { object: KubeObject | undefined };
   used: boolean;
 }
@@ -103,7 +103,7 @@ export class References {
   }
 }
 
-function isOutdated(held: KubeObject | undefined, subscription: Subscription<Sighting>, name: string): boolean {
+function isOutdated(held: KubeObject | undefined, subscription: Subscription<WatchedObject>, name: string): boolean {
   if (!subscription.informed) return true;
   const watched = subscription.get(name);
   const version = held?.metadata.resourceVersion;

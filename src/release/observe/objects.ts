@@ -23,7 +23,7 @@ export async function observeObjects(release: ObservedRelease, snapshot: Snapsho
     await tracker.restore(notes.ledger.appliedFields);
   }
   const { problems } = await tracker.health(access);
-  snapshot.health = release.probation.review(newest, { now: problems, atFailure: notes.problems }, settings.soakMs);
+  snapshot.health = release.recoverySoak.review(newest, { now: problems, atFailure: notes.problems }, settings.soakMs);
   const going = await release.pendingDeletions.remaining(access, notes.ledger.going ?? []);
   notes.ledger.going = going.length > 0 ? going : undefined;
   if (newest.status === 'deployed' && settings.driftMode !== 'Off')

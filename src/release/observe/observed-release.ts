@@ -1,15 +1,15 @@
 import { type HelmRelease, settingsOf } from '../../api/release.js';
-import type { Sighting } from '../../health/cluster.js';
+import type { ReleaseAccess } from '../../health/access.js';
+import type { WatchedObject } from '../../health/cluster.js';
 import { DriftWatch } from '../../health/drift/drift.js';
 import { PendingDeletions } from '../../health/pending-deletions.js';
-import { Probation } from '../../health/readiness/probation.js';
+import { RecoverySoak } from '../../health/readiness/recovery-soak.js';
 import { Tracker } from '../../health/tracker.js';
 import type { History } from '../../helm/records/history.js';
 import { Revisions } from '../../helm/records/revisions.js';
 import { RecordStore } from '../../helm/records/store.js';
 import { SECRETS } from '../../kube/objects.js';
 import type { Subscription } from '../../kube/watch-pool.js';
-import type { ReleaseAccess } from '../../rollout/context.js';
 import type { Snapshot } from '../decide/snapshot.js';
 import type { Identity } from '../inputs/references.js';
 
@@ -18,9 +18,9 @@ export class ObservedRelease {
   readonly revisions: Revisions;
   readonly tracker = new Tracker();
   readonly drift = new DriftWatch();
-  readonly probation: Probation;
+  readonly recoverySoak: RecoverySoak;
   readonly pendingDeletions: PendingDeletions;
-  readonly #records: Subscription<Sighting>;
+  readonly #records: Subscription<WatchedObject>;
 
   constructor(
     resource: HelmRelease,
@@ -31,7 +31,7 @@ export class ObservedRelease {
     this.revisions = new Revisions(new RecordStore({ name, namespace }));
     this.#records = identity.cluster.watches.subscribe(SECRETS, namespace, { group: name }, onChange);
     this.tracker.listen(onChange);
-    this.probation = new Probation(onChange);
+    this.recoverySoak = new RecoverySoak(onChange);
     this.pendingDeletions = new PendingDeletions(onChange);
   }
 
@@ -54,7 +54,7 @@ export class ObservedRelease {
   async history(live = false): Promise<History> {
     const { store } = this.revisions;
     await this.#records.started();
-    const records = this.#records.members(store.id.name).flatMap((sighting) => sighting.record ?? []);
+    const records = this.#records.members(store.id.name).flatMap((watched) => watched.record ?? []);
     const watched =
       this.#records.informed && !live ? { records, resourceVersion: this.#records.resourceVersion } : undefined;
     // The watch has the operator's rights, so an account's first look is its own.
@@ -64,7 +64,7 @@ export class ObservedRelease {
   close(): void {
     this.#records.close();
     this.tracker.clear();
-    this.probation.end();
+    this.recoverySoak.end();
     this.pendingDeletions.close();
   }
 }

@@ -5,7 +5,7 @@ import { oneLine, printable, shortened } from '../../api/text.js';
 import { describeDrift } from '../../health/drift/drift.js';
 import { currentLife, lastDeployed } from '../../helm/records/history.js';
 import type { Summary } from '../../helm/records/revisions.js';
-import { summarize } from '../../objects/rejections.js';
+import { summarize } from '../../objects/problems.js';
 import type { Redactor } from '../../values/redactor.js';
 import { chartMark } from '../actions/context.js';
 import { isTask } from '../decide/decision.js';

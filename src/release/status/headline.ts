@@ -2,7 +2,7 @@ import { type FailureInfo, isStalled, isWaiting, type Problem } from '../../api/
 import type { Phase } from '../../api/status.js';
 import { currentLife, type History, lastDeployed } from '../../helm/records/history.js';
 import { describe } from '../../kube/objects.js';
-import { summarize } from '../../objects/rejections.js';
+import { summarize } from '../../objects/problems.js';
 import type { Progress } from '../../rollout/context.js';
 import type { Rest, Task } from '../decide/decision.js';
 import type { Snapshot } from '../decide/snapshot.js';

@@ -1,45 +1,27 @@
 import { Failure } from '../../api/failure.js';
 import { digestOf } from '../../api/json.js';
 import { ANNOTATIONS, GROUP } from '../../api/release.js';
-import { type ManifestObject, parseManifest } from '../../helm/manifest.js';
-import { hooksFor, isTask } from '../../helm/order.js';
+import { hooksFor, isJob, objectsOfHooks } from '../../helm/hooks.js';
 import { isHookObject, owningRelease, withAnnotations } from '../../helm/ownership.js';
 import type { Marks } from '../../helm/records/history.js';
 import type { Hook, HookEvent } from '../../helm/records/release.js';
-import type { StoredRecord } from '../../helm/records/store.js';
 import { isCrd, type KubeObject, keyOf } from '../../kube/objects.js';
 import { HOOK_OF } from '../../objects/claims.js';
 import { deleteThroughGate } from '../../objects/gate.js';
 import { type Address, isServed, type Placed, place, readLive } from '../../objects/identity.js';
-import { refusal, rejection, rejectionFrom, summarize } from '../../objects/rejections.js';
+import { summarize } from '../../objects/problems.js';
+import { failureFrom, rejection, rejectionFrom } from '../../objects/rejections.js';
 import { type Earlier, loadEarlier } from '../../plan/earlier.js';
-import { isOurs } from '../../plan/preflight.js';
+import { isOurs } from '../../plan/ownership.js';
+import { untilAccepted } from '../apply/retry.js';
+import { whenServed, write } from '../apply/write.js';
 import type { RolloutContext } from '../context.js';
-import { untilAccepted, whenServed, write } from '../converge.js';
 import { waitUntilEstablished, waitUntilGone } from '../waits.js';
-import { taskState, waitForTask } from './jobs.js';
-
-/** A revision being run. `stored` follows each write. */
-export interface Journal {
-  stored: StoredRecord;
-  hooks: Hook[];
-}
+import { jobState, waitForJob } from './jobs.js';
+import { hooksPassed, type RunningRevision } from './progress.js';
 
 /** `RECORD-UID/EVENT/ATTEMPT`, which tells a hook object of this run from a leftover. A repeated name adds to EVENT. */
 const RUN = `${GROUP}/hook-run`;
-/** The events of a revision's life, in order. */
-const STAGES = [/^pre-(?!delete)/, /^post-(?!delete)/, /^test/, /^pre-delete/, /^post-delete/];
-
-function stageOf(text: string): number {
-  return STAGES.findIndex((stage) => stage.test(text));
-}
-
-/** How many of an event's hooks are known to have succeeded. */
-function hooksPassed({ progress = '' }: Marks, event: HookEvent): number {
-  const [reached, wanted] = [stageOf(progress), stageOf(event)];
-  if (reached === wanted) return Number(progress.split('.')[1]);
-  return reached > wanted ? Number.POSITIVE_INFINITY : 0;
-}
 
 function hasPolicy(hook: Hook, policy: string): boolean {
   return hook.delete_policies?.length ? hook.delete_policies.includes(policy) : policy === 'before-hook-creation';
@@ -51,20 +33,20 @@ class HookRun {
 
   constructor(
     private readonly context: RolloutContext,
-    private readonly journal: Journal,
+    private readonly running: RunningRevision,
     private readonly event: HookEvent,
   ) {
-    this.#hooks = hooksFor(journal.hooks, event);
+    this.#hooks = hooksFor(running.hooks, event);
   }
 
   async run(): Promise<boolean> {
     const hooks = this.#hooks;
-    const passed = hooksPassed(this.journal.stored.info.marks, this.event);
+    const passed = hooksPassed(this.running.stored.info.marks, this.event);
     for (const [index, hook] of passed < hooks.length ? hooks.entries() : []) {
-      if (index < passed && isTask(hook)) continue;
+      if (index < passed && isJob(hook)) continue;
       this.context.signal.throwIfAborted();
       await this.#runHook(hook, hooks.slice(0, index));
-      const worthRecording = isTask(hook) || index === hooks.length - 1;
+      const worthRecording = isJob(hook) || index === hooks.length - 1;
       if (worthRecording) await this.#save({ progress: `${this.event}.${index + 1}` });
     }
     await this.#cleanUp(hooks, 'hook-succeeded');
@@ -74,16 +56,16 @@ class HookRun {
   /** What the stamps of all this hook's attempts start with. */
   #stamp(hook: Hook): string {
     const repeat = this.#hooks.filter(({ kind, name }) => kind === hook.kind && name === hook.name).indexOf(hook);
-    return `${this.journal.stored.info.uid}/${this.event}${repeat > 0 ? `-${repeat}` : ''}/`;
+    return `${this.running.stored.info.uid}/${this.event}${repeat > 0 ? `-${repeat}` : ''}/`;
   }
 
   #attemptStamp(hook: Hook): string {
-    return `${this.#stamp(hook)}${this.journal.stored.info.marks.attempt ?? 1}`;
+    return `${this.#stamp(hook)}${this.running.stored.info.marks.attempt ?? 1}`;
   }
 
   async #save(marks: Marks): Promise<void> {
-    const { context, journal } = this;
-    journal.stored = await context.revisions.update(context.client, journal.stored, { hooks: journal.hooks, marks });
+    const { context, running } = this;
+    running.stored = await context.revisions.update(context.client, running.stored, { hooks: running.hooks, marks });
   }
 
   #objectsOf(hook: Hook): Promise<Placed[]> {
@@ -108,8 +90,8 @@ class HookRun {
       const placed = await whenServed(this.context, unserved);
       const live = await this.#start(hook, placed, title);
       if (isCrd(live)) await waitUntilEstablished(this.context, [placed]);
-      if (!isTask(hook)) continue;
-      const { state, problems } = await waitForTask(this.context, placed, live, title);
+      if (!isJob(hook)) continue;
+      const { state, problems } = await waitForJob(this.context, placed, live, title);
       if (state === 'succeeded') continue;
       finish('Failed');
       await this.#save({});
@@ -129,13 +111,13 @@ class HookRun {
   async #start(hook: Hook, placed: Placed & Address, title: string): Promise<KubeObject> {
     const { context } = this;
     let live = await readLive(context, placed).catch((error: unknown) =>
-      Promise.reject(refusal([rejectionFrom(placed.ref, error)])),
+      Promise.reject(failureFrom([rejectionFrom(placed.ref, error)])),
     );
     if (live) {
       const stamp = live.metadata.annotations?.[RUN];
       const ours = stamp?.startsWith(this.#stamp(hook));
-      const failedBefore = isTask(hook) && taskState(live) === 'failed' && stamp !== this.#attemptStamp(hook);
-      const spent = failedBefore || (live.metadata.deletionTimestamp && taskState(live) !== 'succeeded');
+      const failedBefore = isJob(hook) && jobState(live) === 'failed' && stamp !== this.#attemptStamp(hook);
+      const spent = failedBefore || (live.metadata.deletionTimestamp && jobState(live) !== 'succeeded');
       if (ours && !spent) return live;
       await this.#checkOwner(placed, live);
       live = await this.#makeWay(hook, placed, live, title);
@@ -166,16 +148,16 @@ class HookRun {
   }
 
   #earlier(): Promise<Earlier> {
-    return loadEarlier(this.context, this.journal.stored.info.revision);
+    return loadEarlier(this.context, this.running.stored.info.revision);
   }
 
   async #checkOwner({ id, ref }: Placed, live: KubeObject): Promise<void> {
     const conflict = (message: string): Failure =>
-      refusal([rejection(ref, 'ObjectConflict', `a hook has its name${message}`)]);
+      failureFrom([rejection(ref, 'ObjectConflict', `a hook has its name${message}`)]);
     const owner = owningRelease(live);
     if (owner && owner !== keyOf(this.context.id)) throw conflict(`, but it belongs to the release ${owner}`);
     if (isHookObject(live) || isOurs(this.context, id, live, await this.#earlier())) return;
-    if (isTask(ref)) throw conflict('; delete it');
+    if (isJob(ref)) throw conflict('; delete it');
     if (!this.context.requests.adoptObjects)
       throw conflict(`; annotate the HelmRelease with ${ANNOTATIONS.adoptObjects}: "true" to take it over`);
   }
@@ -186,16 +168,16 @@ class HookRun {
       await waitUntilGone(this.context, [{ ...placed, uid: live.metadata.uid }]);
       return undefined;
     }
-    if (isTask(hook) && taskState(live) === 'running') await this.#letFinish(placed, live, title);
+    if (isJob(hook) && jobState(live) === 'running') await this.#letFinish(placed, live, title);
     // An object that has only now become a hook is not a leftover of one.
-    const replace = isTask(hook) || (hasPolicy(hook, 'before-hook-creation') && isHookObject(live));
+    const replace = isJob(hook) || (hasPolicy(hook, 'before-hook-creation') && isHookObject(live));
     return replace && (await this.#delete(placed, live)) ? undefined : live;
   }
 
   /** A task of an earlier revision may be half-way through a migration. One that cannot start is not waited for. */
   async #letFinish(placed: Address, live: KubeObject, title: string): Promise<void> {
     const unwanted = AbortSignal.abort();
-    await waitForTask({ ...this.context, signal: unwanted }, placed, live, `an earlier run of ${title}`).catch(
+    await waitForJob({ ...this.context, signal: unwanted }, placed, live, `an earlier run of ${title}`).catch(
       (error: unknown) => {
         if (error !== unwanted.reason) throw error;
       },
@@ -220,21 +202,7 @@ class HookRun {
   }
 }
 
-/** Whether the revision has come as far as this event's hooks. */
-export function hasReached({ progress = '' }: Marks, event: HookEvent): boolean {
-  return stageOf(progress) >= stageOf(event);
-}
-
-export function hasHooksToRun({ stored, hooks }: Journal, event: HookEvent): boolean {
-  return hooksPassed(stored.info.marks, event) < hooksFor(hooks, event).length;
-}
-
-/** The objects of these hooks, as they were rendered. */
-export function objectsOfHooks(hooks: readonly Hook[]): ManifestObject[] {
-  return hooks.flatMap((hook) => parseManifest(hook.manifest, hook.path));
-}
-
 /** Runs an event's hooks, recording each outcome before its object may be deleted. Says whether any had to run. */
-export function runHooks(context: RolloutContext, journal: Journal, event: HookEvent): Promise<boolean> {
-  return new HookRun(context, journal, event).run();
+export function runHooks(context: RolloutContext, running: RunningRevision, event: HookEvent): Promise<boolean> {
+  return new HookRun(context, running, event).run();
 }

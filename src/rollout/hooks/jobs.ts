@@ -7,18 +7,18 @@ import { conditionOf, type KubeObject } from '../../kube/objects.js';
 import { Bell } from '../../kube/timing.js';
 import { Watch } from '../../kube/watch.js';
 import type { Address } from '../../objects/identity.js';
-import { summarize } from '../../objects/rejections.js';
+import { summarize } from '../../objects/problems.js';
 import type { RolloutContext } from '../context.js';
 
-type TaskState = 'running' | 'succeeded' | 'failed';
+type JobState = 'running' | 'succeeded' | 'failed';
 
-export interface TaskEnd {
+export interface JobEnd {
   /** `running` means that the time ran out. */
-  state: TaskState | 'vanished';
+  state: JobState | 'vanished';
   problems: Problem[];
 }
 
-export function taskState(task: KubeObject): TaskState {
+export function jobState(task: KubeObject): JobState {
   const phase = stringAt(task, 'status', 'phase');
   if (phase === 'Succeeded' || conditionOf(task, 'Complete')?.status === 'True') return 'succeeded';
   return phase === 'Failed' || conditionOf(task, 'Failed')?.status === 'True' ? 'failed' : 'running';
@@ -28,16 +28,16 @@ export function taskState(task: KubeObject): TaskState {
  * Waits for a hook's Job or Pod to end. Its own watch starts from the version in hand, so the outcome is seen even if
  * the object is cleaned up at once. New inputs end the wait only if the task has not been able to start.
  */
-export async function waitForTask(
+export async function waitForJob(
   context: RolloutContext,
   address: Address,
   live: KubeObject,
   title: string,
-): Promise<TaskEnd> {
+): Promise<JobEnd> {
   const { timeoutMs } = context.settings;
   const deadline = Date.now() + timeoutMs;
   const bell = new Bell();
-  let state = taskState(live) as TaskEnd['state'];
+  let state = jobState(live) as JobEnd['state'];
   let cause = stringAt(conditionOf(live, 'Failed'), 'message');
   const watch = new Watch(context.client, {
     resource: address.resource,
@@ -46,7 +46,7 @@ export async function waitForTask(
     after: live,
     keep: (task) => ({
       uid: task.metadata.uid,
-      state: taskState(task),
+      state: jobState(task),
       cause: stringAt(conditionOf(task, 'Failed'), 'message'),
     }),
     onChange: (_, now, last) => {

@@ -1,5 +1,5 @@
-import { dig, type Json } from '../api/json.js';
-import { itemKey, type ListKeys } from './managed-fields.js';
+import { dig, type Json } from '../../api/json.js';
+import { itemKey, type ListKeys } from '../managed-fields.js';
 
 /** The items by key, which is numbered where it repeats. The `live` items supply the keys that a schema defaults. */
 export function byKey(list: Json | undefined, keys: ListKeys, live: readonly Json[]): Map<string, Json> {

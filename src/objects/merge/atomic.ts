@@ -1,5 +1,5 @@
 /** Within a value that the server only replaces whole, `managedFields` say nothing, and the manifests must tell. */
-import { dig, isObject, type Json, stringAt } from '../api/json.js';
+import { dig, isObject, type Json, stringAt } from '../../api/json.js';
 
 export function isEmpty(value: Json | undefined): boolean {
   if (Array.isArray(value) || isObject(value)) return Object.keys(value).length === 0;

@@ -1,8 +1,8 @@
-import { isObject, type Json } from '../api/json.js';
-import { ApiError } from '../kube/errors.js';
-import { isBuiltIn, type KubeObject } from '../kube/objects.js';
-import { isEmpty } from './atomic.js';
-import { differences, type FieldPath, valueAt } from './differences.js';
+import { isObject, type Json } from '../../api/json.js';
+import { ApiError } from '../../kube/errors.js';
+import { isBuiltIn, type KubeObject } from '../../kube/objects.js';
+import { differences, type FieldPath, valueAt } from '../differences.js';
+import { isEmpty } from '../merge/atomic.js';
 
 const BEYOND_APPLY =
   /field not declared in schema|duplicate entries for key|associative list|failed to convert (?!.*unable to convert unstructured)/;

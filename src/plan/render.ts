@@ -1,10 +1,10 @@
 import type { JsonObject } from '../api/json.js';
+import type { ReleaseAccess } from '../health/access.js';
 import { type History, lastDeployed, nextRevision } from '../helm/records/history.js';
 import type { Release } from '../helm/records/release.js';
 import { postRender, withRestart } from '../helm/render/post-render.js';
 import type { Renderer, RenderRequest } from '../helm/render/renderer.js';
-import type { Turn } from '../helm/render/slots.js';
-import type { ReleaseAccess } from '../rollout/context.js';
+import type { SlotRequest } from '../helm/render/slots.js';
 import type { OpenChart } from '../source/types.js';
 import { overlaid } from '../values/merge.js';
 import { withRecordedValues } from '../values/recorded.js';
@@ -17,7 +17,7 @@ import { refuseUnansweredApis } from './unanswered-apis.js';
 const MAX_PACING_MS = 5000;
 
 /** What a render is made from. */
-export interface Draft extends Turn {
+export interface RenderInputs extends SlotRequest {
   renderer: Renderer;
   chart: OpenChart;
   values: JsonObject;
@@ -34,8 +34,8 @@ export function nextPosition(history: History): Position {
   return { revision: nextRevision(history), upgrade: lastDeployed(history) !== undefined };
 }
 
-function requestFor({ id, settings, client }: ReleaseAccess, draft: Draft, position: Position): RenderRequest {
-  const { chart, values, priority, signal } = draft;
+function requestFor({ id, settings, client }: ReleaseAccess, inputs: RenderInputs, position: Position): RenderRequest {
+  const { chart, values, priority, signal } = inputs;
   return {
     ...id,
     ...position,
@@ -52,26 +52,35 @@ function requestFor({ id, settings, client }: ReleaseAccess, draft: Draft, posit
 }
 
 /** What the chart renders, before any post-rendering. */
-export async function renderChart(access: ReleaseAccess, draft: Draft, position: Position): Promise<Release> {
-  const request = requestFor(access, draft, position);
+export async function renderChart(access: ReleaseAccess, inputs: RenderInputs, position: Position): Promise<Release> {
+  const request = requestFor(access, inputs, position);
   // Helm does not say what it saw, so an API must answer on both sides of its look.
-  await refuseUnansweredApis(access.cluster, { ...draft, request });
-  const rendered = await draft.renderer.render(request);
-  await refuseUnansweredApis(access.cluster, { ...draft, request });
-  return withRecordedValues(rendered, draft.values);
+  await refuseUnansweredApis(access.cluster, { ...inputs, request });
+  const rendered = await inputs.renderer.render(request);
+  await refuseUnansweredApis(access.cluster, { ...inputs, request });
+  return withRecordedValues(rendered, inputs.values);
 }
 
 /** The objects and hooks that the chart renders where `lookup` finds nothing. */
-export async function renderWithoutLookups(access: ReleaseAccess, draft: Draft, position: Position): Promise<string> {
+export async function renderWithoutLookups(
+  access: ReleaseAccess,
+  inputs: RenderInputs,
+  position: Position,
+): Promise<string> {
   const [kubeVersion, { served }] = await Promise.all([
     access.cluster.version(),
     access.cluster.discovery.apiVersions(),
   ]);
-  return draft.renderer.offline(requestFor(access, draft, position), { kubeVersion, apiVersions: served });
+  return inputs.renderer.offline(requestFor(access, inputs, position), { kubeVersion, apiVersions: served });
 }
 
-export async function render(access: ReleaseAccess, draft: Draft, position: Position): Promise<Release> {
+export async function render(access: ReleaseAccess, inputs: RenderInputs, position: Position): Promise<Release> {
   const { settings } = access;
-  const release = await postRender(draft.renderer, await renderChart(access, draft, position), settings, draft.signal);
+  const release = await postRender(
+    inputs.renderer,
+    await renderChart(access, inputs, position),
+    settings,
+    inputs.signal,
+  );
   return settings.recreatePods && position.upgrade ? withRestart(release) : release;
 }

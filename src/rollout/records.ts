@@ -1,3 +1,4 @@
+import type { Failure } from '../api/failure.js';
 import { GROUP } from '../api/release.js';
 import {
   currentLife,
@@ -10,27 +11,36 @@ import {
 } from '../helm/records/history.js';
 import type { Release } from '../helm/records/release.js';
 import type { StoredRecord } from '../helm/records/store.js';
-import { ignoring } from '../kube/errors.js';
-import { type KubeObject, NAMESPACES, pathOf } from '../kube/objects.js';
-import { FIELD_MANAGER } from '../objects/managed-fields.js';
+import type { KubeObject } from '../kube/objects.js';
 import type { RolloutContext } from './context.js';
+import type { RunningRevision } from './hooks/progress.js';
 import { deleteAll, objectsIn } from './prune.js';
-import { descriptions, type Operation } from './run.js';
 
+export type Operation = 'install' | 'upgrade' | 'rollback';
+
+const MAX_DESCRIPTION_LENGTH = 1000;
 const SYSTEM_LABELS = ['name', 'owner', 'status', 'version', 'createdAt', 'modifiedAt'];
 
-/** An existing namespace is not written to, and an account that may not look is taken to have one. */
-export async function ensureNamespace({ client, id }: RolloutContext): Promise<void> {
-  const absent = await client.get(pathOf(NAMESPACES, undefined, id.namespace)).then((found) => !found, ignoring(403));
-  if (!absent) return;
-  const body = {
-    apiVersion: 'v1',
-    kind: 'Namespace',
-    metadata: { name: id.namespace, labels: { name: id.namespace } },
-  };
-  await client
-    .request('POST', pathOf(NAMESPACES), { body, query: { fieldManager: FIELD_MANAGER } })
-    .catch(ignoring(409));
+export function operationOf({ marks, status }: RecordInfo): Operation {
+  return (marks.action ?? status.replace('pending-', '')) as Operation;
+}
+
+/** Helm's own wording for a revision's start and end. */
+export function descriptions(
+  action: Operation,
+  release: string,
+  restores?: string,
+): Record<'pending' | 'deployed' | 'failed', string> {
+  const rollback = `Rollback to ${restores}`;
+  return {
+    install: {
+      pending: 'Initial install underway',
+      deployed: 'Install complete',
+      failed: `Release "${release}" failed`,
+    },
+    upgrade: { pending: 'Preparing upgrade', deployed: 'Upgrade complete', failed: `Upgrade "${release}" failed` },
+    rollback: { pending: rollback, deployed: rollback, failed: `Rollback "${release}" failed` },
+  }[action];
 }
 
 /** Ends a revision that will not be finished, so that neither Windvane nor the helm CLI takes it for a lock. */
@@ -95,4 +105,35 @@ export async function beginRevision(
   );
   revisions.remember(stored.info, pending, objects);
   return stored;
+}
+
+export async function markDeployed(
+  context: RolloutContext,
+  running: RunningRevision,
+  description: string,
+  tests: string | undefined,
+): Promise<void> {
+  const { client, revisions } = context;
+  for (const record of revisions.store.history.filter(({ status }) => status === 'deployed')) {
+    await revisions.setStatus(client, record, 'superseded');
+  }
+  await revisions.update(client, running.stored, {
+    info: { status: 'deployed', description },
+    hooks: running.hooks,
+    marks: { tests },
+  });
+}
+
+export async function markFailed(
+  context: RolloutContext,
+  running: RunningRevision,
+  lead: string,
+  failure: Failure,
+): Promise<void> {
+  const description = `${lead}: ${context.redactor.redact(failure.message)}`.slice(0, MAX_DESCRIPTION_LENGTH);
+  await context.revisions.update(context.client, running.stored, {
+    info: { status: 'failed', description },
+    hooks: running.hooks,
+    marks: { failure: failure.reason, ...(failure.reason === 'TestFailed' && { tests: 'failed' }) },
+  });
 }

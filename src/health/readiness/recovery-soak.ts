@@ -7,7 +7,7 @@ import { isCrash } from '../diagnosis/pod-problems.js';
  * Keeps a crash on a failed revision's list of problems until its objects have stayed ready for the soak. A crash loop
  * may be ready at each restart, which would otherwise start an attempt each time, past any back-off and retry limit.
  */
-export class Probation {
+export class RecoverySoak {
   readonly #onServed: () => void;
   #failure: string | undefined;
   #crashes: Problem[] = [];

@@ -1,12 +1,12 @@
-import { dig, isObject, type Json, type JsonObject, sameJson, setKey, stringAt } from '../api/json.js';
-import type { ManagedFieldsEntry } from '../api/metadata.js';
-import { isBuiltIn, isKind, type KubeObject } from '../kube/objects.js';
+import { dig, isObject, type Json, type JsonObject, sameJson, setKey, stringAt } from '../../api/json.js';
+import type { ManagedFieldsEntry } from '../../api/metadata.js';
+import { isBuiltIn, isKind, type KubeObject } from '../../kube/objects.js';
+import { contentOf, describePath, type FieldPath } from '../differences.js';
+import { installersOf, isByHand, needsFolding, Owners } from '../managed-fields.js';
+import { STRING_MAPS } from '../normalize.js';
 import { among, isEmpty, isFilledPlaceholder, withFilledPlaceholders, withOthersKeys } from './atomic.js';
-import { contentOf, type FieldPath, formatPath } from './differences.js';
-import { inEitherVersion, staleEchoes } from './echoes.js';
+import { inEitherVersion, staleDerivedFields } from './derived-fields.js';
 import { byKey, inOrder, repeatedKey } from './keyed-lists.js';
-import { installersOf, isByHand, needsFolding, Owners } from './managed-fields.js';
-import { STRING_MAPS } from './normalize.js';
 
 /** A field that no revision set. */
 export interface ForeignField {
@@ -91,7 +91,7 @@ class Merger {
   }
 
   #expectOwned({ owners, path }: Place): void {
-    if (this.isOwned && !owners.includeHelm) this.isOwned = NEVER_OWNED.test(formatPath(path));
+    if (this.isOwned && !owners.includeHelm) this.isOwned = NEVER_OWNED.test(describePath(path));
   }
 
   #remove({ owners, earlier }: Place): Result {
@@ -110,7 +110,7 @@ class Merger {
 
   #mergeWhole(place: Place): Result {
     const { path, live, earlier, owners } = place;
-    // A person's edit is no filling, except in a Secret, where undoing it could lose the only copy.
+    // A person's edit is no filling, except in a Secret, where edit it could lose the only copy.
     const mayBeFilled = isKind(this.object, 'Secret') || !owners.others.some(isByHand);
     const isPlaceholder = place.wanted !== undefined && isFilledPlaceholder(live, earlier, place.wanted);
     if (isPlaceholder && mayBeFilled && !owners.includeHelm) return { merged: live, intent: undefined };
@@ -149,7 +149,9 @@ class Merger {
       if (result.merged !== undefined) setKey(merged, key, result.merged);
       if (result.intent !== undefined) setKey(intent, key, result.intent);
     }
-    for (const key of isBuiltIn(this.object) && !isKind(this.object, 'Pod') ? staleEchoes(live, merged, owners) : []) {
+    for (const key of isBuiltIn(this.object) && !isKind(this.object, 'Pod')
+      ? staleDerivedFields(live, merged, owners)
+      : []) {
       if (dig(wanted, key) !== undefined) continue;
       delete merged[key];
       delete intent[key];

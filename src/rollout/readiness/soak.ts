@@ -1,16 +1,15 @@
-import { formatDuration } from '../api/duration.js';
-import type { Problem } from '../api/failure.js';
-import { podProblem } from '../health/diagnosis/causes.js';
-import { restartFinding } from '../health/diagnosis/pod-problems.js';
-import { activePodsOf } from '../health/pods.js';
-import { isExempt } from '../health/readiness/checks.js';
-import { type Container, containersOf, startedSince, wentDown } from '../health/readiness/containers.js';
-import { isWorkload } from '../health/readiness/verdicts.js';
-import type { Tracked } from '../health/tracker.js';
-import { lastDeployed, liveRevisions } from '../helm/records/history.js';
-import type { Bell } from '../kube/timing.js';
-import type { RolloutContext } from './context.js';
-import { allSettled } from './waits.js';
+import { formatDuration } from '../../api/duration.js';
+import type { Problem } from '../../api/failure.js';
+import { podProblemWithLog } from '../../health/diagnosis/causes.js';
+import { restartProblem } from '../../health/diagnosis/pod-problems.js';
+import { activePodsOf } from '../../health/pods.js';
+import { isExempt } from '../../health/readiness/checks.js';
+import { type Container, containersOf, startedSince, wentDown } from '../../health/readiness/containers.js';
+import { isWorkload } from '../../health/readiness/verdicts.js';
+import type { Tracked } from '../../health/tracker.js';
+import { lastDeployed, liveRevisions } from '../../helm/records/history.js';
+import { allSettled, type Bell } from '../../kube/timing.js';
+import type { RolloutContext } from '../context.js';
 
 /**
  * When the first revision after the last deployed one was written. What has started since then is unproven. This is
@@ -61,5 +60,5 @@ export async function soak(context: RolloutContext, bell: Bell): Promise<Problem
   } while (problems.length === 0 && Date.now() < end);
   // A quick restart may never show in a workload's status.
   const [down] = wentDown(subjects.containers ?? [], (await containersIn(context, subjects.workloads)) ?? []);
-  return down ? [await podProblem(context, down.pod, restartFinding(down.status))] : problems;
+  return down ? [await podProblemWithLog(context, down.pod, restartProblem(down.status))] : problems;
 }

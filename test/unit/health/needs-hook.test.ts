@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { hookMayCure } from '../../../src/health/diagnosis/curable.js';
+import { mayNeedHook } from '../../../src/health/diagnosis/needs-hook.js';
 
 const podWith = (status) => ({ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'web-1' }, status });
 const container = (state, rest = {}) => podWith({ containerStatuses: [{ name: 'main', state, ...rest }] });
@@ -9,9 +9,9 @@ const UNREADY = container({ running: {} });
 const READY = podWith({ conditions: [{ type: 'Ready', status: 'True' }] });
 const CREATING = waitingFor('ContainerCreating');
 
-function cures(pods, { problem, apiVersion = 'apps/v1', kind = 'Deployment', state = 'waiting' } = {}) {
+function fixes(pods, { problem, apiVersion = 'apps/v1', kind = 'Deployment', state = 'waiting' } = {}) {
   const blockers = [{ ref: { apiVersion, kind, name: 'web' }, verdict: { state } }];
-  return hookMayCure({ blockers, problems: problem ? [{ kind: 'Pod', message: '', ...problem }] : [] }, [pods]);
+  return mayNeedHook({ blockers, problems: problem ? [{ kind: 'Pod', message: '', ...problem }] : [] }, [pods]);
 }
 
 describe('what a post hook may cure', () => {
@@ -38,6 +38,6 @@ describe('what a post hook may cure', () => {
     ['a Job that has failed', false, [UNREADY], { apiVersion: 'batch/v1', kind: 'Job', state: 'failed' }],
     ['a Service', false, [UNREADY], { apiVersion: 'v1', kind: 'Service' }],
   ]) {
-    it(`${expected ? 'includes' : 'leaves out'} ${title}`, () => expect(cures(pods, options)).to.equal(expected));
+    it(`${expected ? 'includes' : 'leaves out'} ${title}`, () => expect(fixes(pods, options)).to.equal(expected));
   }
 });

@@ -1,10 +1,10 @@
-import { dig, isObject, type Json, sameJson } from '../api/json.js';
-import { APPLY_PATCH, JSON_PATCH } from '../kube/client.js';
-import { type KubeObject, pathOf } from '../kube/objects.js';
-import type { ObjectAccess } from './access.js';
-import { type FieldPath, toPointer } from './differences.js';
-import { type Address, pathTo } from './identity.js';
-import { FIELD_MANAGER, foldedFields } from './managed-fields.js';
+import { dig, isObject, type Json, sameJson } from '../../api/json.js';
+import { APPLY_PATCH, JSON_PATCH } from '../../kube/client.js';
+import { type KubeObject, pathOf } from '../../kube/objects.js';
+import type { ObjectAccess } from '../access.js';
+import { type FieldPath, toPointer } from '../differences.js';
+import { type Address, pathTo } from '../identity.js';
+import { FIELD_MANAGER, foldedFields } from '../managed-fields.js';
 
 /** The version of an object for which a write holds. With none, it holds for any. */
 export type Version = Pick<KubeObject['metadata'], 'uid' | 'resourceVersion'>;

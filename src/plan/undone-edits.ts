@@ -1,14 +1,14 @@
 import { digestOf, numberAt, sameJson } from '../api/json.js';
+import type { ReleaseAccess } from '../health/access.js';
 import { describe, isKind, type KubeObject, keyOf } from '../kube/objects.js';
 import { HOOK_OF } from '../objects/claims.js';
-import { contentOf, differences, type FieldPath, formatPath, valueAt } from '../objects/differences.js';
+import { contentOf, describePath, differences, type FieldPath, valueAt } from '../objects/differences.js';
 import { ownersAt } from '../objects/managed-fields.js';
-import type { ReleaseAccess } from '../rollout/context.js';
 import type { Earlier } from './earlier.js';
 import type { Step } from './preflight.js';
 
 /** A write that no change to the chart explains: it takes back what someone else did to an object. */
-export interface Undoing {
+export interface UndoneEdit {
   digest: string;
   step: Step;
   /** Empty where a deleted object is made again. */
@@ -35,10 +35,10 @@ function undonePaths(access: ReleaseAccess, { action, live, after, placed }: Ste
   });
 }
 
-export function undoingsIn(access: ReleaseAccess, steps: readonly Step[], { deployed }: Earlier): Undoing[] {
+export function undoneEditsIn(access: ReleaseAccess, steps: readonly Step[], { deployed }: Earlier): UndoneEdit[] {
   return steps.flatMap((step) => {
     const paths = undonePaths(access, step, deployed.get(step.placed.id));
-    return paths.map((path) => ({ step, path, digest: digestOf([step.placed.id, formatPath(path)]).slice(0, 8) }));
+    return paths.map((path) => ({ step, path, digest: digestOf([step.placed.id, describePath(path)]).slice(0, 8) }));
   });
 }
 
@@ -48,17 +48,17 @@ export function anticipatedIn(steps: readonly Step[], { deployed }: Earlier): st
     const before = deployed.get(id);
     const paths = before && live ? differences(before, object) : [];
     const isMade = (path: FieldPath): boolean => sameJson(valueAt(live, path), valueAt(object, path));
-    return paths.filter(isMade).map((path) => `${id} ${formatPath(path)}`);
+    return paths.filter(isMade).map((path) => `${id} ${describePath(path)}`);
   });
 }
 
-/** Throws unless the approval covers all these. `afterTasks`: the plan's own Jobs have just run. */
-export function checkApproved(undoings: readonly Undoing[], approved: readonly string[], afterTasks: boolean): void {
-  const isExpected = ({ step: { placed, live }, path }: Undoing): boolean => {
+/** Throws unless the approval covers all these. `afterJobs`: the plan's own Jobs have just run. */
+export function checkApproved(edits: readonly UndoneEdit[], approved: readonly string[], afterJobs: boolean): void {
+  const isExpected = ({ step: { placed, live }, path }: UndoneEdit): boolean => {
     // A Job is cleaned up when it has ended. A hook may delete or stop a workload for the rollout to start it again.
-    if (path.length === 0) return afterTasks || isKind(placed.ref, 'Job.batch');
-    return afterTasks && formatPath(path) === 'spec.replicas' && numberAt(live, 'spec', 'replicas') === 0;
+    if (path.length === 0) return afterJobs || isKind(placed.ref, 'Job.batch');
+    return afterJobs && describePath(path) === 'spec.replicas' && numberAt(live, 'spec', 'replicas') === 0;
   };
-  const unlisted = undoings.find((undoing) => !approved.includes(undoing.digest) && !isExpected(undoing));
+  const unlisted = edits.find((edit) => !approved.includes(edit.digest) && !isExpected(edit));
   if (unlisted) throw new PlanOutdated(`${describe(unlisted.step.placed.ref)} was changed after the plan was approved`);
 }

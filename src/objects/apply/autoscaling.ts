@@ -1,8 +1,8 @@
-import { dig, type JsonObject, numberAt, stringAt } from '../api/json.js';
-import { ignoring } from '../kube/errors.js';
-import { AUTOSCALERS, idOf, type KubeObject, pathOf, refOf } from '../kube/objects.js';
-import type { ObjectAccess } from './access.js';
-import { ownersAt } from './managed-fields.js';
+import { dig, type JsonObject, numberAt, stringAt } from '../../api/json.js';
+import { ignoring } from '../../kube/errors.js';
+import { AUTOSCALERS, idOf, type KubeObject, pathOf, refOf } from '../../kube/objects.js';
+import type { ObjectAccess } from '../access.js';
+import { ownersAt } from '../managed-fields.js';
 
 /** What a revision does to autoscalers, which the cluster does not show yet. */
 export interface Scalers {

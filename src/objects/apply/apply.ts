@@ -1,17 +1,17 @@
-import { stringAt } from '../api/json.js';
-import { owningRelease } from '../helm/ownership.js';
-import { type ApiError, hasCode, isNotFound } from '../kube/errors.js';
-import { describe, isKind, type KubeObject, keyOf } from '../kube/objects.js';
-import type { ObjectAccess } from './access.js';
+import { stringAt } from '../../api/json.js';
+import { owningRelease } from '../../helm/ownership.js';
+import { type ApiError, hasCode, isNotFound } from '../../kube/errors.js';
+import { describe, isKind, type KubeObject, keyOf } from '../../kube/objects.js';
+import type { ObjectAccess } from '../access.js';
+import { describePath, type FieldPath } from '../differences.js';
+import { type Address, readLive } from '../identity.js';
+import { needsFolding } from '../managed-fields.js';
+import { type Merge, threeWayMerge } from '../merge/merge.js';
+import { immutable, RejectionError, rejection, rejectionFrom } from '../rejections.js';
 import { leavingScale, type Scalers } from './autoscaling.js';
-import { type FieldPath, formatPath } from './differences.js';
-import { fieldsInTheWay, without } from './give-way.js';
-import { type Address, readLive } from './identity.js';
-import { needsFolding } from './managed-fields.js';
-import { type Merge, threeWayMerge } from './merge.js';
-import { immutable, Refused, rejection, rejectionFrom } from './rejections.js';
-import { droppedFields, isBeyondApply, listsBlamedIn, withoutNullLists } from './untidy.js';
-import { type Version, Writer } from './writes.js';
+import { conflictingFields, without } from './conflicting-fields.js';
+import { droppedFields, isBeyondApply, listsBlamedIn, withoutNullLists } from './malformed.js';
+import { type Version, Writer } from './writer.js';
 
 /** The three versions of one object. */
 export interface Versions {
@@ -107,11 +107,11 @@ class Attempt {
           () => true,
           (refusal: unknown) => !rejectionFrom(this.address.ref, refusal),
         );
-      const fields = await fieldsInTheWay(merge, this.#invalid(error), isAccepted);
+      const fields = await conflictingFields(merge, this.#invalid(error), isAccepted);
       if (!fields) throw error;
       const result = await write(this.#writer, without(merge.merged, fields));
       for (const { path, manager } of fields.filter((field) => field.manager))
-        this.#warn('FieldRemoved', `${formatPath(path)}, set by ${manager}, cannot stand beside the chart's fields`);
+        this.#warn('FieldRemoved', `${describePath(path)}, set by ${manager}, cannot stand beside the chart's fields`);
       return result;
     }
   }
@@ -143,7 +143,7 @@ async function applyOnce(
 ): Promise<Applied> {
   const { live, earlier, wanted } = await leavingScale(access, versions, scalers);
   const merge = live && threeWayMerge(live, earlier, wanted, keepsLeftovers);
-  if (merge && staysHeadless(merge)) throw new Refused(immutable(address.ref, ['spec.clusterIP']));
+  if (merge && staysHeadless(merge)) throw new RejectionError(immutable(address.ref, ['spec.clusterIP']));
   let object: KubeObject;
   try {
     object = await (live && merge ? attempt.update(live, merge) : attempt.create(wanted));
@@ -184,7 +184,7 @@ export async function applyObject(
         live = await readLive(access, address);
         const owner = live && owningRelease(live);
         if (owner && owner !== keyOf(access.id))
-          throw new Refused(rejection(address.ref, 'ObjectConflict', `it belongs to the release ${owner}`));
+          throw new RejectionError(rejection(address.ref, 'ObjectConflict', `it belongs to the release ${owner}`));
         continue;
       }
       const tidied = hasCode(error, 422) && withoutNullLists(wanted);

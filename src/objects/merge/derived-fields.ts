@@ -1,9 +1,9 @@
-import { dig, type Json, type JsonObject, sameJson } from '../api/json.js';
-import { AUTOSCALERS, groupKind, isKind, type KubeObject } from '../kube/objects.js';
-import type { Owners } from './managed-fields.js';
+import { dig, type Json, type JsonObject, sameJson } from '../../api/json.js';
+import { AUTOSCALERS, groupKind, isKind, type KubeObject } from '../../kube/objects.js';
+import type { Owners } from '../managed-fields.js';
 
 /** A field of a built-in kind that the server derives once from the field beside it, and then never again. */
-interface Echo {
+interface DerivedField {
   field: string;
   source: string;
   derive(source: Json | undefined): Json | undefined;
@@ -11,7 +11,7 @@ interface Echo {
   keeps?: string;
 }
 
-const ECHOES: Echo[] = [
+const DERIVED_FIELDS: DerivedField[] = [
   { field: 'serviceAccount', source: 'serviceAccountName', derive: (name) => name },
   { field: 'serviceAccountName', source: 'serviceAccount', derive: (name) => name },
   {
@@ -29,15 +29,15 @@ const ECHOES: Echo[] = [
 ];
 
 /** The fields of a map that echo a source which the merge has changed. They must go, to be derived again. */
-export function staleEchoes(live: JsonObject, merged: JsonObject, owners: Owners): string[] {
-  const isStale = ({ field, source, derive, keeps }: Echo): boolean =>
+export function staleDerivedFields(live: JsonObject, merged: JsonObject, owners: Owners): string[] {
+  const isStale = ({ field, source, derive, keeps }: DerivedField): boolean =>
     merged[field] !== undefined &&
     merged[field] !== keeps &&
     !sameJson(live[source], merged[source]) &&
     !sameJson(merged[field], derive(merged[source])) &&
     // A tool that writes whole objects owns the server's defaults too.
     (owners.field(field).areNobody || sameJson(live[field], derive(live[source])));
-  return ECHOES.filter(isStale).map(({ field }) => field);
+  return DERIVED_FIELDS.filter(isStale).map(({ field }) => field);
 }
 
 /** An autoscaler's target has another name in each of its two API versions, and dropping it drops both. */

@@ -3,7 +3,7 @@ import { dig, objectsAt } from '../../api/json.js';
 import { conditionOf, isKind, type KubeObject } from '../../kube/objects.js';
 import { isWorkload } from '../readiness/verdicts.js';
 import type { Health } from '../tracker.js';
-import { isCrash, neverStarted, podFinding } from './pod-problems.js';
+import { isCrash, neverStarted, podProblem } from './pod-problems.js';
 
 /** The kubelet's words, for a variable and for a volume. */
 const MISSING_CONFIG = /(secret|configmap)s? "[^"]*" not found|couldn't find key|references non-existent/i;
@@ -13,7 +13,7 @@ function lacksConfig({ message }: Pick<Problem, 'message'>): boolean {
 }
 
 /** Whether only workloads block, and no cause that is known so far is a plain fault, such as a bad image or a quota. */
-export function showsNoPlainFault({ blockers, problems }: Health): boolean {
+export function hasNoUnrelatedProblem({ blockers, problems }: Health): boolean {
   return (
     blockers.every(
       ({ ref, verdict }) => verdict.state === 'waiting' && (isWorkload(ref) || isKind(ref, 'Job.batch')),
@@ -22,7 +22,7 @@ export function showsNoPlainFault({ blockers, problems }: Health): boolean {
 }
 
 function waitsForHook(pod: KubeObject, problems: readonly Problem[]): boolean {
-  const finding = podFinding(pod);
+  const finding = podProblem(pod);
   if (finding) return isCrash(finding) || lacksConfig(finding);
   const statuses = ['initContainerStatuses', 'containerStatuses'].flatMap((list) => objectsAt(pod, 'status', list));
   // A volume's missing Secret is told only in an Event. Otherwise a pod in which nothing runs is still being set up.
@@ -33,10 +33,10 @@ function waitsForHook(pod: KubeObject, problems: readonly Problem[]): boolean {
  * Whether a post hook could be all that the blockers wait for: each has pods that are unready, stuck in an init
  * container, crashing, or without a Secret or a ConfigMap, and none has another fault. `pods` has those of each blocker.
  */
-export function hookMayCure(health: Health, pods: readonly (readonly KubeObject[])[]): boolean {
+export function mayNeedHook(health: Health, pods: readonly (readonly KubeObject[])[]): boolean {
   const unready = pods.map((own) => own.filter((pod) => conditionOf(pod, 'Ready')?.status !== 'True'));
   return (
-    showsNoPlainFault(health) &&
+    hasNoUnrelatedProblem(health) &&
     unready.every((own) => own.length > 0 && own.every((pod) => waitsForHook(pod, health.problems)))
   );
 }

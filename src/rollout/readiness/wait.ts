@@ -1,14 +1,14 @@
-import { formatDuration } from '../api/duration.js';
-import { Failure, type Problem } from '../api/failure.js';
-import { hookMayCure, showsNoPlainFault } from '../health/diagnosis/curable.js';
-import { activePodsOf } from '../health/pods.js';
-import type { Blocker, Health } from '../health/tracker.js';
-import { Bell } from '../kube/timing.js';
-import { summarize } from '../objects/rejections.js';
-import type { RolloutContext } from './context.js';
+import { formatDuration } from '../../api/duration.js';
+import { Failure, type Problem } from '../../api/failure.js';
+import { hasNoUnrelatedProblem, mayNeedHook } from '../../health/diagnosis/needs-hook.js';
+import { activePodsOf } from '../../health/pods.js';
+import type { UnreadyObject } from '../../health/readiness/verdicts.js';
+import type { Health } from '../../health/tracker.js';
+import { allSettled, Bell } from '../../kube/timing.js';
+import { summarize } from '../../objects/problems.js';
+import type { RolloutContext } from '../context.js';
 import { soak } from './soak.js';
 import { replaceStuckPods } from './stuck-pods.js';
-import { allSettled } from './waits.js';
 
 /** A pod may be down before its workload says so. This is the pause before the next soak, unless there is news. */
 const STATUS_LAG_MS = 1000;
@@ -19,16 +19,16 @@ function notReady(problems: Problem[], timeoutMs?: number): Failure {
 }
 
 /** Tells whether waiting for a blocker is useless. A progress deadline that was missed before `first` does not count. */
-function hopelessAfter(first: Health): (blocker: Blocker) => boolean {
+function hopelessAfter(first: Health): (blocker: UnreadyObject) => boolean {
   const old = new Map(first.blockers.map(({ id, verdict }) => [id, verdict.missedDeadline]));
   return ({ id, verdict: { state, missedDeadline } }) =>
     state === 'failed' || (missedDeadline !== undefined && missedDeadline !== old.get(id));
 }
 
 async function needsHooks(context: RolloutContext, health: Health): Promise<boolean> {
-  if (health.blockers.length === 0 || !showsNoPlainFault(health)) return false;
+  if (health.blockers.length === 0 || !hasNoUnrelatedProblem(health)) return false;
   const pods = await allSettled(health.blockers.map(async (blocker) => (await activePodsOf(context, blocker)) ?? []));
-  return hookMayCure(health, pods);
+  return mayNeedHook(health, pods);
 }
 
 /**
@@ -46,7 +46,7 @@ export async function waitUntilReady(
   const deadline = Date.now() + settings.timeoutMs;
   const bell = new Bell();
   const stopListening = tracker.listen(bell.ring);
-  let isHopeless: ((blocker: Blocker) => boolean) | undefined;
+  let isHopeless: ((blocker: UnreadyObject) => boolean) | undefined;
   let yieldAt: number | undefined;
   try {
     for (;;) {
@@ -63,7 +63,7 @@ export async function waitUntilReady(
       const hopeless = health.blockers.some(isHopeless);
       const isOver = hopeless || Date.now() >= deadline;
       yieldAt =
-        yieldToHooks && showsNoPlainFault(health) ? (yieldAt ?? Date.now() + settings.timeoutMs / 2) : undefined;
+        yieldToHooks && hasNoUnrelatedProblem(health) ? (yieldAt ?? Date.now() + settings.timeoutMs / 2) : undefined;
       const mayYield = yieldAt !== undefined && (isOver || Date.now() >= yieldAt);
       if (isOver || mayYield) health = await tracker.diagnose(context);
       const { blockers, problems } = health;

@@ -1,7 +1,7 @@
-import type { ApiError } from '../kube/errors.js';
-import type { KubeObject } from '../kube/objects.js';
-import { type FieldPath, formatPath, putAt } from './differences.js';
-import type { ForeignField, Merge } from './merge.js';
+import type { ApiError } from '../../kube/errors.js';
+import type { KubeObject } from '../../kube/objects.js';
+import { describePath, type FieldPath, putAt } from '../differences.js';
+import type { ForeignField, Merge } from '../merge/merge.js';
 
 /** Each costs a dry run, to learn whether it may stay after all. */
 const MAX_SUSPECTS = 64;
@@ -32,14 +32,14 @@ export function without(merged: KubeObject, fields: readonly ForeignField[]): Ku
  * The fewest of other people's fields that must go for the server to take a merged object, sought outwards from the
  * fields that it refused. Undefined if the fault is the chart's own.
  */
-export async function fieldsInTheWay(
+export async function conflictingFields(
   { merged, foreign }: Merge,
   { causes }: ApiError,
   isAccepted: (object: KubeObject) => Promise<boolean>,
 ): Promise<ForeignField[] | undefined> {
   const refused = causes.map(({ field }) => stepsOf(field));
   const distances = foreign.map(({ path }) =>
-    Math.min(...refused.map((steps) => distance(steps, stepsOf(formatPath(byIndex(path)))))),
+    Math.min(...refused.map((steps) => distance(steps, stepsOf(describePath(byIndex(path)))))),
   );
   for (const reach of [...new Set(distances)].sort((a, b) => a - b)) {
     let suspects = foreign.filter((_, index) => (distances[index] ?? 0) <= reach);

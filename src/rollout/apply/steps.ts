@@ -1,0 +1,143 @@
+import { dig, objectsAt } from '../../api/json.js';
+import { installBatches } from '../../helm/order.js';
+import { isCrd, isKind, type KubeObject } from '../../kube/objects.js';
+import { allSettled } from '../../kube/timing.js';
+import { Writer } from '../../objects/apply/writer.js';
+import { deleteThroughGate, type Permit } from '../../objects/gate.js';
+import { type Address, isServed, type Placed, readLive } from '../../objects/identity.js';
+import { failureFrom, rejection, rejectionFrom } from '../../objects/rejections.js';
+import { fixesFor, freedBy, type RejectedObject, rejectedObject } from '../../plan/forecast.js';
+import type { Preflight, Step } from '../../plan/preflight.js';
+import { hasFailed, rejectionOfReplacement } from '../../plan/replacement.js';
+import type { RolloutContext } from '../context.js';
+import { deleteAll } from '../prune.js';
+import { waitUntilEstablished, waitUntilGone } from '../waits.js';
+import { patienceFor, untilAccepted } from './retry.js';
+import { whenServed, write } from './write.js';
+
+async function removeToRecreate(context: RolloutContext, placed: Placed & Address, permit: Permit): Promise<void> {
+  const judgement = await deleteThroughGate(context, placed, permit);
+  if (judgement.verdict === 'allowed') return waitUntilGone(context, [{ ...placed, uid: judgement.live.metadata.uid }]);
+  if (judgement.verdict === 'gone') return;
+  const why = {
+    kept: 'it is marked keep',
+    protected: 'it is protected and no approved plan covers it',
+    foreign: "it is not this release's",
+  };
+  throw failureFrom([
+    rejection(placed.ref, 'ImmutableField', `it would have to be recreated, but ${why[judgement.verdict]}`),
+  ]);
+}
+
+async function applyStep(context: RolloutContext, step: Step, { scalers }: Preflight, permit: Permit): Promise<void> {
+  const placed = await whenServed(context, step.placed);
+  const live = isServed(step.placed) && step.action !== 'recreate' ? step.live : await readLive(context, placed);
+  // A Job may end and be cleaned up before a new watch has begun, and its outcome would be lost.
+  if (isKind(placed.ref, 'Job.batch')) await context.tracker.add(context, placed).subscription.started();
+  const writeOver = async (current: KubeObject | undefined): Promise<void> =>
+    context.tracker.applied(context, placed, await write(context, placed, { ...step, live: current }, scalers));
+  if (!live || !(live.metadata.deletionTimestamp || hasFailed(live))) {
+    try {
+      return await writeOver(live);
+    } catch (error) {
+      if (!context.settings.force || rejectionFrom(placed.ref, error).reason !== 'ImmutableField') throw error;
+      const fault = await rejectionOfReplacement(context, placed);
+      if (fault) throw failureFrom([fault]);
+    }
+  }
+  if (live?.metadata.deletionTimestamp) await waitUntilGone(context, [{ ...placed, uid: live.metadata.uid }]);
+  else await removeToRecreate(context, placed, permit);
+  await writeOver(undefined);
+}
+
+/**
+ * Makes a Service give up node ports now, as when two Services swap them. The server keeps a port that is merely left
+ * out, unless its entry has another name. Gives the Service, which is to be applied again.
+ */
+async function vacate(context: RolloutContext, placed: Address, ports: unknown[]): Promise<KubeObject | undefined> {
+  const live = await readLive(context, placed);
+  const held = objectsAt(live, 'spec', 'ports');
+  if (!live || !held.some(({ nodePort }) => ports.includes(nodePort))) return undefined;
+  const vacated = held.map((port) =>
+    ports.includes(port.nodePort) ? { ...port, name: `was-${port.nodePort}`, nodePort: undefined } : port,
+  );
+  const before = { spec: { ports: dig(live, 'spec', 'ports') } };
+  return new Writer(context, placed, false).patch(before, { spec: { ports: vacated } }, live.metadata);
+}
+
+/** The steps of one revision that are still to be applied. */
+class Applier {
+  readonly #left: Set<Step>;
+  readonly #deletions: Set<Preflight['deletions'][number]>;
+
+  constructor(
+    private readonly context: RolloutContext,
+    private readonly preflight: Preflight,
+    private readonly permit: Permit,
+  ) {
+    this.#left = new Set(preflight.steps.filter((step) => step.action !== 'none'));
+    this.#deletions = new Set(preflight.deletions);
+  }
+
+  /** Kind by kind, in Helm's order. A refusal that nothing can cure stops it before the next kind. */
+  async round(): Promise<RejectedObject[]> {
+    const { context, preflight } = this;
+    const refusals: RejectedObject[] = [];
+    for (const batch of installBatches([...this.#left], (step) => step.placed.ref.kind)) {
+      context.signal.throwIfAborted();
+      let refused = await this.#apply(batch);
+      const isHopeless = (): boolean => refused.some((each) => patienceFor(each, preflight.outlook) === 0);
+      while (!isHopeless() && (await this.#makeWay(refused)))
+        refused = await this.#apply(
+          [...this.#left].filter(({ placed }) => placed.ref.kind === batch[0]?.placed.ref.kind),
+        );
+      refusals.push(...refused);
+      if (isHopeless()) break;
+      const crds = batch.filter((step) => isCrd(step.placed.ref) && !this.#left.has(step));
+      await waitUntilEstablished(context, crds.map((step) => step.placed).filter(isServed));
+    }
+    return refusals;
+  }
+
+  async #apply(batch: Step[]): Promise<RejectedObject[]> {
+    const attempt = async (step: Step): Promise<RejectedObject[]> => {
+      const { object, ref } = step.placed;
+      try {
+        await applyStep(this.context, step, this.preflight, this.permit);
+        this.#left.delete(step);
+        return [];
+      } catch (error) {
+        return [await rejectedObject(this.context, object, rejectionFrom(ref, error))];
+      }
+    };
+    return (await allSettled(batch.map(attempt))).flat();
+  }
+
+  /** What is to go anyway goes first, when it holds what a refused object needs. Says whether anything went. */
+  async #makeWay(refusals: RejectedObject[]): Promise<boolean> {
+    const { context, preflight } = this;
+    const fixes = refusals.flatMap((refused) =>
+      fixesFor(refused, preflight.outlook).map((effect) => ({ effect, refused })),
+    );
+    const going = [...this.#deletions].filter(({ live }) => fixes.some(({ effect }) => effect.before === live));
+    for (const deletion of going) this.#deletions.delete(deletion);
+    await waitUntilGone(context, await deleteAll(context, going, this.permit));
+    let vacated = false;
+    for (const { effect, refused } of fixes) {
+      const step = preflight.steps.find(({ placed }) => placed.object === effect.after);
+      const ports = freedBy(effect, refused);
+      const live = step && isServed(step.placed) && ports.length > 0 && (await vacate(context, step.placed, ports));
+      if (!live) continue;
+      this.#left.add(Object.assign(step, { live }));
+      vacated = true;
+    }
+    return going.length > 0 || vacated;
+  }
+}
+
+export async function applySteps(context: RolloutContext, preflight: Preflight, permit: Permit): Promise<void> {
+  for (const { placed, verified } of preflight.steps)
+    if (verified && isServed(placed)) context.tracker.applied(context, placed, verified);
+  const applier = new Applier(context, preflight, permit);
+  await untilAccepted(context, () => applier.round(), preflight.outlook);
+}
