@@ -45,7 +45,7 @@ async function makeNextVersion(directory: string): Promise<Pick<Subject, 'name' 
   const file = join(directory, 'Chart.yaml');
   const metadata = await readYaml(file);
   const given = parseVersion(String(metadata.version));
-  const version = given && `${given.major}.${given.minor}.${given.patch + 1n}`;
+  const version = given && `${given.major}.${given.minor}.${given.patch + 1}`;
   await writeFile(file, JSON.stringify({ ...metadata, version }));
   await mkdir(join(directory, 'templates'), { recursive: true });
   await writeFile(join(directory, 'templates', 'added-by-upgrade.yaml'), ADDED_TEMPLATE);

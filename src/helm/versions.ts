@@ -1,11 +1,6 @@
-/** Helm's versions and ranges. They follow Masterminds/semver, which differs from npm's grammar and rules. */
-
-export interface Version {
-  major: bigint;
-  minor: bigint;
-  patch: bigint;
-  prerelease: string[];
-}
+/** Helm's versions and ranges. The ranges follow Masterminds/semver, whose grammar and rules differ from npm's. */
+import type { SemVer as Version } from 'semver';
+import parseSemver from 'semver/functions/parse.js';
 
 export type Range = (version: Version) => boolean;
 
@@ -17,10 +12,9 @@ const MAX_VERSION_LENGTH = 256;
 const MAX_RANGE_LENGTH = 512;
 const MAX_ALTERNATIVES = 32;
 const NEAREST_COUNT = 5;
-const MAX_NUMBER = 2n ** 64n - 1n;
 
 const IDENTIFIERS = String.raw`[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*`;
-const VERSION = new RegExp(String.raw`^v?(\d+)(?:\.(\d+))?(?:\.(\d+))?(?:-(${IDENTIFIERS}))?(?:\+${IDENTIFIERS})?$`);
+const VERSION = /^v?(\d+)(?:\.(\d+))?(?:\.(\d+))?([-+]\S+)?$/;
 const PART = '[0-9xX*|]+';
 const PATTERN = String.raw`v?(${PART})(?:\.(${PART}))?(?:\.(${PART}))?(-${IDENTIFIERS})?(?:\+${IDENTIFIERS})?`;
 const HYPHEN_RANGE = new RegExp(String.raw`\s*(?<from>${PATTERN})\s+-\s+(?<to>${PATTERN})\s*`, 'g');
@@ -30,54 +24,25 @@ const TERM = new RegExp(String.raw`(!=|>=|=>|<=|=<|~>|[=><~^]|)\s*${PATTERN}(?:\
 export function parseVersion(text: string): Version | undefined {
   const match = text.length <= MAX_VERSION_LENGTH ? VERSION.exec(text) : null;
   if (!match) return undefined;
-  const [major, minor, patch] = [BigInt(match[1] ?? 0), BigInt(match[2] ?? 0), BigInt(match[3] ?? 0)];
-  const prerelease = match[4]?.split('.') ?? [];
-  if ([major, minor, patch].some((part) => part > MAX_NUMBER)) return undefined;
-  if (prerelease.some((part) => /^0\d+$/.test(part))) return undefined;
-  return { major, minor, patch, prerelease };
-}
-
-function order<T extends bigint | string | number>(a: T, b: T): number {
-  if (a === b) return 0;
-  return a < b ? -1 : 1;
-}
-
-function compareIdentifiers(a: string, b: string): number {
-  const [aIsNumber, bIsNumber] = [a, b].map((part) => /^\d+$/.test(part) && BigInt(part) <= MAX_NUMBER);
-  if (aIsNumber && bIsNumber) return order(BigInt(a), BigInt(b));
-  if (aIsNumber !== bIsNumber) return aIsNumber ? -1 : 1;
-  return order(a, b);
-}
-
-function comparePrereleases(a: string[], b: string[]): number {
-  if (a.length === 0 || b.length === 0) return order(b.length, a.length);
-  for (const [index, part] of a.slice(0, b.length).entries()) {
-    const result = compareIdentifiers(part, b[index] ?? '');
-    if (result !== 0) return result;
-  }
-  return order(a.length, b.length);
+  const [, major, minor = 0, patch = 0, suffix = ''] = match;
+  return parseSemver([major, minor, patch].map(Number).join('.') + suffix) ?? undefined;
 }
 
 /** Negative if `a` is older. Build metadata does not count. */
 export function compareVersions(a: Version, b: Version): number {
-  return (
-    order(a.major, b.major) ||
-    order(a.minor, b.minor) ||
-    order(a.patch, b.patch) ||
-    comparePrereleases(a.prerelease, b.prerelease)
-  );
+  return a.compare(b);
 }
 
 const tilde: Comparison = (version, bound, wildcard) => {
   if (compareVersions(version, bound) < 0) return false;
-  if (wildcard === 'major' || (!wildcard && bound.major + bound.minor + bound.patch === 0n)) return true;
+  if (wildcard === 'major' || (!wildcard && bound.major + bound.minor + bound.patch === 0)) return true;
   return version.major === bound.major && (wildcard === 'minor' || version.minor === bound.minor);
 };
 
 const caret: Comparison = (version, bound, wildcard) => {
   if (compareVersions(version, bound) < 0 || version.major !== bound.major) return false;
-  if (bound.major > 0n || wildcard === 'minor') return true;
-  return version.minor === bound.minor && (bound.minor > 0n || wildcard === 'patch' || version.patch === bound.patch);
+  if (bound.major > 0 || wildcard === 'minor') return true;
+  return version.minor === bound.minor && (bound.minor > 0 || wildcard === 'patch' || version.patch === bound.patch);
 };
 
 const equal: Comparison = (version, bound, wildcard) =>
@@ -85,12 +50,13 @@ const equal: Comparison = (version, bound, wildcard) =>
 
 const notEqual: Comparison = (version, bound, wildcard) => {
   if (wildcard === 'minor') return version.major !== bound.major;
-  return compareVersions(wildcard === 'patch' ? { ...version, patch: bound.patch } : version, bound) !== 0;
+  if (wildcard !== 'patch') return compareVersions(version, bound) !== 0;
+  return version.major !== bound.major || version.minor !== bound.minor || version.comparePre(bound) !== 0;
 };
 
 const greater: Comparison = (version, bound, wildcard) => {
   if (wildcard === 'minor') return version.major > bound.major;
-  if (wildcard === 'patch') return (order(version.major, bound.major) || order(version.minor, bound.minor)) > 0;
+  if (wildcard === 'patch') return (version.major - bound.major || version.minor - bound.minor) > 0;
   return compareVersions(version, bound) > 0;
 };
 
