@@ -176,6 +176,14 @@ describe('writing YAML', () => {
     );
   });
 
+  it('keeps the spellings that digests of post-rendered manifests cover', () => {
+    const value = { a: ['1.2.3', '--v', 'é', "it's", '\x1b\xa0', ' x\ny', 'x\n\n'], 'k\n': [1e21, 2 ** 60, 1e-7] };
+    expect(toYaml(value)).to.equal(
+      'a:\n  - "1.2.3"\n  - "--v"\n  - "é"\n  - "it\'s"\n  - "\\u001b\xa0"\n  - " x\\ny"\n  - "x\\n\\n"\n' +
+        '"k\\n":\n  - 1e+21\n  - 1.152921504606847e+18\n  - 1e-7\n',
+    );
+  });
+
   it('writes what both kubectl and our reader read back unchanged', async () => {
     const text = fc.oneof(
       scalarText,
