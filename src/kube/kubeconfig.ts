@@ -5,8 +5,8 @@ import { isIPv6 } from 'node:net';
 import { delimiter, dirname, join, resolve } from 'node:path';
 // The package's main entry loads every generated API class, which costs 75 MiB.
 import { type Cluster, newClusters, newUsers, type User } from '@kubernetes/client-node/dist/config_types.js';
-import { loadAll, YAMLException } from 'js-yaml';
 import { dig, isObject, type JsonObject, objectsAt, stringAt } from '../api/json.js';
+import { parseYamlDocuments, YamlError } from '../yaml/yaml.js';
 import type { Connection, Credentials, Freshness } from './connection.js';
 import { ConnectionError } from './errors.js';
 import { execPlugin, type PluginOptions } from './exec-plugin.js';
@@ -37,10 +37,10 @@ interface Entry {
 
 function parse(text: string, origin: string): JsonObject {
   try {
-    return loadAll(text, { json: true, maxAliases: 100 }).find(isObject) ?? {};
+    return parseYamlDocuments(text).find(isObject) ?? {};
   } catch (error) {
-    const place = error instanceof YAMLException && error.mark ? ` (line ${error.mark.line + 1})` : '';
-    throw new KubeconfigError(`${origin} is not valid YAML${place}`);
+    if (!(error instanceof YamlError)) throw error;
+    throw new KubeconfigError(`${origin} is not valid YAML (line ${error.line})`, { cause: error });
   }
 }
 

@@ -1,5 +1,12 @@
 /** Unreadable YAML. The message gives the place and never quotes the text, which may be secret. */
-export class YamlError extends Error {}
+export class YamlError extends Error {
+  constructor(
+    readonly line: number,
+    reason: string,
+  ) {
+    super(`line ${line}: ${reason}`);
+  }
+}
 
 const NOT_PRINTABLE = /[^\t\n\x20-\x7e\xa0-\ufffd]/;
 const LINE_END = /[\n\u2028\u2029]/g;
@@ -104,6 +111,6 @@ export class Scanner {
       ? ' (a no-break space on this line or the one before is no space to YAML)'
       : '';
     const cause = SLIPS.find(([start]) => this.text.startsWith(start, at))?.[1] ?? reason;
-    throw new YamlError(`line ${this.linesBefore() + lines.length}: ${cause}${hint}`);
+    throw new YamlError(this.linesBefore() + lines.length, cause + hint);
   }
 }
