@@ -1,4 +1,5 @@
-import type { Requests } from './measure/requests.js';
+/** Counts of API requests. `status` is writes to a HelmRelease's status, and `write` all others, dry runs included. */
+export type Requests = Record<'lease' | 'watch' | 'read' | 'status' | 'write', number>;
 
 export type ContenderName = 'Windvane' | 'helm CLI' | 'Flux' | 'floor';
 

@@ -5,7 +5,7 @@
 import type { JsonObject } from '../../src/api/json.js';
 import type { KubeClient } from '../../src/kube/client.js';
 import type { KubeObject } from '../../src/kube/objects.js';
-import { sum } from '../results.js';
+import { type Requests, sum } from '../results.js';
 
 export const ACCOUNT = { name: 'contender', namespace: 'default' };
 
@@ -21,10 +21,7 @@ const RULES = {
   },
   status: { resourceRules: [{ ...EVERYTHING, resources: ['helmreleases/status'] }] },
   write: { resourceRules: [EVERYTHING] },
-} satisfies Record<string, JsonObject>;
-
-/** `status` is writes to a HelmRelease's status, and `write` all other writes, dry runs included. */
-export type Requests = Record<keyof typeof RULES, number>;
+} satisfies Record<keyof Requests, JsonObject>;
 
 function byType(count: (type: keyof Requests) => number): Requests {
   return Object.fromEntries(Object.keys(RULES).map((type) => [type, count(type as keyof Requests)])) as Requests;
