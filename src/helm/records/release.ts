@@ -77,9 +77,7 @@ export async function packRelease(release: Release): Promise<string> {
 /** Undefined for a record that cannot be decoded, which Helm skips too. */
 export async function unpackRelease(packed: string): Promise<Release | undefined> {
   try {
-    const bytes = Buffer.from(packed, 'base64');
-    const zipped = bytes[0] === 0x1f && bytes[1] === 0x8b;
-    const json = zipped ? await promisify(gunzip)(bytes, { maxOutputLength: MAX_UNPACKED_BYTES }) : bytes;
+    const json = await promisify(gunzip)(Buffer.from(packed, 'base64'), { maxOutputLength: MAX_UNPACKED_BYTES });
     const release: Json = JSON.parse(json.toString());
     const whole = isObject(release) && isObject(release.info) && stringAt(release, 'chart', 'metadata', 'name');
     return whole ? (release as unknown as Release) : undefined;

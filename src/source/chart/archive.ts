@@ -3,16 +3,14 @@ import { posix } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { constants, createGunzip, createGzip } from 'node:zlib';
 import { Header, Parser, Pax, type ReadEntry } from 'tar';
+import { messageOf } from '../../api/failure.js';
 import { LIMITS } from '../limits.js';
 import { type Budget, ChartError, type ChartFiles, quoted, tooLarge, withoutBom } from './files.js';
 
 const BLOCK = 512;
 const MAX_TAR_BYTES = LIMITS.unpackedBytes + LIMITS.files * 4 * BLOCK;
+const GZIP_MAGIC = Buffer.from([0x1f, 0x8b]);
 const ABSOLUTE = /^(\/|[a-zA-Z]:\/)/;
-
-function isGzip(data: Buffer): boolean {
-  return data[0] === 0x1f && data[1] === 0x8b;
-}
 
 /** The entry's path without the archive's top directory. */
 function pathInChart(entry: ReadEntry): string {
@@ -40,7 +38,6 @@ function pathInChart(entry: ReadEntry): string {
 
 /** Reads a `.tgz` into memory as Helm does: no entry touches the disk, and a link is an empty file. */
 export async function unpackArchive(archive: Buffer, budget: Budget): Promise<ChartFiles> {
-  if (!isGzip(archive)) throw new ChartError('it is not a gzipped archive');
   const files: ChartFiles = new Map();
   let fault: unknown;
   const parser = new Parser({ strict: true, brotli: false, zstd: false });
@@ -66,7 +63,7 @@ export async function unpackArchive(archive: Buffer, budget: Budget): Promise<Ch
     let tarBytes = 0;
     for await (const chunk of createGunzip({ chunkSize: 256 * 1024 }).end(archive) as AsyncIterable<Buffer>) {
       // The parser would inflate a second layer by itself, past the count kept here.
-      if (tarBytes === 0 && isGzip(chunk)) throw new ChartError('it is gzipped twice');
+      if (tarBytes === 0 && GZIP_MAGIC.equals(chunk.subarray(0, 2))) throw new ChartError('it is gzipped twice');
       tarBytes += chunk.length;
       if (tarBytes > MAX_TAR_BYTES) throw tooLarge();
       parser.write(chunk);
@@ -76,6 +73,7 @@ export async function unpackArchive(archive: Buffer, budget: Budget): Promise<Ch
     if (fault) throw fault;
   } catch (error) {
     if (error instanceof ChartError) throw error;
+    if (messageOf(error) === 'incorrect header check') throw new ChartError('it is not a gzipped archive');
     throw new ChartError('the archive is corrupt or cut short; publish it again', { cause: error });
   }
   return files;
