@@ -1,4 +1,13 @@
 import { stripVTControlCharacters } from 'node:util';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+
+/**
+ * The text of a file that a user wrote: UTF-8, or UTF-16 with a byte order mark, as Windows PowerShell saves it. The
+ * mark is dropped, and bytes that stand for no character become U+FFFD.
+ */
+export function decodeText(bytes: Uint8Array): string {
+  return legacyHookDecode(bytes);
+}
 
 /** Text from a chart or a log, with nothing left in it that a terminal would obey. Line breaks and tabs stay. */
 export function printable(text: string): string {

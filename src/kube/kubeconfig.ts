@@ -6,6 +6,7 @@ import { delimiter, dirname, join, resolve } from 'node:path';
 // The package's main entry loads every generated API class, which costs 75 MiB.
 import { type Cluster, newClusters, newUsers, type User } from '@kubernetes/client-node/dist/config_types.js';
 import { dig, isObject, type JsonObject, objectsAt, stringAt } from '../api/json.js';
+import { decodeText } from '../api/text.js';
 import { parseYamlDocuments, YamlError } from '../yaml/yaml.js';
 import type { Connection, Credentials, Freshness } from './connection.js';
 import { ConnectionError } from './errors.js';
@@ -102,14 +103,14 @@ function cached(read: (refused: boolean) => Promise<Credentials>): Connection['c
 
 /** With no token a request is anonymous, and its 403 would pass for a lack of rights. */
 async function readToken(path: string): Promise<string> {
-  const token = (await readFile(path, 'utf8')).trim();
+  const token = decodeText(await readFile(path)).trim();
   if (!token) throw new ConnectionError(`the token file ${path} is empty`);
   return token;
 }
 
 async function pem(data: string | undefined, file: string | undefined, directory: string): Promise<string | undefined> {
-  if (data) return Buffer.from(data, 'base64').toString();
-  return file ? readFile(resolve(directory, file), 'utf8') : undefined;
+  if (data) return decodeText(Buffer.from(data, 'base64'));
+  return file ? decodeText(await readFile(resolve(directory, file))) : undefined;
 }
 
 function providerCredentials(user: User): () => Promise<Credentials> {
@@ -185,7 +186,7 @@ export async function loadConnection(options: KubeconfigOptions): Promise<Connec
     throw new KubeconfigError('no kubeconfig found; pass --kubeconfig or set KUBECONFIG');
   }
   const files = await Promise.all(
-    paths.map(async (path) => ({ content: parse(await readFile(path, 'utf8'), path), directory: dirname(path) })),
+    paths.map(async (path) => ({ content: parse(decodeText(await readFile(path)), path), directory: dirname(path) })),
   );
   return connect(files, options);
 }

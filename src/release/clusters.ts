@@ -1,6 +1,7 @@
 import { Failure } from '../api/failure.js';
 import { digestOf } from '../api/json.js';
 import { HELM_RELEASES, type HelmRelease } from '../api/release.js';
+import { decodeText } from '../api/text.js';
 import { Cluster, type ClusterOptions } from '../health/cluster.js';
 import { type ClientOptions, KubeClient } from '../kube/client.js';
 import { hasCode, ignoring } from '../kube/errors.js';
@@ -80,7 +81,7 @@ export class Clusters {
     const kubeconfig = secret && secretData(secret)[key];
     if (!kubeconfig)
       throw new Failure('ReferenceNotFound', `Waiting for a kubeconfig in key ${key} of Secret ${namespace}/${name}`);
-    const remote = this.#remote(kubeconfig.toString(), `Secret ${namespace}/${name}`);
+    const remote = this.#remote(decodeText(kubeconfig), `Secret ${namespace}/${name}`);
     return { home, target: identity(remote, namespace, spec.serviceAccountName), clusterId: await this.#clusterId() };
   }
 

@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { Failure } from '../api/failure.js';
 import { isObject, type Json, type JsonObject, setKey } from '../api/json.js';
+import { decodeText } from '../api/text.js';
 import { parseYamlDocuments, YamlError } from '../yaml/yaml.js';
 import { type Path, withValueAt } from './paths.js';
 
@@ -67,10 +68,21 @@ export function overlaid(base: JsonObject, over: JsonObject): JsonObject {
   return mergeInto(structuredClone(base), over);
 }
 
-/** Refuses bytes that decoding would damage. `origin` names them in the message. */
-export function utf8Text(bytes: Buffer, origin: string): string {
-  if (isUtf8(bytes)) return bytes.toString();
-  throw new Failure('InvalidValues', `${origin} is not UTF-8 text; save it as UTF-8, or encode binary data as base64`);
+function notText(origin: string): Failure {
+  return new Failure('InvalidValues', `${origin} is not UTF-8 text; save it as UTF-8, or encode binary data as base64`);
+}
+
+/** The text of a YAML file of values. Refuses bytes that decoding damaged; `origin` names them in the message. */
+export function valuesText(bytes: Buffer, origin: string): string {
+  const text = decodeText(bytes);
+  if (text.includes('\ufffd') && !isUtf8(bytes)) throw notText(origin);
+  return text;
+}
+
+/** One string value, such as a password. It reaches the chart and the digest byte for byte, as with `--set-file`. */
+export function exactString(bytes: Buffer, origin: string): string {
+  if (!isUtf8(bytes)) throw notText(origin);
+  return bytes.toString();
 }
 
 /** The documents of a YAML text. `origin` names it in messages. */

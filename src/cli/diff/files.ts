@@ -4,17 +4,12 @@ import { addAbortSignal } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { messageOf } from '../../api/failure.js';
 import { isObject, type Json, objectsAt, stringAt } from '../../api/json.js';
+import { decodeText } from '../../api/text.js';
 import type { Cluster } from '../../health/cluster.js';
 import { groupKind, isKind, type KubeObject } from '../../kube/objects.js';
 import type { ReadReference } from '../../release/inputs/references.js';
 import { storedData } from '../../views/diff/secret-data.js';
 import { parseYamlDocuments } from '../../yaml/yaml.js';
-
-/** Windows PowerShell redirects output as UTF-16. */
-function decode(bytes: Buffer): string {
-  const mark = bytes.subarray(0, 2).toString('hex');
-  return new TextDecoder(mark === 'fffe' ? 'utf-16le' : mark === 'feff' ? 'utf-16be' : 'utf-8').decode(bytes);
-}
 
 /** Documents that are no Kubernetes objects, such as a kustomization, are passed over. */
 function objectsIn(document: Json): KubeObject[] {
@@ -39,7 +34,7 @@ async function objectsAtPath(path: string, signal: AbortSignal): Promise<KubeObj
   }
   const bytes = await (path === '-' ? buffer(addAbortSignal(signal, process.stdin)) : readFile(path)).catch(refuse);
   try {
-    return parseYamlDocuments(decode(bytes)).flatMap(objectsIn);
+    return parseYamlDocuments(decodeText(bytes)).flatMap(objectsIn);
   } catch (error) {
     throw new Error(`${origin} is not valid YAML: ${messageOf(error)}`);
   }

@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { objectsAt } from '../../api/json.js';
 import type { ChartSpec } from '../../api/spec.js';
+import { decodeText } from '../../api/text.js';
 import { parseYamlDocuments } from '../../yaml/yaml.js';
 import type { Environment } from '../environment.js';
 
@@ -20,7 +21,7 @@ async function knownRepositories(chart: string, env: Environment['env']): Promis
     process.platform === 'darwin' ? ['Library/Preferences', 'Library/Caches'] : ['.config', '.cache'];
   const configHome = env.HELM_CONFIG_HOME || join(env.XDG_CONFIG_HOME || join(home, config), 'helm');
   const cacheHome = env.HELM_CACHE_HOME || join(env.XDG_CACHE_HOME || join(home, cache), 'helm');
-  const read = (path: string): Promise<string> => readFile(path, 'utf8').catch(() => '');
+  const read = (path: string): Promise<string> => readFile(path).then(decodeText, () => '');
   const [file] = parseYamlDocuments(await read(env.HELM_REPOSITORY_CONFIG || join(configHome, 'repositories.yaml')));
   const urls = new Set<string>();
   for (const { name, url } of objectsAt(file, 'repositories')) {

@@ -5,7 +5,7 @@ import type { History } from '../../helm/records/history.js';
 import { kustomizations } from '../../helm/render/post-render.js';
 import type { Chart, ChartRequest, OpenChart } from '../../source/types.js';
 import { asDoubles, integersIn, printsDifferentlyAsDouble } from '../../values/integers.js';
-import { type Layer, mergeLayers, parseValuesFile, utf8Text } from '../../values/merge.js';
+import { type Layer, mergeLayers, parseValuesFile, valuesText } from '../../values/merge.js';
 import type { Digested, Inputs } from '../decide/snapshot.js';
 import type { WrittenLayer } from './values-from.js';
 
@@ -31,7 +31,7 @@ export async function readValuesFiles(chart: OpenChart, paths: readonly string[]
     const content = await chart.readFile(path);
     if (!content) throw new Failure('InvalidValues', `the chart has no file ${path}; correct chart.valuesFiles`);
     const origin = `${path} in the chart`;
-    layers.push({ merge: parseValuesFile(utf8Text(content, origin), origin) });
+    layers.push({ merge: parseValuesFile(valuesText(content, origin), origin) });
   }
   return layers;
 }

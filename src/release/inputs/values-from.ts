@@ -4,7 +4,7 @@ import { HELM_RELEASES, type HelmRelease } from '../../api/release.js';
 import type { Spec, ValuesSource } from '../../api/spec.js';
 import { CONFIG_MAPS, describe, isKind, type KubeObject, SECRETS } from '../../kube/objects.js';
 import { asDoubles, asIntegers } from '../../values/integers.js';
-import { type Layer, parseValues, parseValuesFile, utf8Text } from '../../values/merge.js';
+import { exactString, type Layer, parseValues, parseValuesFile, valuesText } from '../../values/merge.js';
 import { type Path, parsePath } from '../../values/paths.js';
 import type { Redactor } from '../../values/redactor.js';
 import { withExactIntegers } from './exact-integers.js';
@@ -27,12 +27,13 @@ function fieldPathOf(text: string): Path {
 
 function pick(
   object: KubeObject,
-  { fieldPath, valuesKey = 'values.yaml' }: ValuesSource,
+  { fieldPath, valuesKey = 'values.yaml', targetPath, format }: ValuesSource,
   origin: string,
 ): Json | undefined {
+  const decode = targetPath && format !== 'YAML' ? exactString : valuesText;
   const decodedAt = (...path: Path): string | undefined => {
     const encoded = stringAt(object, ...path);
-    return encoded === undefined ? undefined : utf8Text(Buffer.from(encoded, 'base64'), origin);
+    return encoded === undefined ? undefined : decode(Buffer.from(encoded, 'base64'), origin);
   };
   const isSecret = isKind(object, 'Secret');
   if (!fieldPath)

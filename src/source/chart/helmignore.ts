@@ -59,6 +59,7 @@ function parseRule(line: string, number: number): IgnoreRules {
     ((isDirectory || !onlyDirectories) && matches(glob, pattern.includes('/') ? path : posix.basename(path)));
 }
 
+/** Its bytes are taken as Helm takes them, without `decodeText`: the files that it leaves make the chart's digest. */
 export function parseHelmignore(data: Buffer | undefined): IgnoreRules {
   if (data && data.length > LIMITS.helmignoreBytes) {
     throw new ChartError(`.helmignore is larger than the limit of ${LIMITS.helmignoreBytes / 1024} KiB`);

@@ -1,4 +1,5 @@
 import { isObject, type Json, type JsonObject } from '../../api/json.js';
+import { decodeText } from '../../api/text.js';
 import { parseVersion } from '../../helm/versions.js';
 import { float32Text } from '../../yaml/scalars.js';
 import { parseYamlDocuments, YamlError } from '../../yaml/yaml.js';
@@ -124,11 +125,11 @@ function readDocument(files: ChartFiles, name: string): JsonObject | undefined {
     throw new ChartError(`${name} is larger than the limit of ${inMebibytes(LIMITS.metadataBytes)}`);
   }
   try {
-    const document = parseYamlDocuments(data.toString())[0] ?? {};
+    const document = parseYamlDocuments(decodeText(data))[0] ?? {};
     checkExpandedSize(document, name);
     return readFields(document, name);
   } catch (error) {
-    if (error instanceof YamlError) throw new ChartError(`${name} is not YAML in UTF-8: ${error.message}`);
+    if (error instanceof YamlError) throw new ChartError(`${name} is not valid YAML: ${error.message}`);
     throw error;
   }
 }

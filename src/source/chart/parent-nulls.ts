@@ -1,5 +1,6 @@
 import { Failure } from '../../api/failure.js';
 import { dig, isObject, type Json, type JsonObject, stringAt } from '../../api/json.js';
+import { decodeText } from '../../api/text.js';
 import { satisfies } from '../../helm/versions.js';
 import { hasNull } from '../../values/dropped-nulls.js';
 import { mergeLayers, parseValuesFile } from '../../values/merge.js';
@@ -46,7 +47,8 @@ export function parentNulls(root: ChartContent): JsonObject {
   let visits = 0;
   const visit = (chart: ChartContent, given: JsonObject): JsonObject => {
     if (++visits > MAX_SUBCHARTS || (chart.subcharts.length === 0 && !hasNull(given))) return {};
-    const defaults = parseValuesFile(chart.files.get('values.yaml')?.toString() ?? '', 'values.yaml');
+    const file = chart.files.get('values.yaml');
+    const defaults = file ? parseValuesFile(decodeText(file), 'values.yaml') : {};
     const values = merged(defaults, given);
     const below = subchartsByKey(chart).map(([key, subchart]) => {
       const nulls = visit(subchart, merged(mapAt(values, key), { global: mapAt(values, 'global') }));

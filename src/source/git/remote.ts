@@ -118,7 +118,7 @@ async function sshTransport(
   directory: string,
 ): Promise<Transport> {
   for (const key of ['identity', 'known_hosts']) {
-    const text = secret[key]?.toString();
+    const text = secretText(secret, key);
     if (!text)
       throw unavailable(
         shown(address.url),

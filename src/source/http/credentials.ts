@@ -1,3 +1,4 @@
+import { decodeText } from '../../api/text.js';
 import { keyOf, secretKey } from '../hashes.js';
 import type { ChartRequest, SecretData } from '../types.js';
 import { decoded, originOf } from '../urls.js';
@@ -33,7 +34,8 @@ export function mayIdentify(access: Access, url: URL): boolean {
 
 /** Without the line break that `echo` and editors leave at the end. */
 export function secretText(secret: SecretData, key: string): string | undefined {
-  return secret[key]?.toString().replace(/\r?\n$/, '') || undefined;
+  const data = secret[key];
+  return (data && decodeText(data).replace(/\r?\n$/, '')) || undefined;
 }
 
 export function basicAuthorization(username = '', password = ''): string {

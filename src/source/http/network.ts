@@ -3,8 +3,10 @@ import { createSecureContext, rootCertificates, type SecureContext } from 'node:
 import { LRUCache } from 'lru-cache';
 import { Agent, type Dispatcher, ProxyAgent } from 'undici';
 import { Failure } from '../../api/failure.js';
-import { keyOf, secretKey } from '../hashes.js';
+import { decodeText } from '../../api/text.js';
+import { keyOf } from '../hashes.js';
 import type { SecretData, SourceOptions } from '../types.js';
+import { secretText } from './credentials.js';
 import { proxyFor } from './proxy.js';
 
 const SYSTEM_BUNDLES = ['/etc/ssl/certs/ca-certificates.crt', '/etc/pki/tls/certs/ca-bundle.crt', '/etc/ssl/cert.pem'];
@@ -16,7 +18,7 @@ function certificatesIn(pem: string): string[] {
 
 function readBundle(path: string | undefined): string[] {
   try {
-    return path ? certificatesIn(readFileSync(path, 'utf8')) : [];
+    return path ? certificatesIn(decodeText(readFileSync(path))) : [];
   } catch {
     // As in Node and Go, a missing bundle adds nothing.
     return [];
@@ -24,10 +26,10 @@ function readBundle(path: string | undefined): string[] {
 }
 
 /** The client certificate in a Secret, if it has one. */
-export function clientCertificate(secret: SecretData): { cert: Buffer; key: Buffer } | undefined {
-  const [cert, key] = [secret['tls.crt'], secret['tls.key']];
-  if (cert?.length && key?.length) return { cert, key };
-  if (!cert?.length && !key?.length) return undefined;
+export function clientCertificate(secret: SecretData): { cert: string; key: string } | undefined {
+  const [cert, key] = [secretText(secret, 'tls.crt'), secretText(secret, 'tls.key')];
+  if (cert && key) return { cert, key };
+  if (!cert && !key) return undefined;
   throw new Failure(
     'SourceUnavailable',
     "the chart's Secret has only one of tls.crt and tls.key; a client certificate needs both",
@@ -55,7 +57,7 @@ export class Network {
       const all = [...rootCertificates, ...[...SYSTEM_BUNDLES, SSL_CERT_FILE, NODE_EXTRA_CA_CERTS].flatMap(readBundle)];
       this.#defaultRoots = [...new Map(all.map((pem) => [pem.replace(/\s/g, ''), pem])).values()];
     }
-    const own = certificatesIn(secret['ca.crt']?.toString() ?? '');
+    const own = certificatesIn(secretText(secret, 'ca.crt') ?? '');
     if (secret['ca.crt']?.length && own.length === 0) {
       throw new Failure('SourceUnavailable', "ca.crt in the chart's Secret holds no certificate in PEM form");
     }
@@ -67,7 +69,7 @@ export class Network {
     const proxy = proxyFor(url, this.#options.env);
     const usesTls = url.protocol === 'https:' || proxy?.protocol === 'https:';
     const identity = identify && usesTls ? clientCertificate(secret) : undefined;
-    const key = keyOf(proxy?.href, usesTls && secretKey({ ca: secret['ca.crt'] ?? Buffer.alloc(0), ...identity }));
+    const key = keyOf(proxy?.href, usesTls && [secretText(secret, 'ca.crt'), identity]);
     let pool = this.#pools.get(key);
     if (!pool) {
       const connect = (own: typeof identity): { timeout: number; secureContext?: SecureContext } => ({

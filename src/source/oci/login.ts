@@ -1,5 +1,6 @@
 import { Failure } from '../../api/failure.js';
 import { dig, isObject, stringAt } from '../../api/json.js';
+import { decodeText } from '../../api/text.js';
 import { isBelow } from '../allowed-sources.js';
 import { authorizationOf, basicAuthorization } from '../http/credentials.js';
 import type { SecretData } from '../types.js';
@@ -30,7 +31,7 @@ function scopeOf(key: string): URL | undefined {
 function fromDockerConfig(config: Buffer, reference: URL): Login | undefined {
   let auths: unknown;
   try {
-    auths = dig(JSON.parse(new TextDecoder().decode(config)), 'auths');
+    auths = dig(JSON.parse(decodeText(config)), 'auths');
   } catch {
     // The parser's message would quote the Secret.
   }

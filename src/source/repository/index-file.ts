@@ -2,6 +2,7 @@ import { createReadStream } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { extname } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { decodeText } from '../../api/text.js';
 import { ProgramError, runProgram } from '../../helm/program.js';
 import { MIB } from '../limits.js';
 import { JsonIndexReader } from './index-json.js';
@@ -55,5 +56,5 @@ export async function readIndexFile(path: string, signal: AbortSignal): Promise<
     if (!(error instanceof IndexError)) throw error;
   }
   if ((await stat(path)).size > SMALL_INDEX_BYTES) return readInProcess(path, signal);
-  return parseWholeIndex(await readFile(path, 'utf8'));
+  return parseWholeIndex(decodeText(await readFile(path)));
 }

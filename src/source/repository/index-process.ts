@@ -1,5 +1,7 @@
 /** A program that reads the index file named by its argument, and prints its rows or what is wrong, as JSON. */
+
 import { readFileSync } from 'node:fs';
+import { decodeText } from '../../api/text.js';
 import { IndexError } from './index-table.js';
 import { parseWholeIndex } from './index-yaml.js';
 
@@ -7,7 +9,7 @@ export type IndexProcessOutput = { charts: [string, readonly string[]][] } | { f
 
 function read(path: string): IndexProcessOutput {
   try {
-    return { charts: [...parseWholeIndex(readFileSync(path, 'utf8')).rows()] };
+    return { charts: [...parseWholeIndex(decodeText(readFileSync(path))).rows()] };
   } catch (error) {
     if (error instanceof IndexError) return { fault: error.message };
     throw error;

@@ -1,5 +1,6 @@
 import { createPublicKey, type KeyObject, verify } from 'node:crypto';
 import { type Json, objectsAt, stringAt } from '../../api/json.js';
+import { decodeText } from '../../api/text.js';
 import type { Registry } from '../oci/registry.js';
 import type { SecretData } from '../types.js';
 import { notVerified } from './faults.js';
@@ -26,7 +27,7 @@ function readJson(data: Buffer): Json | undefined {
 }
 
 function publicKeys(keys: SecretData, origin: string): KeyObject[] {
-  const pems = Object.values(keys).flatMap((data) => data.toString().match(PUBLIC_KEY) ?? []);
+  const pems = Object.values(keys).flatMap((data) => decodeText(data).match(PUBLIC_KEY) ?? []);
   if (pems.length === 0)
     throw notVerified(origin, 'the Secret of chart.verify holds no public key; add cosign.pub to it');
   try {

@@ -1,5 +1,6 @@
 import { copyFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { decodeText } from '../../api/text.js';
 import { ProgramError, runProgram } from '../../helm/program.js';
 import type { SourceContext } from '../context.js';
 import type { SecretData } from '../types.js';
@@ -12,7 +13,7 @@ const HELM_TIMEOUT_MS = 60_000;
 /** Helm reads binary keyrings only, while people mostly hold keys in ASCII armour. */
 function keyringOf(keys: SecretData): Buffer {
   const packets = Object.values(keys).flatMap((data) => {
-    const blocks = [...data.toString().matchAll(ARMOURED_KEY)];
+    const blocks = [...decodeText(data).matchAll(ARMOURED_KEY)];
     // A binary keyring begins with a packet tag, which has its top bit set.
     if (blocks.length === 0) return (data[0] ?? 0) >= 0x80 ? [data] : [];
     return blocks.map(([, block = '']) => {
