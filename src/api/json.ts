@@ -48,9 +48,12 @@ const UNSAFE_IN_YAML = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
 /** JSON that keeps every digit of a `bigint`, and that helm and server-side apply, which parse it as YAML, read alike. */
 export function toJson(value: unknown): string {
   const text = JSON.stringify(value, (_, item: unknown) => (typeof item === 'bigint' ? BIGINT_MARK + item : item));
-  return text
-    .replace(MARKED_BIGINT, '$1')
-    .replace(UNSAFE_IN_YAML, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  return safeAsYaml(text.replace(MARKED_BIGINT, '$1'));
+}
+
+/** The same JSON, with escapes for the characters that YAML refuses or takes for line breaks. */
+export function safeAsYaml(json: string): string {
+  return json.replace(UNSAFE_IN_YAML, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
 /** JSON with sorted keys, so that equal data gives equal text. */

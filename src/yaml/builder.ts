@@ -1,5 +1,5 @@
 import { isObject, type Json, type JsonObject, setKey } from '../api/json.js';
-import { isMergeKey, Scalar, scalarKey, scalarValue } from './scalars.js';
+import { isMergeKey, isNull, Scalar, scalarKey, scalarValue } from './scalars.js';
 import type { Scanner } from './scanner.js';
 
 export type Node = Scalar | Json[] | JsonObject;
@@ -9,8 +9,6 @@ export interface Anchor {
   node?: Node;
 }
 
-/** What aliases may add to one stream. The API server takes no request of half this size. */
-export const MAX_ALIAS_BYTES = 8 * 1024 * 1024;
 const BYTES_PER_NODE = 8;
 
 /** go-yaml refuses a document that gets more than 99% of its nodes from aliases. */
@@ -30,7 +28,7 @@ export class Builder {
   constructor(
     private readonly scanner: Scanner,
     private readonly aliasBudget: { bytes: number },
-    private readonly maxDepth: number,
+    private readonly options: { maxDepth: number; scalarsAsText: boolean },
   ) {
     this.#aliasNodesLeft = FREE_ALIAS_NODES + ALIAS_NODES_PER_CHARACTER * scanner.text.length;
   }
@@ -51,11 +49,14 @@ export class Builder {
   }
 
   checkDepth(depth: number): void {
-    if (depth > this.maxDepth) this.scanner.fail(`nested deeper than the limit of ${this.maxDepth}`);
+    const { maxDepth } = this.options;
+    if (depth > maxDepth) this.scanner.fail(`nested deeper than the limit of ${maxDepth}`);
   }
 
   value(node: Node): Json {
-    return node instanceof Scalar ? scalarValue(node, (reason) => this.scanner.fail(reason, node.position)) : node;
+    if (!(node instanceof Scalar)) return node;
+    if (this.options.scalarsAsText) return isNull(node) ? null : node.text;
+    return scalarValue(node, (reason) => this.scanner.fail(reason, node.position));
   }
 
   /** The last entry wins, also if it comes from `<<`. Of a list after `<<`, the first map wins. */
@@ -63,7 +64,7 @@ export class Builder {
     if (!(key instanceof Scalar)) this.scanner.fail('a key is a map or a list; quote text that starts with {{');
     const refuse = (reason: string): never => this.scanner.fail(reason, key.position);
     if (!isMergeKey(key)) {
-      put(map, scalarKey(key, refuse), this.value(value));
+      put(map, this.options.scalarsAsText ? key.text : scalarKey(key, refuse), this.value(value));
       return;
     }
     for (const source of Array.isArray(value) ? value.toReversed() : [this.value(value)]) {

@@ -118,6 +118,10 @@ export function scalarKey(scalar: Scalar, refuse: Refuse): string {
   return typeof value === 'number' ? floatKey(value) : String(value);
 }
 
+export function isNull({ text, plain }: Scalar): boolean {
+  return plain && text.length <= LONGEST_WORD && implicitValue(text) === null;
+}
+
 export function isMergeKey({ text, plain, tag }: Scalar): boolean {
   return text === '<<' && (tag === undefined ? plain : tag === '!' || tag === '!!merge');
 }

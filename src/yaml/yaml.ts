@@ -1,5 +1,5 @@
 import type { Json } from '../api/json.js';
-import { Builder, MAX_ALIAS_BYTES } from './builder.js';
+import { Builder } from './builder.js';
 import { Parser } from './parser.js';
 import { Scanner } from './scanner.js';
 
@@ -8,8 +8,18 @@ export { toYaml } from './writer.js';
 
 /** Keeps every recursive walk over the result within the stack. */
 const MAX_DEPTH = 500;
+/** The API server takes no request of half this size. */
+const MAX_ALIAS_BYTES = 8 * 1024 * 1024;
 const BEFORE_SEPARATOR = /\n(?=---)/g;
 const END_MARKER = /\n\.\.\.[ \t\n]/;
+
+interface ReadOptions {
+  maxDepth?: number;
+  /** What aliases may add to the whole stream. */
+  maxAliasBytes?: number;
+  /** Numbers and booleans stay as they were written, so that the version 1.10 is not 1.1. */
+  scalarsAsText?: boolean;
+}
 
 /** Kubernetes cuts a stream at every line that starts with `---` before it parses anything, and ends every line. */
 function splitStream(text: string): string[] {
@@ -24,9 +34,10 @@ function splitStream(text: string): string[] {
  * Every document of a YAML stream, read as kubectl and Helm read it: by go-yaml, through sigs.k8s.io/yaml. No JavaScript
  * library accepts the same texts or gives them the same meaning. An empty document gives null.
  */
-export function parseYamlDocuments(text: string, { maxDepth = MAX_DEPTH } = {}): Json[] {
+export function parseYamlDocuments(text: string, options: ReadOptions = {}): Json[] {
+  const { maxDepth = MAX_DEPTH, maxAliasBytes = MAX_ALIAS_BYTES, scalarsAsText = false } = options;
   const parts = splitStream(text);
-  const aliasBudget = { bytes: MAX_ALIAS_BYTES };
+  const aliasBudget = { bytes: maxAliasBytes };
   return parts.flatMap((part, index) => {
     const end = part.search(END_MARKER);
     const linesBefore = (): number => parts.slice(0, index).join('').split('\n').length - 1;
@@ -41,6 +52,6 @@ export function parseYamlDocuments(text: string, { maxDepth = MAX_DEPTH } = {}):
       scanner.skipSpace();
       if (scanner.atEnd()) return [];
     }
-    return [new Parser(scanner, new Builder(scanner, aliasBudget, maxDepth)).document()];
+    return [new Parser(scanner, new Builder(scanner, aliasBudget, { maxDepth, scalarsAsText })).document()];
   });
 }

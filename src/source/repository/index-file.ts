@@ -6,14 +6,16 @@ import { decodeText } from '../../api/text.js';
 import { ProgramError, runProgram } from '../../helm/program.js';
 import { MIB } from '../limits.js';
 import { JsonIndexReader } from './index-json.js';
+import { parseWholeIndex } from './index-parser.js';
 import type { IndexProcessOutput } from './index-process.js';
 import { IndexError, IndexTable } from './index-table.js';
-import { parseWholeIndex, YamlIndexReader } from './index-yaml.js';
+import { YamlIndexReader } from './index-yaml.js';
 
 /** Up to this size, parsing in one piece holds the event loop only briefly. */
 const SMALL_INDEX_BYTES = MIB / 2;
 const PROCESS_LIMITS = { timeoutMs: 120_000, maxMemoryBytes: 1024 * MIB };
 
+/** For UTF-8 in the layouts that Helm and its kin write. Any other file ends in an `IndexError`. */
 async function readInPieces(path: string, signal: AbortSignal): Promise<IndexTable> {
   const decoder = new TextDecoder();
   let reader: JsonIndexReader | YamlIndexReader | undefined;
@@ -42,7 +44,7 @@ async function readInProcess(path: string, signal: AbortSignal): Promise<IndexTa
     });
   });
   const output = JSON.parse(printed.toString()) as IndexProcessOutput;
-  if ('fault' in output) throw new IndexError(output.fault);
+  if ('error' in output) throw new IndexError(output.error);
   const table = new IndexTable();
   for (const [chart, rows] of output.charts) for (const row of rows) table.addRow(chart, row);
   return table;

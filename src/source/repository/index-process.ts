@@ -2,16 +2,16 @@
 
 import { readFileSync } from 'node:fs';
 import { decodeText } from '../../api/text.js';
+import { parseWholeIndex } from './index-parser.js';
 import { IndexError } from './index-table.js';
-import { parseWholeIndex } from './index-yaml.js';
 
-export type IndexProcessOutput = { charts: [string, readonly string[]][] } | { fault: string };
+export type IndexProcessOutput = { charts: [string, readonly string[]][] } | { error: string };
 
 function read(path: string): IndexProcessOutput {
   try {
     return { charts: [...parseWholeIndex(decodeText(readFileSync(path))).rows()] };
   } catch (error) {
-    if (error instanceof IndexError) return { fault: error.message };
+    if (error instanceof IndexError) return { error: error.message };
     throw error;
   }
 }

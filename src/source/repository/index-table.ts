@@ -13,8 +13,6 @@ export interface IndexEntry {
 /** Why a file is no repository index. */
 export class IndexError extends Error {}
 
-/** How many times larger than their text the rows may become. */
-const MAX_EXPANSION = 8;
 const ROW_OVERHEAD_BYTES = 32;
 const CHART_OVERHEAD_BYTES = 100;
 
@@ -46,22 +44,14 @@ export class IndexTable {
     return this.#bytes;
   }
 
-  add(chart: string, entry: unknown): void {
-    const row = rowOf(entry);
-    if (row) this.addRow(chart, JSON.stringify(row));
-  }
-
-  /** Takes the `entries` of an index, or a part of them, parsed from a text of `length` characters. */
-  addAll(entries: unknown, length: number): void {
+  /** Takes the `entries` of an index, or a part of them. */
+  addAll(entries: unknown): void {
     if (entries === undefined || entries === null) return;
     if (!isObject(entries)) throw new IndexError('its entries are not a mapping of chart names');
-    let allowance = length * MAX_EXPANSION;
     for (const [chart, versions] of Object.entries(entries)) {
       for (const entry of Array.isArray(versions) ? versions : []) {
-        const before = this.#bytes;
-        this.add(chart, entry);
-        allowance -= 1 + this.#bytes - before;
-        if (allowance < 0) throw new IndexError('its aliases stand for far more entries than it holds');
+        const row = rowOf(entry);
+        if (row) this.addRow(chart, JSON.stringify(row));
       }
     }
   }

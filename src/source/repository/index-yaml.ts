@@ -1,51 +1,6 @@
-import { FAILSAFE_SCHEMA, loadAll, mergeTag, nullCoreTag, YAMLException } from 'js-yaml';
-import { dig, isObject } from '../../api/json.js';
-import { parseYamlDocuments, YamlError } from '../../yaml/yaml.js';
+import { dig } from '../../api/json.js';
+import { checkHead, MAX_PIECE_CHARS, PIECE_CHARS, parseIndex } from './index-parser.js';
 import { IndexError, IndexTable } from './index-table.js';
-
-/** Every scalar is text, so that the version 1.10 stays itself. */
-const SCHEMA = FAILSAFE_SCHEMA.withTags(nullCoreTag, mergeTag);
-const PIECE_CHARS = 64 * 1024;
-const MAX_PIECE_CHARS = 2 * 1024 * 1024;
-
-/** Like Helm, this reads the first document only. */
-function parse(text: string): unknown {
-  try {
-    return loadAll(text, { schema: SCHEMA, json: true, maxAliases: 10_000 })[0];
-  } catch (error) {
-    if (!(error instanceof YAMLException)) throw error;
-    throw new IndexError(
-      `it is not YAML in UTF-8 (${error.mark ? `line ${error.mark.line + 1}: ` : ''}${error.reason.slice(0, 100)})`,
-    );
-  }
-}
-
-function checkHead(index: unknown): void {
-  if (index === undefined || index === null) throw new IndexError('it is empty');
-  if (!isObject(index) || !index.apiVersion) throw new IndexError('it has no apiVersion');
-}
-
-/** Helm's grammar allows a little more than the YAML standard, such as a closing bracket that is not indented. */
-function parseAsHelm(text: string): unknown {
-  try {
-    return parse(text);
-  } catch (error) {
-    try {
-      return parseYamlDocuments(text)[0];
-    } catch (second) {
-      throw second instanceof YamlError ? error : second;
-    }
-  }
-}
-
-/** Reads an index of any layout, at several times its size in memory. */
-export function parseWholeIndex(text: string): IndexTable {
-  const index = parseAsHelm(text);
-  checkHead(index);
-  const table = new IndexTable();
-  table.addAll(dig(index, 'entries'), text.length);
-  return table;
-}
 
 /**
  * Reads an index in block style, as Helm and its kin write it, a few entries at a time. A cut at a wrong place, such
@@ -75,9 +30,9 @@ export class YamlIndexReader {
   end(): IndexTable {
     this.#take(this.#partialLine);
     this.#flush();
-    const head = parse(this.#head);
+    const head = parseIndex(this.#head);
     checkHead(head);
-    this.#table.addAll(dig(head, 'entries'), this.#head.length);
+    this.#table.addAll(dig(head, 'entries'));
     return this.#table;
   }
 
@@ -115,7 +70,7 @@ export class YamlIndexReader {
   }
 
   #flush(): void {
-    this.#table.addAll(parse(this.#piece), this.#piece.length);
+    this.#table.addAll(parseIndex(this.#piece));
     this.#piece = '';
   }
 }

@@ -3,8 +3,10 @@ import { expect } from 'chai';
 import fc from 'fast-check';
 import { dump } from 'js-yaml';
 import { readIndexFile } from '../../../src/source/repository/index-file.js';
+import { JsonIndexReader } from '../../../src/source/repository/index-json.js';
+import { parseWholeIndex } from '../../../src/source/repository/index-parser.js';
 import { IndexError } from '../../../src/source/repository/index-table.js';
-import { parseWholeIndex, YamlIndexReader } from '../../../src/source/repository/index-yaml.js';
+import { YamlIndexReader } from '../../../src/source/repository/index-yaml.js';
 import { compareChoices } from './compare-with-helm.js';
 import { indexOf } from './fixtures.js';
 import { rangeText, versionText } from './version-samples.js';
@@ -91,6 +93,26 @@ describe('repository indexes', () => {
     expect((await read(JSON.stringify(index))).rows()).to.deep.equal(expected);
   });
 
+  it('are read in pieces as JSON, whatever their strings hold', () => {
+    const { apiVersion, entries } = largeIndex();
+    const odd = [{ name: 'odd', version: '1.0.0', description: '"],{\\', urls: ["#'\x7f\x85\u2028 🙂\\"] }];
+    const index = { entries: { 'a"[,': odd, ...entries }, apiVersion };
+    const expected = parseWholeIndex(dump(index)).rows();
+    for (const text of [JSON.stringify(index), `\t${JSON.stringify(index, null, '\t')}\n`]) {
+      const reader = new JsonIndexReader();
+      for (let start = 0; start < text.length; start += 97) reader.write(text.slice(start, start + 97));
+      expect(reader.end().rows()).to.deep.equal(expected);
+    }
+  });
+
+  it('are refused as JSON that is cut short', async () => {
+    expect(await faultIn(JSON.stringify(largeIndex()).slice(0, -1))).to.include('never closed');
+  });
+
+  it('keep a version that looks like a number as it was written', async () => {
+    expect((await read(SMALL.replace('1.0.0', '1.10'))).entriesOf('web')[0]?.version).to.equal('1.10');
+  });
+
   it('are read whole when an alias reaches far back', async () => {
     const text = dump(largeIndex()).replace('name: few', 'name: &first few').replace('name: last', 'name: *first');
     expect((await read(text)).entriesOf('last')).to.have.length(300);
@@ -98,7 +120,7 @@ describe('repository indexes', () => {
 
   it('are refused for a fault anywhere in them, with its line', async () => {
     const text = dump(largeIndex());
-    expect(await faultIn(`${text}broken: [\n`)).to.match(new RegExp(`line ${text.split('\n').length + 1}:`));
+    expect(await faultIn(`${text}\nbroken: [\n`)).to.match(new RegExp(`line ${text.split('\n').length + 1}:`));
     expect(await faultIn('apiVersion: v1\nentries: [a]\n')).to.include('not a mapping');
   });
 
