@@ -131,7 +131,7 @@ class CachingChartSource implements ChartSource {
       // The error's own message has the name of a scratch directory in it, which differs each time.
       const places = request.location.kind === 'local' ? `${request.location.path} and --cache-dir` : '--cache-dir';
       const message = `a file operation failed (${syscall}: ${code}); check the permissions and free space of ${places}`;
-      throw new Failure('SourceUnavailable', message, { cause: error });
+      throw new Error(message, { cause: error });
     } finally {
       this.#underWay.delete(fetching);
     }
@@ -149,10 +149,7 @@ class CachingChartSource implements ChartSource {
       });
       if (outcome) return outcome.result;
     }
-    throw new Failure(
-      'SourceUnavailable',
-      `${first.origin} does not stay in the cache; check --cache-dir and --cache-size`,
-    );
+    throw new Error(`${first.origin} does not stay in the cache; check --cache-dir and --cache-size`);
   }
 
   /** Gets a chart that `request` was given before, from where `exact` says it is. */

@@ -58,7 +58,7 @@ export interface OpenChart extends ChartTraits {
   readFile(path: string): Promise<Buffer | undefined>;
 }
 
-/** Turns requests into charts. Every expected fault is thrown as a `Failure`. */
+/** Turns requests into charts. What is wrong with a source is thrown as a `Failure`, and a local error as an `Error`. */
 export interface ChartSource {
   /**
    * The chart that the request stands for now. What the source said at or after `notBefore` (epoch ms) is reused, and

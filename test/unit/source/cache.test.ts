@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'chai';
+import { Failure } from '../../../src/api/failure.js';
 import type { ChartRequest } from '../../../src/source/types.js';
 import { startRepository, startServer } from '../../support/repository.js';
 import { eventually } from '../../support/wait.js';
@@ -112,7 +113,10 @@ describe('the chart cache', () => {
 
   it('says so if its directory cannot be written', async () => {
     const source = bench.source({ cacheDir: join(bench.directory({ file: '' }), 'file/cache') });
-    await failureOf(source.resolve(inline(archiveOf(chartFiles())), 0), 'SourceUnavailable', '--cache-dir', 'ENOTDIR');
+    const error = await source.resolve(inline(archiveOf(chartFiles())), 0).catch((thrown) => thrown);
+    expect(error).to.be.an('error').and.not.instanceOf(Failure);
+    expect(error.message).to.include('--cache-dir').and.include('ENOTDIR');
+    expect(error.cause.code).to.equal('ENOTDIR');
   });
 
   it('ends requests under way when it closes, while other sources went on', async () => {
