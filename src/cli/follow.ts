@@ -54,12 +54,12 @@ export async function follow(session: Session, written: HelmRelease, options: Fo
         if (options.isOver(release)) return release;
       }
       const leftMs = startedAt + options.timeoutMs - Date.now();
-      const trouble = watch.error ? `it cannot be watched: ${messageOf(watch.error)}` : undefined;
+      const watchError = watch.error ? `it cannot be watched: ${messageOf(watch.error)}` : undefined;
       if (leftMs <= 0) {
-        const why = trouble ?? (shown ? `it is still ${shown}` : 'no operator has answered; is one running?');
+        const why = watchError ?? (shown ? `it is still ${shown}` : 'no operator has answered; is one running?');
         throw new Error(`timed out following ${subject}; ${why}`);
       }
-      const activity = trouble ?? (shown ? '' : 'waiting for the operator');
+      const activity = watchError ?? (shown ? '' : 'waiting for the operator');
       if (!options.quiet)
         terminal.draw([[styled('dim', elapsed()), styled('cyan', `${FRAMES[frame % FRAMES.length]} `), activity]]);
       await bell.wait(terminal.live ? Math.min(leftMs, FRAME_MS) : leftMs, signal);

@@ -31,7 +31,7 @@ function fail(error: unknown): void {
 
 process.stderr.on('error', () => {});
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  // A reader that has had enough, such as `head`, is no fault.
+  // A reader that has had enough, such as `head`, is no error.
   if (error.code !== 'EPIPE' && !interrupt.signal.aborted) fail(error);
   interrupt.abort();
 });

@@ -4,17 +4,17 @@ import { posix } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import { Failure } from '../api/failure.js';
 import { AllowedSources } from './allowed-sources.js';
-import { Answers, Freshness } from './answers.js';
 import { DiskCache } from './cache.js';
 import { unpackArchive } from './chart/archive.js';
 import { Budget, type ChartFiles } from './chart/files.js';
 import { ChartStore } from './chart/store.js';
 import { isSource } from './chart/traits.js';
 import type { Fetched } from './context.js';
-import { Fetcher } from './fetcher.js';
 import { keyOf, secretKey, sha256 } from './hashes.js';
 import { HttpClient } from './http/client.js';
 import { Network } from './http/network.js';
+import { Fetcher } from './kinds/fetcher.js';
+import { Freshness, LookupCache } from './lookup-cache.js';
 import type { Chart, ChartRequest, ChartSource, ChartTraits, OpenChart, SourceOptions } from './types.js';
 
 const MAX_GRANTS = 20_000;
@@ -53,7 +53,7 @@ class CachingChartSource implements ChartSource {
   readonly #fetcher: Fetcher;
   readonly #closing = new AbortController();
   readonly #underWay = new Set<Promise<unknown>>();
-  readonly #resolved = new Answers<Fetched>();
+  readonly #resolved = new LookupCache<Fetched>();
   /** The charts that sources gave, by request and digest. A request gets from the cache only what it was given. */
   readonly #grants = new LRUCache<string, Fetched>({ max: MAX_GRANTS });
 

@@ -1,10 +1,9 @@
 import type { AllowedSources } from './allowed-sources.js';
 import type { DiskCache } from './cache.js';
 import type { ChartStore, StoredChart } from './chart/store.js';
-import type { Build } from './directory-charts.js';
 import type { HttpClient } from './http/client.js';
 import type { Network } from './http/network.js';
-import type { ChartLocation, SourceOptions } from './types.js';
+import type { ChartLocation, ChartRequest, SourceOptions } from './types.js';
 
 /** What all kinds of source share. */
 export interface SourceContext {
@@ -18,6 +17,14 @@ export interface SourceContext {
   signal: AbortSignal;
 }
 
+/** A chart made from a directory, with all that went into it. */
+export interface Build {
+  stored: StoredChart;
+  directories: { path: string; stamp: string | undefined }[];
+  remotes: { request: ChartRequest; id: string }[];
+}
+
+/** What every kind of source gives. */
 export interface Fetched {
   stored: StoredChart;
   sourceRevision: string;

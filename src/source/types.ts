@@ -3,7 +3,7 @@ import type { JsonObject } from '../api/json.js';
 /** The decoded keys of a Secret. */
 export type SecretData = Readonly<Record<string, Buffer>>;
 
-/** Where a chart is. Short forms and HelmRepository names are already expanded. */
+/** Where a chart is. Short forms and HelmRepository names are already expanded. `kinds/` fetches each kind. */
 export type ChartLocation =
   /** `url` is `http(s)://` (an index) or `oci://` (the chart is at `url/name`). */
   | { kind: 'repository'; url: string; name: string; version?: string | undefined }

@@ -13,7 +13,7 @@ export function withRecordedValues(release: Release, values: JsonObject): Releas
   return { ...release, config, ...(integers.length > 0 && { [INTEGERS]: integers }) };
 }
 
-/** The user's values of a release. Nothing vouches for the list of integers, so it can only sharpen a number. */
+/** The user's values of a release. The list of integers is not trusted, so it can only sharpen a number. */
 export function recordedValues(release: Release | undefined): JsonObject {
   return objectsAt(release, INTEGERS).reduce<JsonObject>((values, entry) => {
     const path = (Array.isArray(entry.path) ? entry.path : []) as Path;

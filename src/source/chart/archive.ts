@@ -39,10 +39,10 @@ function pathInChart(entry: ReadEntry): string {
 /** Reads a `.tgz` into memory as Helm does: no entry touches the disk, and a link is an empty file. */
 export async function unpackArchive(archive: Buffer, budget: Budget): Promise<ChartFiles> {
   const files: ChartFiles = new Map();
-  let fault: unknown;
+  let firstError: unknown;
   const parser = new Parser({ strict: true, brotli: false, zstd: false });
   parser.on('error', (error: unknown) => {
-    fault ??= error;
+    firstError ??= error;
   });
   parser.on('entry', (entry: ReadEntry) => {
     try {
@@ -53,7 +53,7 @@ export async function unpackArchive(archive: Buffer, budget: Budget): Promise<Ch
       entry.on('end', () => files.set(path, withoutBom(Buffer.concat(chunks))));
       entry.on('data', (chunk) => chunks.push(chunk));
     } catch (error) {
-      fault ??= error;
+      firstError ??= error;
     } finally {
       entry.resume();
     }
@@ -67,10 +67,10 @@ export async function unpackArchive(archive: Buffer, budget: Budget): Promise<Ch
       tarBytes += chunk.length;
       if (tarBytes > MAX_TAR_BYTES) throw tooLarge();
       parser.write(chunk);
-      if (fault) throw fault;
+      if (firstError) throw firstError;
     }
     parser.end();
-    if (fault) throw fault;
+    if (firstError) throw firstError;
   } catch (error) {
     if (error instanceof ChartError) throw error;
     if (messageOf(error) === 'incorrect header check') throw new ChartError('it is not a gzipped archive');

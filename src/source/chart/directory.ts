@@ -27,7 +27,7 @@ export function isInside(root: string, path: string): boolean {
   return path === root || path.startsWith(root.endsWith(sep) ? root : root + sep);
 }
 
-/** Undefined if nothing is there. Any other fault is thrown, so that a failed read is not taken for absence. */
+/** Undefined if nothing is there. Any other error is thrown, so that a failed read is not taken for absence. */
 export async function realPathOf(path: string): Promise<string | undefined> {
   try {
     return await realpath(path);

@@ -8,7 +8,7 @@ export type ChartFiles = Map<string, Buffer>;
 export class ChartError extends Error {}
 
 /** Runs `work`, and turns a `ChartError` into a failure that says which chart is meant. */
-export async function blaming<T>(origin: string, work: () => Promise<T>): Promise<T> {
+export async function asInvalidChart<T>(origin: string, work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {

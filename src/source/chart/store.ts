@@ -2,13 +2,13 @@ import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { Failure } from '../../api/failure.js';
-import type { Freshness } from '../answers.js';
 import type { DiskCache } from '../cache.js';
 import { keyOf, sha256 } from '../hashes.js';
+import type { Freshness } from '../lookup-cache.js';
 import type { ChartTraits } from '../types.js';
 import { unpackArchive, writeArchive } from './archive.js';
 import { type ChartContent, contentDigest, everyChart, flatten, loadContent } from './content.js';
-import { Budget, blaming, quoted } from './files.js';
+import { asInvalidChart, Budget, quoted } from './files.js';
 import { outsideReferences } from './schema-references.js';
 import { traitsOf } from './traits.js';
 
@@ -64,7 +64,7 @@ export class ChartStore {
       const budget = new Budget();
       const data = typeof archive === 'string' ? await readFile(archive) : archive;
       return this.add(
-        await blaming(origin, async () => loadContent(await unpackArchive(data, budget), budget)),
+        await asInvalidChart(origin, async () => loadContent(await unpackArchive(data, budget), budget)),
         origin,
       );
     });
@@ -72,7 +72,9 @@ export class ChartStore {
 
   async add(content: ChartContent, origin: string): Promise<StoredChart> {
     const charts = everyChart(content);
-    const [remoteSchema] = await blaming(origin, async () => charts.flatMap((chart) => remoteSchemasOf(chart, origin)));
+    const [remoteSchema] = await asInvalidChart(origin, async () =>
+      charts.flatMap((chart) => remoteSchemasOf(chart, origin)),
+    );
     const files = flatten(content);
     const id = `${keyOf([...files].map(([path, data]) => [path, sha256(data)]))}.tgz`;
     if (!this.#cache.find(id)) {

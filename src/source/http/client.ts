@@ -7,7 +7,7 @@ import { LIMITS } from '../limits.js';
 import type { SourceOptions } from '../types.js';
 import { shown, tryUrl } from '../urls.js';
 import { type Access, mayIdentify } from './credentials.js';
-import { describeNetworkError, describeStatus, parseRetryAfter } from './faults.js';
+import { describeNetworkError, describeStatus, parseRetryAfter } from './errors.js';
 import type { Network } from './network.js';
 import { proxyFor } from './proxy.js';
 import { HttpResponse, unavailable } from './response.js';
@@ -22,7 +22,7 @@ export interface HttpRequest {
   /** As secret as `authorization`. */
   body?: string;
   /** URLs below this one need not be allowed sources, since the caller has checked what they stand for. */
-  vouchedFor?: URL | undefined;
+  trustedPrefix?: URL | undefined;
   /** What messages call it, instead of the URL. */
   subject?: string;
 }
@@ -50,7 +50,7 @@ export class HttpClient {
     for (let hop = 0; hop <= LIMITS.redirects; hop++) {
       // The path of a redirect may be signed, or differ each time.
       const subject = url.origin === request.url.origin ? name : `${name} (redirected to ${url.origin})`;
-      if (!request.vouchedFor || !isBelow(url, request.vouchedFor)) {
+      if (!request.trustedPrefix || !isBelow(url, request.trustedPrefix)) {
         this.#allowed.check(url, hop === 0 ? shown(url) : `${name} redirects to a place on ${url.origin} that`);
       }
       const isOwn = url.origin === request.url.origin;

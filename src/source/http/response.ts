@@ -6,7 +6,7 @@ import { createGunzip } from 'node:zlib';
 import type { Dispatcher } from 'undici';
 import { Failure, type FailureReason } from '../../api/failure.js';
 import { inMebibytes, LIMITS } from '../limits.js';
-import { describeNetworkError, describeStatus } from './faults.js';
+import { describeNetworkError, describeStatus } from './errors.js';
 
 /** How a response came about. */
 export interface Exchange {
@@ -46,7 +46,7 @@ export class HttpResponse {
     this.url = exchange.url;
     this.#data = data;
     this.#exchange = exchange;
-    // A fault before the body is read surfaces when it is.
+    // An error before the body is read surfaces when it is.
     data.body.on('error', () => {});
   }
 

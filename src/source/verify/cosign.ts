@@ -1,15 +1,15 @@
 import { createPublicKey, type KeyObject, verify } from 'node:crypto';
 import { type Json, objectsAt, stringAt } from '../../api/json.js';
 import { decodeText } from '../../api/text.js';
-import type { Registry } from '../oci/registry.js';
+import type { Registry } from '../kinds/oci/registry.js';
 import type { SecretData } from '../types.js';
-import { notVerified } from './faults.js';
+import { notVerified } from './failures.js';
 
 /** Signed bytes, and what they say once the signature holds. */
 interface Claim {
   signed: Buffer;
   signature: Buffer;
-  vouchesFor(digest: string): boolean;
+  covers(digest: string): boolean;
 }
 
 const PUBLIC_KEY = /-----BEGIN PUBLIC KEY-----[^-]+-----END PUBLIC KEY-----/g;
@@ -59,7 +59,7 @@ async function* taggedClaims(registry: Registry, digest: string): AsyncGenerator
     yield {
       signed,
       signature: Buffer.from(signature, 'base64'),
-      vouchesFor: (wanted) => stringAt(readJson(signed), 'critical', 'image', 'docker-manifest-digest') === wanted,
+      covers: (wanted) => stringAt(readJson(signed), 'critical', 'image', 'docker-manifest-digest') === wanted,
     };
   }
 }
@@ -68,14 +68,14 @@ function claimsIn(bundle: Json | undefined): Claim[] {
   const type = stringAt(bundle, 'dsseEnvelope', 'payloadType') ?? '';
   const payload = Buffer.from(stringAt(bundle, 'dsseEnvelope', 'payload') ?? '', 'base64');
   const signed = Buffer.concat([Buffer.from(`DSSEv1 ${Buffer.byteLength(type)} ${type} ${payload.length} `), payload]);
-  const vouchesFor = (wanted: string): boolean => {
+  const covers = (wanted: string): boolean => {
     const statement = type === 'application/vnd.in-toto+json' ? readJson(payload) : undefined;
     const digests = objectsAt(statement, 'subject').map((subject) => `sha256:${stringAt(subject, 'digest', 'sha256')}`);
     return stringAt(statement, 'predicateType') === SIGN_PREDICATE && digests.includes(wanted);
   };
   return objectsAt(bundle, 'dsseEnvelope', 'signatures')
     .slice(0, 1)
-    .map((entry) => ({ signed, signature: Buffer.from(stringAt(entry, 'sig') ?? '', 'base64'), vouchesFor }));
+    .map((entry) => ({ signed, signature: Buffer.from(stringAt(entry, 'sig') ?? '', 'base64'), covers }));
 }
 
 /** Cosign 3 keeps each in a Sigstore bundle that refers to the manifest. */
@@ -102,7 +102,7 @@ export async function verifyCosign(
   let isSigned = false;
   for (const claims of [taggedClaims, bundledClaims]) {
     for await (const claim of claims(registry, digest)) {
-      if (trusted.some((key) => isSignedBy(key, claim)) && claim.vouchesFor(digest)) return;
+      if (trusted.some((key) => isSignedBy(key, claim)) && claim.covers(digest)) return;
       isSigned = true;
     }
   }

@@ -4,7 +4,7 @@ import { decodeText } from '../../api/text.js';
 import { ProgramError, runProgram } from '../../helm/program.js';
 import type { SourceContext } from '../context.js';
 import type { SecretData } from '../types.js';
-import { notVerified } from './faults.js';
+import { notVerified } from './failures.js';
 
 const ARMOURED_KEY = /-----BEGIN PGP PUBLIC KEY BLOCK-----(.*?)-----END PGP PUBLIC KEY BLOCK-----/gs;
 const SIGNED_FILE = /^ +(\w[\w.+-]{0,200}\.tgz): +"?sha256:/m;

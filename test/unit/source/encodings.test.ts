@@ -4,7 +4,7 @@ import { Failure } from '../../../src/api/failure.js';
 import { loadConnection } from '../../../src/kube/kubeconfig.js';
 import { readMetadata } from '../../../src/source/chart/metadata.js';
 import { authorizationOf } from '../../../src/source/http/credentials.js';
-import { readIndexFile } from '../../../src/source/repository/index-file.js';
+import { readIndexFile } from '../../../src/source/kinds/repository/index-file.js';
 import { exactString, parseValuesFile, valuesText } from '../../../src/values/merge.js';
 import { workbench } from './workbench.js';
 

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { parseGitUrl } from '../../../src/source/git/remote.js';
+import { parseGitUrl } from '../../../src/source/kinds/git/remote.js';
 import type { ChartRequest } from '../../../src/source/types.js';
 import { createSshKey, type GitServerOptions, startGitServer } from '../../support/git-server.js';
 import { basicHeader, startRepository, startServer } from '../../support/repository.js';

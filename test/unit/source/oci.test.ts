@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'chai';
 import { sha256 } from '../../../src/source/hashes.js';
-import { loginFor } from '../../../src/source/oci/login.js';
+import { loginFor } from '../../../src/source/kinds/oci/login.js';
 import {
   REGISTRY_LOGIN,
   type Readers,

@@ -1,20 +1,25 @@
-import { Failure } from '../api/failure.js';
-import { isBelow } from './allowed-sources.js';
-import type { Freshness } from './answers.js';
+import { Failure } from '../../api/failure.js';
+import { isBelow } from '../allowed-sources.js';
+import type { Fetched, LocationOf, SourceContext } from '../context.js';
+import { normalDigest } from '../hashes.js';
+import { accessFor } from '../http/credentials.js';
+import type { Freshness } from '../lookup-cache.js';
+import type { ChartRequest } from '../types.js';
+import { parseSourceUrl } from '../urls.js';
 import { ArchiveUrls } from './archive-urls.js';
-import type { Fetched, LocationOf, SourceContext } from './context.js';
 import { DirectoryCharts, type RemoteCharts } from './directory-charts.js';
 import { GitCharts } from './git/git-charts.js';
-import { normalDigest } from './hashes.js';
-import { accessFor } from './http/credentials.js';
 import { LocalCharts } from './local-charts.js';
 import { registryOrigin } from './oci/registry.js';
 import { RegistryCharts } from './oci/registry-charts.js';
 import { Repositories } from './repository/repositories.js';
-import type { ChartRequest } from './types.js';
-import { parseSourceUrl } from './urls.js';
 
-/** Sends each request to its kind of source, and holds the result to `chart.digest`. */
+/**
+ * Sends each request to its kind of source, and holds the result to `chart.digest`.
+ *
+ * A new kind is a member of `ChartLocation`, a class in this folder that gives a `Fetched`, and a case in `#route`.
+ * `release/inputs/chart-request.ts` makes the location from the spec.
+ */
 export class Fetcher {
   readonly #archives: ArchiveUrls;
   readonly #repositories: Repositories;

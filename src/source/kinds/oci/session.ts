@@ -1,9 +1,9 @@
-import { type Json, numberAt, stringAt } from '../../api/json.js';
-import type { SourceContext } from '../context.js';
-import type { HttpRequest } from '../http/client.js';
-import { type Access, mayIdentify } from '../http/credentials.js';
-import { type HttpResponse, unavailable } from '../http/response.js';
-import { shown, tryUrl } from '../urls.js';
+import { type Json, numberAt, stringAt } from '../../../api/json.js';
+import type { SourceContext } from '../../context.js';
+import type { HttpRequest } from '../../http/client.js';
+import { type Access, mayIdentify } from '../../http/credentials.js';
+import { type HttpResponse, unavailable } from '../../http/response.js';
+import { shown, tryUrl } from '../../urls.js';
 import { type Login, loginFor } from './login.js';
 
 interface Pass {
@@ -54,7 +54,7 @@ export class RegistrySession {
         ...request,
         authorization,
         access: this.#access,
-        vouchedFor: this.#api,
+        trustedPrefix: this.#api,
         subject: this.#name,
       });
     let used = this.#pass;
@@ -97,7 +97,7 @@ export class RegistrySession {
     const request: HttpRequest = {
       url: realm,
       access: this.#access,
-      vouchedFor: realm,
+      trustedPrefix: realm,
       subject: `a token from ${subject}`,
     };
     if (identityToken) {

@@ -1,31 +1,24 @@
 import { readFile, stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import { Failure } from '../api/failure.js';
-import { satisfies } from '../helm/versions.js';
-import type { Freshness } from './answers.js';
-import { unpackArchive } from './chart/archive.js';
-import { type ChartContent, loadContent } from './chart/content.js';
-import { isInside, listDirectory, locate, type Root, readListing } from './chart/directory.js';
-import { Budget, blaming, ChartError, quoted } from './chart/files.js';
-import { type Dependency, readLock } from './chart/metadata.js';
-import type { ChartStore, StoredChart } from './chart/store.js';
-import type { Fetched } from './context.js';
-import { accessFor, withoutIdentity } from './http/credentials.js';
-import { LIMITS } from './limits.js';
-import type { ChartRequest, SecretData } from './types.js';
-import { originOf, tryUrl } from './urls.js';
+import { Failure } from '../../api/failure.js';
+import { satisfies } from '../../helm/versions.js';
+import { unpackArchive } from '../chart/archive.js';
+import { type ChartContent, loadContent } from '../chart/content.js';
+import { isInside, listDirectory, locate, type Root, readListing } from '../chart/directory.js';
+import { asInvalidChart, Budget, ChartError, quoted } from '../chart/files.js';
+import { type Dependency, readLock } from '../chart/metadata.js';
+import type { ChartStore } from '../chart/store.js';
+import type { Build, Fetched } from '../context.js';
+import { accessFor, withoutIdentity } from '../http/credentials.js';
+import { LIMITS } from '../limits.js';
+import type { Freshness } from '../lookup-cache.js';
+import type { ChartRequest, SecretData } from '../types.js';
+import { originOf, tryUrl } from '../urls.js';
 
 /** How a directory gets the dependencies that it names by repository. */
 export interface RemoteCharts {
   resolve(request: ChartRequest, freshness: Freshness): Promise<Fetched>;
   withArchive<T>(request: ChartRequest, fetched: Fetched, work: (path: string) => Promise<T>): Promise<T>;
-}
-
-/** A chart made from a directory, with all that went into it. */
-export interface Build {
-  stored: StoredChart;
-  directories: { path: string; stamp: string | undefined }[];
-  remotes: { request: ChartRequest; id: string }[];
 }
 
 export interface BuildOrder {
@@ -79,7 +72,7 @@ export class DirectoryCharts {
 
   async build(order: BuildOrder): Promise<Build> {
     const progress: Progress = { ...order, directories: [], remotes: [], budget: new Budget() };
-    const content = await blaming(order.origin, () => this.#load(order.directory, [], progress));
+    const content = await asInvalidChart(order.origin, () => this.#load(order.directory, [], progress));
     return {
       stored: await this.#store.add(content, order.origin),
       directories: progress.directories,
@@ -176,7 +169,7 @@ export class DirectoryCharts {
   }
 }
 
-/** Says in a failure that it is about a dependency. A fault in its declaration is the chart's, not the spec's. */
+/** Says in a failure that it is about a dependency. A mistake in its declaration is the chart's, not the spec's. */
 async function asDependency<T>({ location }: ChartRequest, work: () => Promise<T>): Promise<T> {
   try {
     return await work();

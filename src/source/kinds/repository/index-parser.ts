@@ -1,6 +1,6 @@
-import { dig, type Json } from '../../api/json.js';
-import { parseYamlDocuments, YamlError } from '../../yaml/yaml.js';
-import { MIB } from '../limits.js';
+import { dig, type Json } from '../../../api/json.js';
+import { parseYamlDocuments, YamlError } from '../../../yaml/yaml.js';
+import { MIB } from '../../limits.js';
 import { IndexError, IndexTable } from './index-table.js';
 
 /** A piece is cut at the first chance after this size. */

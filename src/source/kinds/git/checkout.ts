@@ -1,9 +1,9 @@
 import { mkdir, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { Failure } from '../../api/failure.js';
-import { ProgramError } from '../../helm/program.js';
-import { linkedAbort } from '../../kube/timing.js';
-import { inMebibytes, LIMITS } from '../limits.js';
+import { Failure } from '../../../api/failure.js';
+import { ProgramError } from '../../../helm/program.js';
+import { linkedAbort } from '../../../kube/timing.js';
+import { inMebibytes, LIMITS } from '../../limits.js';
 import type { GitRemote } from './remote.js';
 
 export interface Checkout {

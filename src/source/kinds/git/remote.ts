@@ -1,14 +1,14 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { Failure } from '../../api/failure.js';
-import { ProgramError, runProgram } from '../../helm/program.js';
-import type { SourceContext } from '../context.js';
-import { type Access, authorizationOf, basicAuthorization, mayIdentify, secretText } from '../http/credentials.js';
-import { clientCertificate } from '../http/network.js';
-import { proxyFor } from '../http/proxy.js';
-import { unavailable } from '../http/response.js';
-import type { SecretData } from '../types.js';
-import { decoded, shown, tryUrl } from '../urls.js';
+import { Failure } from '../../../api/failure.js';
+import { ProgramError, runProgram } from '../../../helm/program.js';
+import type { SourceContext } from '../../context.js';
+import { type Access, authorizationOf, basicAuthorization, mayIdentify, secretText } from '../../http/credentials.js';
+import { clientCertificate } from '../../http/network.js';
+import { proxyFor } from '../../http/proxy.js';
+import { unavailable } from '../../http/response.js';
+import type { SecretData } from '../../types.js';
+import { decoded, shown, tryUrl } from '../../urls.js';
 
 export interface GitAddress {
   url: URL;

@@ -1,10 +1,10 @@
-import { Failure } from '../../api/failure.js';
-import { dig, isObject, stringAt } from '../../api/json.js';
-import { decodeText } from '../../api/text.js';
-import { isBelow } from '../allowed-sources.js';
-import { authorizationOf, basicAuthorization } from '../http/credentials.js';
-import type { SecretData } from '../types.js';
-import { tryUrl } from '../urls.js';
+import { Failure } from '../../../api/failure.js';
+import { dig, isObject, stringAt } from '../../../api/json.js';
+import { decodeText } from '../../../api/text.js';
+import { isBelow } from '../../allowed-sources.js';
+import { authorizationOf, basicAuthorization } from '../../http/credentials.js';
+import type { SecretData } from '../../types.js';
+import { tryUrl } from '../../urls.js';
 
 /** What a Secret offers a registry. */
 export interface Login {

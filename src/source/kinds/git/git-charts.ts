@@ -2,19 +2,19 @@ import { realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { Failure } from '../../api/failure.js';
-import { Answers, Freshness } from '../answers.js';
-import { locate } from '../chart/directory.js';
-import { quoted } from '../chart/files.js';
-import type { Fetched, LocationOf, SourceContext } from '../context.js';
+import { Failure } from '../../../api/failure.js';
+import { locate } from '../../chart/directory.js';
+import { quoted } from '../../chart/files.js';
+import type { Fetched, LocationOf, SourceContext } from '../../context.js';
+import { keyOf } from '../../hashes.js';
+import { type Access, accessFor } from '../../http/credentials.js';
+import { unavailable } from '../../http/response.js';
+import { MIB } from '../../limits.js';
+import { Freshness, LookupCache } from '../../lookup-cache.js';
+import type { ChartRequest } from '../../types.js';
+import { shown } from '../../urls.js';
+import { notVerified } from '../../verify/failures.js';
 import type { DirectoryCharts } from '../directory-charts.js';
-import { keyOf } from '../hashes.js';
-import { type Access, accessFor } from '../http/credentials.js';
-import { unavailable } from '../http/response.js';
-import { MIB } from '../limits.js';
-import type { ChartRequest } from '../types.js';
-import { shown } from '../urls.js';
-import { notVerified } from '../verify/faults.js';
 import { checkOut } from './checkout.js';
 import { connect, type GitAddress, type GitRemote, parseGitUrl } from './remote.js';
 
@@ -53,9 +53,9 @@ function refNotFound({ name }: Repository, ref: string | undefined, refs: Refs):
 export class GitCharts {
   readonly #context: SourceContext;
   readonly #directories: DirectoryCharts;
-  readonly #refs = new Answers<Refs>({ maxSize: 32 * MIB, sizeOf: (refs) => refs.size * 200 });
+  readonly #refs = new LookupCache<Refs>({ maxSize: 32 * MIB, sizeOf: (refs) => refs.size * 200 });
   /** The whole commit id of each checkout, by its id in the cache. */
-  readonly #checkouts = new Answers<string>();
+  readonly #checkouts = new LookupCache<string>();
   readonly #turns = new LRUCache<string, LimitFunction>({ max: 1000, memoMethod: () => pLimit(CONCURRENT_CHECKOUTS) });
 
   constructor(context: SourceContext, directories: DirectoryCharts) {

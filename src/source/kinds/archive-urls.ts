@@ -1,15 +1,15 @@
 import { join } from 'node:path';
-import { Failure } from '../api/failure.js';
-import { Answers, type Freshness } from './answers.js';
-import type { Fetched, SourceContext } from './context.js';
-import { keyOf, secretKey } from './hashes.js';
-import { type Access, authorizationOf, basicAuthorization, mayIdentify } from './http/credentials.js';
-import type { HttpResponse } from './http/response.js';
-import { LIMITS } from './limits.js';
-import type { ChartRequest } from './types.js';
-import { decoded, shown } from './urls.js';
-import { cosignNeedsRegistry } from './verify/faults.js';
-import { verifyProvenance } from './verify/pgp.js';
+import { Failure } from '../../api/failure.js';
+import type { Fetched, SourceContext } from '../context.js';
+import { keyOf, secretKey } from '../hashes.js';
+import { type Access, authorizationOf, basicAuthorization, mayIdentify } from '../http/credentials.js';
+import type { HttpResponse } from '../http/response.js';
+import { LIMITS } from '../limits.js';
+import { type Freshness, LookupCache } from '../lookup-cache.js';
+import type { ChartRequest } from '../types.js';
+import { decoded, shown } from '../urls.js';
+import { cosignNeedsRegistry } from '../verify/failures.js';
+import { verifyProvenance } from '../verify/pgp.js';
 
 export interface WantedArchive {
   url: URL;
@@ -27,7 +27,7 @@ interface Download {
 /** Fetches archives over HTTP, for a URL in the spec or in an index. */
 export class ArchiveUrls {
   readonly #context: SourceContext;
-  readonly #downloads = new Answers<Download>();
+  readonly #downloads = new LookupCache<Download>();
 
   constructor(context: SourceContext) {
     this.#context = context;

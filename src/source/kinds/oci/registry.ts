@@ -1,11 +1,11 @@
-import { Failure } from '../../api/failure.js';
-import { dig, type Json, stringAt } from '../../api/json.js';
-import type { SourceContext } from '../context.js';
-import { sha256 } from '../hashes.js';
-import type { Access } from '../http/credentials.js';
-import { type HttpResponse, unavailable } from '../http/response.js';
-import { LIMITS } from '../limits.js';
-import { shown, tryUrl } from '../urls.js';
+import { Failure } from '../../../api/failure.js';
+import { dig, type Json, stringAt } from '../../../api/json.js';
+import type { SourceContext } from '../../context.js';
+import { sha256 } from '../../hashes.js';
+import type { Access } from '../../http/credentials.js';
+import { type HttpResponse, unavailable } from '../../http/response.js';
+import { LIMITS } from '../../limits.js';
+import { shown, tryUrl } from '../../urls.js';
 import { apiHost } from './login.js';
 import { parseAnswer, RegistrySession } from './session.js';
 

@@ -25,7 +25,7 @@ const MAX_ANSWERS = 10_000;
  * What sources said, by question. Callers share a question that is under way. A failure is not kept, and leaves the
  * last answer in place. An answer is as old as the oldest answer that it was made from.
  */
-export class Answers<T> {
+export class LookupCache<T> {
   readonly #known: LRUCache<string, Answer<T>>;
   readonly #underWay = new Map<string, Promise<Answer<T>>>();
 

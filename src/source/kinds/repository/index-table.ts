@@ -1,6 +1,6 @@
-import { dig, isObject, stringAt } from '../../api/json.js';
-import { parseVersion } from '../../helm/versions.js';
-import { LIMITS } from '../limits.js';
+import { dig, isObject, stringAt } from '../../../api/json.js';
+import { parseVersion } from '../../../helm/versions.js';
+import { LIMITS } from '../../limits.js';
 
 export interface IndexEntry {
   version: string;

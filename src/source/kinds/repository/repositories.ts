@@ -1,16 +1,16 @@
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import { Failure } from '../../api/failure.js';
-import { nearestVersions, satisfies, selectVersion } from '../../helm/versions.js';
-import { Answers, type Freshness } from '../answers.js';
-import { quoted } from '../chart/files.js';
-import type { SourceContext } from '../context.js';
-import { keyOf, normalDigest } from '../hashes.js';
-import { type Access, authorizationOf } from '../http/credentials.js';
-import { LIMITS, MIB } from '../limits.js';
-import { shown, tryUrl } from '../urls.js';
-import { checkRange, versionNotFound } from '../versions-wanted.js';
+import { Failure } from '../../../api/failure.js';
+import { nearestVersions, satisfies, selectVersion } from '../../../helm/versions.js';
+import { quoted } from '../../chart/files.js';
+import type { SourceContext } from '../../context.js';
+import { keyOf, normalDigest } from '../../hashes.js';
+import { type Access, authorizationOf } from '../../http/credentials.js';
+import { LIMITS, MIB } from '../../limits.js';
+import { type Freshness, LookupCache } from '../../lookup-cache.js';
+import { shown, tryUrl } from '../../urls.js';
+import { checkRange, versionNotFound } from '../../versions-wanted.js';
 import { readIndexFile } from './index-file.js';
 import { type IndexEntry, IndexError, type IndexTable } from './index-table.js';
 
@@ -90,7 +90,7 @@ async function shortlist(table: IndexTable, wanted: WantedChart): Promise<IndexE
 /** Finds charts in HTTP repositories. One index serves all requests that have the same credentials. */
 export class Repositories {
   readonly #context: SourceContext;
-  readonly #indexes = new Answers<Index>({ maxSize: MAX_TABLE_BYTES, sizeOf: ({ table }) => table.bytes });
+  readonly #indexes = new LookupCache<Index>({ maxSize: MAX_TABLE_BYTES, sizeOf: ({ table }) => table.bytes });
   readonly #parsing = pLimit(2);
   readonly #selecting = pLimit(4);
 

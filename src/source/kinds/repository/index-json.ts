@@ -1,4 +1,4 @@
-import { dig, type Json, safeAsYaml } from '../../api/json.js';
+import { dig, type Json, safeAsYaml } from '../../../api/json.js';
 import { checkHead, MAX_PIECE_CHARS, PIECE_CHARS, parseIndex } from './index-parser.js';
 import { IndexError, IndexTable } from './index-table.js';
 

@@ -1,7 +1,7 @@
 /** A program that reads the index file named by its argument, and prints its rows or what is wrong, as JSON. */
 
 import { readFileSync } from 'node:fs';
-import { decodeText } from '../../api/text.js';
+import { decodeText } from '../../../api/text.js';
 import { parseWholeIndex } from './index-parser.js';
 import { IndexError } from './index-table.js';
 

@@ -1,16 +1,16 @@
 import { copyFile, readFile, stat } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
-import { Failure } from '../api/failure.js';
-import type { Freshness } from './answers.js';
-import { isInside, listDirectory, locate, type Root, realPathOf, stampOf } from './chart/directory.js';
-import { quoted } from './chart/files.js';
-import type { Fetched, LocationOf, SourceContext } from './context.js';
-import type { Build, DirectoryCharts } from './directory-charts.js';
-import { sha256 } from './hashes.js';
-import { inMebibytes, LIMITS } from './limits.js';
-import type { ChartRequest } from './types.js';
-import { cosignNeedsRegistry, notVerified } from './verify/faults.js';
-import { verifyProvenance } from './verify/pgp.js';
+import { Failure } from '../../api/failure.js';
+import { isInside, listDirectory, locate, type Root, realPathOf, stampOf } from '../chart/directory.js';
+import { quoted } from '../chart/files.js';
+import type { Build, Fetched, LocationOf, SourceContext } from '../context.js';
+import { sha256 } from '../hashes.js';
+import { inMebibytes, LIMITS } from '../limits.js';
+import type { Freshness } from '../lookup-cache.js';
+import type { ChartRequest } from '../types.js';
+import { cosignNeedsRegistry, notVerified } from '../verify/failures.js';
+import { verifyProvenance } from '../verify/pgp.js';
+import type { DirectoryCharts } from './directory-charts.js';
 
 function checkArchiveSize(bytes: number, origin: string): void {
   if (bytes <= LIMITS.archiveBytes) return;

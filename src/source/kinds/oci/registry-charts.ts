@@ -1,21 +1,21 @@
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
-import { Failure } from '../../api/failure.js';
-import { type JsonObject, objectsAt, stringAt } from '../../api/json.js';
-import { parseRange, parseVersion, satisfies, selectVersion } from '../../helm/versions.js';
-import { Answers, type Freshness } from '../answers.js';
-import { quoted } from '../chart/files.js';
-import type { StoredChart } from '../chart/store.js';
-import type { Fetched, SourceContext } from '../context.js';
-import { keyOf, normalDigest, secretKey } from '../hashes.js';
-import type { Access } from '../http/credentials.js';
-import { MIB } from '../limits.js';
-import type { ChartRequest } from '../types.js';
-import { originOf, shown } from '../urls.js';
-import { verifyCosign } from '../verify/cosign.js';
-import { notVerified } from '../verify/faults.js';
-import { verifyProvenance } from '../verify/pgp.js';
-import { checkRange, versionNotFound } from '../versions-wanted.js';
+import { Failure } from '../../../api/failure.js';
+import { type JsonObject, objectsAt, stringAt } from '../../../api/json.js';
+import { parseRange, parseVersion, satisfies, selectVersion } from '../../../helm/versions.js';
+import { quoted } from '../../chart/files.js';
+import type { StoredChart } from '../../chart/store.js';
+import type { Fetched, SourceContext } from '../../context.js';
+import { keyOf, normalDigest, secretKey } from '../../hashes.js';
+import type { Access } from '../../http/credentials.js';
+import { MIB } from '../../limits.js';
+import { type Freshness, LookupCache } from '../../lookup-cache.js';
+import type { ChartRequest } from '../../types.js';
+import { originOf, shown } from '../../urls.js';
+import { verifyCosign } from '../../verify/cosign.js';
+import { notVerified } from '../../verify/failures.js';
+import { verifyProvenance } from '../../verify/pgp.js';
+import { checkRange, versionNotFound } from '../../versions-wanted.js';
 import { type Manifest, Registry, registryOrigin } from './registry.js';
 
 export interface WantedArtifact {
@@ -58,9 +58,9 @@ function boundedBy<T>(maxSize: number): { maxSize: number; sizeOf(value: T): num
 export class RegistryCharts {
   readonly #context: SourceContext;
   readonly #registries = new LRUCache<string, Registry>({ max: 2000 });
-  readonly #tags = new Answers<string[] | undefined>(boundedBy(16 * MIB));
-  readonly #manifests = new Answers<Manifest | undefined>(boundedBy(16 * MIB));
-  readonly #charts = new Answers<StoredChart>();
+  readonly #tags = new LookupCache<string[] | undefined>(boundedBy(16 * MIB));
+  readonly #manifests = new LookupCache<Manifest | undefined>(boundedBy(16 * MIB));
+  readonly #charts = new LookupCache<StoredChart>();
 
   constructor(context: SourceContext) {
     this.#context = context;
