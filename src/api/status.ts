@@ -32,7 +32,7 @@ const plan = z.object({
   changes: z.array(change).meta({ description: 'The changes, destructive ones first; at most 200.' }),
 });
 
-const vouchedRender = z.object({
+const trustedRender = z.object({
   revision: count('The revision.'),
   digest: note('The digest of its content.'),
   mayDelete: z.array(z.string()).meta({ description: 'UIDs of protected objects that an approval covers.' }).optional(),
@@ -46,7 +46,7 @@ const vouchedRender = z.object({
 });
 
 const ledger = z.object({
-  renders: z.array(vouchedRender).meta({ description: 'The stored renders that Windvane may apply.' }).optional(),
+  renders: z.array(trustedRender).meta({ description: 'The stored renders that Windvane may apply.' }).optional(),
   failure: z
     .object({
       inputs: note('The digest of the inputs that failed.'),
@@ -150,4 +150,4 @@ export type Condition = z.infer<typeof condition>;
 export type PlanStatus = z.infer<typeof plan>;
 export type PlannedChange = z.infer<typeof change>;
 export type Ledger = z.infer<typeof ledger>;
-export type VouchedRender = z.infer<typeof vouchedRender>;
+export type TrustedRender = z.infer<typeof trustedRender>;

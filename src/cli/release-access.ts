@@ -35,7 +35,7 @@ export function withRecords<T>(
     const store = new RecordStore({ name: settings.releaseName, namespace: settings.targetNamespace });
     await store.refresh(client);
     return work(
-      { id: store.id, settings, ledger: release.status?.ledger ?? {}, cluster, client },
+      { id: store.id, settings, ledger: () => release.status?.ledger ?? {}, cluster, client },
       new Revisions(store),
     );
   });

@@ -8,7 +8,8 @@ import type { Discovery } from '../kube/discovery.js';
 export interface ObjectAccess {
   id: ReleaseId;
   settings: Settings;
-  ledger: Readonly<Ledger>;
+  /** The ledger as it is now. */
+  ledger(): Readonly<Ledger>;
   cluster: { discovery: Discovery };
   /** Acts as the release's account. */
   client: KubeClient;

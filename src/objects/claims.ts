@@ -21,5 +21,5 @@ export function shortUid(uid: string): string {
 
 /** Whether this very object, and not only one of its name, has carried the release's marks. */
 export function wasMadeBy({ ledger }: ObjectAccess, { metadata: { uid } }: KubeObject): boolean {
-  return Boolean(uid && ledger.made?.includes(shortUid(uid)));
+  return Boolean(uid && ledger().made?.includes(shortUid(uid)));
 }

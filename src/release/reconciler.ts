@@ -10,12 +10,12 @@ import type { KeyedQueue, Priority } from '../operator/queue.js';
 import { ResourceWriter } from '../operator/resource-writer.js';
 import { Actor } from './actions/actor.js';
 import { decide } from './decide/decide.js';
-import { isChore, isTask, type Rest, type Task } from './decide/decision.js';
-import type { Notes, Snapshot, Wanted } from './decide/snapshot.js';
+import { isQuickAction, isTask, type Task, type Wait } from './decide/decision.js';
+import type { ReleaseState, Snapshot, Wanted } from './decide/snapshot.js';
 import { askedBy, Demands, priorityOf } from './demands.js';
 import { Observer } from './observe/observer.js';
 import type { Services } from './services.js';
-import { notesFrom } from './state/state.js';
+import { stateFrom } from './state/state.js';
 import { Publisher } from './status/publisher.js';
 import { Troubles } from './troubles.js';
 
@@ -35,7 +35,7 @@ export class Worker {
   isWaitingForOthers = false;
 
   readonly #key: string;
-  readonly #notes: Notes;
+  readonly #state: ReleaseState;
   readonly #observer: Observer;
   readonly #publisher: Publisher;
   readonly #life: ReturnType<typeof linkedAbort>;
@@ -60,8 +60,8 @@ export class Worker {
     this.#key = key;
     this.#urgent = knownSince === undefined;
     this.#life = linkedAbort(services.shutdown);
-    this.#notes = notesFrom(resource.status);
-    this.#demands = new Demands(resource, this.#notes);
+    this.#state = stateFrom(resource.status);
+    this.#demands = new Demands(resource, this.#state);
     this.writer = new ResourceWriter(resource, services.clusters.local.client, services.events, () => {
       this.#urgent = true;
       queue.add(key);
@@ -72,13 +72,13 @@ export class Worker {
       knownSince,
       () => this.writer.reread(),
     );
-    this.#publisher = new Publisher(this.writer, this.#observer, services, this.#notes);
+    this.#publisher = new Publisher(this.writer, this.#observer, services, this.#state);
     this.#actor = new Actor({
       services,
       writer: this.writer,
       observer: this.#observer,
       publisher: this.#publisher,
-      notes: this.#notes,
+      state: this.#state,
       shutdown: this.#life.signal,
     });
   }
@@ -120,7 +120,7 @@ export class Worker {
     this.#takeDemands(resource);
     if (Date.now() < this.#troubles.pausedUntil) return this.queue.wakeAt(this.#key, this.#troubles.pausedUntil);
     this.isWaitingForOthers = true;
-    const snapshot = await this.#observer.observe(resource, this.#notes);
+    const snapshot = await this.#observer.observe(resource, this.#state);
     this.#life.signal.throwIfAborted();
     const decision = decide(snapshot);
     this.isWaitingForOthers = Boolean(snapshot.wanted.blockedBy || snapshot.deletion);
@@ -128,7 +128,7 @@ export class Worker {
     if (isTask(decision) || decision.kind === 'settled') this.#observer.quiet.restart();
     if (!snapshot.wanted.source?.checking) this.#demands.answer();
     if (isTask(decision)) return this.#start(resource, snapshot, decision);
-    if (!isChore(decision)) return this.#rest(resource, snapshot, decision);
+    if (!isQuickAction(decision)) return this.#rest(resource, snapshot, decision);
     await this.#actor.doChore(resource, snapshot, decision);
     if (decision.kind !== 'leave') this.queue.add(this.#key);
   }
@@ -150,7 +150,7 @@ export class Worker {
     // A hook that has started is allowed to finish, and status should tell of the deletion meanwhile.
     if (resource.metadata.deletionTimestamp) this.#publisher.soon();
     if (!sameJson(asked, askedBy(resource))) return abort.abort();
-    if (task.kind === 'uninstall' || this.#notes.ledger.hold) return;
+    if (task.kind === 'uninstall' || this.#state.ledger.hold) return;
     // Someone waits now, so work that has written nothing yet starts again, ahead in the line of renders.
     const begun = this.#observer.release?.revisions.store.history.some(isPending);
     if (this.#takeDemands(resource) && priority === 'background' && !begun) return abort.abort();
@@ -163,7 +163,7 @@ export class Worker {
     if (source && source.nextCheckAt > Date.now()) this.queue.wakeAt(this.#key, source.nextCheckAt);
   }
 
-  async #rest(resource: HelmRelease, snapshot: Snapshot, decision: Rest): Promise<void> {
+  async #rest(resource: HelmRelease, snapshot: Snapshot, decision: Wait): Promise<void> {
     const { source } = snapshot.wanted;
     if (decision.kind === 'settled') await this.#actor.settle(resource, snapshot);
     this.#publisher.show(snapshot, decision);
@@ -209,10 +209,10 @@ export class Worker {
 
   async #trouble(error: unknown): Promise<void> {
     if (this.#life.signal.aborted) return;
-    const fault = this.#troubles.add(error);
+    const failure = this.#troubles.add(error);
     this.queue.wakeAt(this.#key, this.#troubles.pausedUntil);
     const message = `will try again: ${this.#observer.redactor.redact(messageOf(error))}`;
     this.services.logger[error instanceof HistoryChanged ? 'debug' : 'warn']({ release: this.#key }, message);
-    if (fault) await this.#publisher.trouble(fault).catch(() => {});
+    if (failure) await this.#publisher.trouble(failure).catch(() => {});
   }
 }

@@ -12,7 +12,7 @@ export class Troubles {
   pausedUntil = 0;
   #inARow = 0;
 
-  /** Starts a pause, and gives the fault if status should tell of it. */
+  /** Starts a pause, and gives the failure if status should tell of it. */
   add(error: unknown): FailureInfo | undefined {
     this.pausedUntil = Date.now() + backoff(++this.#inARow, 100, 15_000);
     const failure = failureIn(error);

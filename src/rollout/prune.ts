@@ -93,7 +93,7 @@ export async function prune(context: RolloutContext, leftovers: readonly Candida
     .filter(({ lasts }) => lasts)
     .map(({ ref, finalizers }) => ({ ...ref, finalizers: finalizers?.join(', ') }));
   if (going.length === 0) return;
-  const all = new Map([...(context.ledger.going ?? []), ...going].map((ref) => [idOf(ref), ref]));
+  const all = new Map([...(context.ledger().going ?? []), ...going].map((ref) => [idOf(ref), ref]));
   context.remember({ going: [...all.values()].slice(-MAX_GOING) });
   await context.saveState();
 }

@@ -74,7 +74,7 @@ async function applyAndPrune(
   await applySteps(context, found, permit);
   tracker.follow(context, info.uid, await Promise.all(found.steps.map((step) => whenServed(context, step.placed))));
   await prune(context, found.leftovers, permit);
-  context.remember({ made: tracker.made(context.ledger.made) });
+  context.remember({ made: tracker.made(context.ledger().made) });
 }
 
 async function runTests(context: RolloutContext, running: RunningRevision): Promise<'passed' | 'failed' | undefined> {

@@ -120,7 +120,7 @@ describe('a forged release record', () => {
     });
   }
 
-  it("has only the tenant's rights when the tenant itself vouches for it", async () => {
+  it("has only the tenant's rights when the tenant itself lists it as trusted", async () => {
     await deploy('own', { deletionPolicy: 'Orphan' });
     await scene.remove('own');
     await forge('own', { status: 'pending-install', labels: ownedBy('own', scene.namespace) });

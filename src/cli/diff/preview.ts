@@ -71,7 +71,7 @@ export class Preview {
     private readonly live: HelmRelease | undefined,
   ) {}
 
-  /** `admit` throws if the cluster would refuse the resource. Every fault becomes a report. */
+  /** `admit` throws if the cluster would refuse the resource. Every failure becomes a report. */
   async report(admit: () => Promise<void>): Promise<Report> {
     const outcome = await admit()
       .then(() => this.#examine())
@@ -135,10 +135,10 @@ export class Preview {
         await readValuesFiles(open, settings.chart.valuesFiles ?? []),
         settings,
       );
-      const draft = { renderer, chart: open, values: given.values, signal: session.signal };
-      const outcome = (await this.#isSettled(context, draft, given, deployed))
+      const renderInputs = { renderer, chart: open, values: given.values, signal: session.signal };
+      const outcome = (await this.#isSettled(context, renderInputs, given, deployed))
         ? NO_CHANGES
-        : await this.#plan(context, draft, given.digest);
+        : await this.#plan(context, renderInputs, given.digest);
       return { ...outcome, chart: `${chart.name} ${chart.version}` };
     });
   }
@@ -156,7 +156,7 @@ export class Preview {
       id,
       settings,
       requests,
-      ledger: this.live?.status?.ledger ?? {},
+      ledger: () => this.live?.status?.ledger ?? {},
       cluster,
       client,
       revisions: new Revisions(store),
@@ -186,7 +186,7 @@ export class Preview {
   /** Inputs decide, as they do for the operator. A fresh render of many charts would differ each time. */
   async #isSettled(
     context: PlanContext,
-    draft: RenderInputs,
+    renderInputs: RenderInputs,
     { digest, untyped, redeploy }: Inputs,
     deployed: Release | undefined,
   ): Promise<boolean> {
@@ -195,11 +195,12 @@ export class Preview {
     if (this.#isOurs(context)) {
       const drift = findCondition(this.live?.status, 'Drifted');
       if (drift?.status === 'True') this.#notes.push(`It has drifted: ${drift.message}`);
-      if (untyped && newest.marks.inputs === untyped.digest) return restatesRevision(context, draft, untyped.values);
+      if (untyped && newest.marks.inputs === untyped.digest)
+        return restatesRevision(context, renderInputs, untyped.values);
       return newest.marks.inputs === digest;
     }
     const redeploys = context.requests.redeploy && newest.marks.redeploy !== redeploy;
-    const same = !redeploys && deployed !== undefined && (await isRenderOf(context, deployed, draft));
+    const same = !redeploys && deployed !== undefined && (await isRenderOf(context, deployed, renderInputs));
     this.#notes.push(`Revision ${newest.revision} would be adopted${same ? ' as it is' : ', and then upgraded'}`);
     return same;
   }
@@ -210,13 +211,13 @@ export class Preview {
     return this.live && held?.key === key ? loadRender(this.tools.session.client, this.live, held.render) : undefined;
   }
 
-  async #plan(context: PlanContext, draft: RenderInputs, digest: string): Promise<Outcome> {
+  async #plan(context: PlanContext, renderInputs: RenderInputs, digest: string): Promise<Outcome> {
     const position = nextPosition(context.revisions.store.history);
     const saved = await this.#savedRender(context, digest);
     const earlier = await loadEarlier(context);
-    const crds = await preflightCrds(context, draft, earlier);
+    const crds = await preflightCrds(context, renderInputs, earlier);
     this.#notes.push(...crds.kept);
-    const release = saved ?? (await fitRelease(await render(context, draft, position)));
+    const release = saved ?? (await fitRelease(await render(context, renderInputs, position)));
     const { id, changes, hooks } = await planRollout(context, release, { crds, earlier });
     this.#redactor.addSecretsAmong(changes.flatMap(({ before }) => before ?? []));
     const plan = saved && id === this.live?.status?.plan?.id ? id : undefined;

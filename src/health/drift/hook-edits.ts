@@ -16,7 +16,7 @@ export type HookEdit = { id: string; path: FieldPath; value?: Json | undefined }
 /** Like the rest of a record, these count only if status lists them. */
 export function hookEditsOf({ ledger }: ReleaseAccess, release: Release | undefined): HookEdit[] {
   const edits = release?.windvane_hook_edits;
-  return edits && digestOf(edits) === ledger.hookEdits ? (edits as HookEdit[]) : [];
+  return edits && digestOf(edits) === ledger().hookEdits ? (edits as HookEdit[]) : [];
 }
 
 export function withHookEdits<P extends Placed>({ id }: ReleaseAccess, placed: P, edits: readonly HookEdit[]): P {

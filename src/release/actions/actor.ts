@@ -1,8 +1,8 @@
 import type { HelmRelease } from '../../api/release.js';
 import { describe } from '../../kube/objects.js';
 import type { ResourceWriter } from '../../operator/resource-writer.js';
-import type { Chore, Task } from '../decide/decision.js';
-import type { Notes, Snapshot } from '../decide/snapshot.js';
+import type { QuickAction, Task } from '../decide/decision.js';
+import type { ReleaseState, Snapshot } from '../decide/snapshot.js';
 import type { Observer } from '../observe/observer.js';
 import { ownerFor } from '../observe/ownership.js';
 import type { Services } from '../services.js';
@@ -18,41 +18,41 @@ interface Parts {
   writer: ResourceWriter;
   observer: Observer;
   publisher: Publisher;
-  notes: Notes;
+  state: ReleaseState;
   /** Fires when the release's worker stops. */
   shutdown: AbortSignal;
 }
 
-/** Carries out one release's decisions, and keeps their outcomes in its notes. */
+/** Carries out one release's decisions, and keeps their outcomes in its state. */
 export class Actor {
   constructor(private readonly parts: Parts) {}
 
   /** Forgets what a settled release no longer needs, and remembers what a restart would lose. */
   async settle(resource: HelmRelease, { wanted, requests, settings, history }: Snapshot): Promise<void> {
-    const { notes, observer, services } = this.parts;
+    const { state, observer, services } = this.parts;
     const tracker = observer.release?.tracker;
     // While the chart is not known, a newer one may still be held or failing.
     if (wanted.inputs) {
-      clearFailure(notes);
-      await dropPlan(services.clusters.local.client, resource, notes);
+      clearFailure(state);
+      await dropPlan(services.clusters.local.client, resource, state);
     }
-    notes.lastHandled.redeploy = requests.redeploy ?? notes.lastHandled.redeploy;
+    state.lastHandled.redeploy = requests.redeploy ?? state.lastHandled.redeploy;
     if (!tracker || tracker.record !== history.at(-1)?.uid) return;
-    notes.ledger.made = tracker.made(notes.ledger.made);
-    notes.ledger.appliedFields = tracker.baselineDigest() ?? notes.ledger.appliedFields;
+    state.ledger.made = tracker.made(state.ledger.made);
+    state.ledger.appliedFields = tracker.baselineDigest() ?? state.ledger.appliedFields;
     rememberOutside(
-      notes,
+      state,
       settings.targetNamespace,
       tracker.entries.map((entry) => entry.ref),
     );
   }
 
-  async doChore(resource: HelmRelease, snapshot: Snapshot, chore: Chore): Promise<void> {
-    const { publisher, notes, shutdown } = this.parts;
+  async doChore(resource: HelmRelease, snapshot: Snapshot, chore: QuickAction): Promise<void> {
+    const { publisher, state, shutdown } = this.parts;
     publisher.hide();
     if (!snapshot.inaccessible) await perform(this.#contextFor(resource, snapshot, shutdown), chore);
     if (chore.kind !== 'leave') return;
-    const left = notes.ledger.outside ?? [];
+    const left = state.ledger.outside ?? [];
     if (snapshot.deletion?.namespaceIsGoing && left.length > 0) {
       const message = `The namespace was deleted, and these may remain: ${left.map(describe).join(', ')}`;
       publisher.event('Warning', 'ObjectsLeft', message, true);
@@ -60,17 +60,17 @@ export class Actor {
     await this.#letResourceGo();
   }
 
-  /** One attempt at a task. It throws for what is no outcome of the release: a fault of the cluster, or `signal`. */
+  /** One attempt at a task. It throws for what is no outcome of the release: a failure of the cluster, or `signal`. */
   async attempt(
     resource: HelmRelease,
     snapshot: Snapshot,
     task: Task,
     signal: AbortSignal,
   ): Promise<'success' | 'failure'> {
-    const { notes, publisher } = this.parts;
+    const { state, publisher } = this.parts;
     const context = this.#contextFor(resource, snapshot, signal);
-    noteStart(notes, task);
-    if (task.kind === 'rollOut') notes.lastHandled.redeploy = snapshot.requests.redeploy ?? notes.lastHandled.redeploy;
+    noteStart(state, task);
+    if (task.kind === 'rollOut') state.lastHandled.redeploy = snapshot.requests.redeploy ?? state.lastHandled.redeploy;
     publisher.show(snapshot, task);
     // Planning an update that will only be held must not make a deployed release look unready.
     const looksDeployed =
@@ -79,12 +79,12 @@ export class Actor {
     try {
       await perform(context, task);
       if (task.kind === 'uninstall') await this.#letResourceGo();
-      noteSuccess(notes, task, snapshot);
+      noteSuccess(state, task, snapshot);
       return 'success';
     } catch (error) {
       const failure = failureIn(error);
       if (!failure) throw error;
-      noteFailure(notes, task, failure, snapshot, context.revisions.store.history);
+      noteFailure(state, task, failure, snapshot, context.revisions.store.history);
       return 'failure';
     } finally {
       publisher.hide();
@@ -98,7 +98,7 @@ export class Actor {
   }
 
   #contextFor(resource: HelmRelease, snapshot: Snapshot, signal: AbortSignal): ActionContext {
-    const { services, observer, publisher, notes, shutdown } = this.parts;
+    const { services, observer, publisher, state, shutdown } = this.parts;
     const { release: observed, identities, redactor } = observer;
     if (!observed || !identities) throw new Error('an action was decided for a release that is not accessible');
     const access = observed.access(snapshot);
@@ -114,7 +114,7 @@ export class Actor {
       redactor,
       signal,
       shutdown,
-      notes,
+      state,
       requests: snapshot.requests,
       revisions: observed.revisions,
       tracker: observed.tracker,
@@ -122,11 +122,11 @@ export class Actor {
       isOutdated: () => observer.isOutdated(resource),
       saveState: () => publisher.now(),
       report: (progress) => publisher.report(progress),
-      remember: (change) => void Object.assign(notes.ledger, change),
+      remember: (change) => void Object.assign(state.ledger, change),
       warn,
       remark: (reason, message) => {
         warn(reason, message);
-        noteRemark(notes, observed.revisions.store.history, redactor.redact(message));
+        noteRemark(state, observed.revisions.store.history, redactor.redact(message));
       },
       announce: (reason, message) => publisher.event('Normal', reason, message),
     };

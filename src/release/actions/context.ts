@@ -1,7 +1,7 @@
 import type { HelmRelease } from '../../api/release.js';
 import { type Marks, type Owner, ownerMarks } from '../../helm/records/history.js';
 import type { RolloutContext } from '../../rollout/context.js';
-import type { Inputs, Notes, Snapshot } from '../decide/snapshot.js';
+import type { Inputs, ReleaseState, Snapshot } from '../decide/snapshot.js';
 import type { ObservedRelease } from '../observe/observed-release.js';
 import type { Services } from '../services.js';
 
@@ -11,7 +11,7 @@ export interface ActionContext extends RolloutContext {
   snapshot: Snapshot;
   owner: Owner;
   observed: ObservedRelease;
-  notes: Notes;
+  state: ReleaseState;
   /** Whether the snapshot's inputs or dependencies no longer stand. Asked just before a rollout's first write. */
   isOutdated(): Promise<boolean>;
   /** Makes a Normal Event. */

@@ -1,4 +1,4 @@
-import type { VouchedRender } from '../../api/status.js';
+import type { TrustedRender } from '../../api/status.js';
 import { type Marks, nextRevision } from '../../helm/records/history.js';
 import { fitRelease, type Release, renderDigest } from '../../helm/records/release.js';
 import type { StoredRecord } from '../../helm/records/store.js';
@@ -7,7 +7,7 @@ import { PlanOutdated } from '../../plan/undone-edits.js';
 import { ensureNamespace } from '../../rollout/namespace.js';
 import { beginRevision, type Operation, trimHistory } from '../../rollout/records.js';
 import { type Run, runRevision } from '../../rollout/run.js';
-import { vouchedRender, vouchFor } from '../state/state.js';
+import { trust, trustedRender } from '../state/state.js';
 import type { ActionContext } from './context.js';
 
 export interface NewRevision {
@@ -15,23 +15,23 @@ export interface NewRevision {
   action: Operation;
   marks: Marks;
   /** What status is to say of the render, besides its digest. */
-  terms: Omit<VouchedRender, 'revision' | 'digest'>;
+  terms: Omit<TrustedRender, 'revision' | 'digest'>;
   preflight?: Preflight;
 }
 
 /** A pending revision, with nothing of its chart but the packed record. */
 export type Pending = Pick<Run, 'stored' | 'preflight' | 'isResumed'>;
 
-/** Vouches for a render in status, and only then writes its record. */
+/** Lists a render in status as trusted, and only then writes its record. */
 export async function writeRevision(
   context: ActionContext,
   { release, action, marks, terms, preflight }: NewRevision,
 ): Promise<Pending> {
-  const { notes, revisions, settings, signal } = context;
+  const { state, revisions, settings, signal } = context;
   const { history } = revisions.store;
   const fitted = await fitRelease({ ...release, version: nextRevision(history) });
   signal.throwIfAborted();
-  vouchFor(notes, history, [{ ...terms, revision: fitted.version, digest: renderDigest(fitted) }]);
+  trust(state, history, [{ ...terms, revision: fitted.version, digest: renderDigest(fitted) }]);
   await context.saveState();
   if (settings.createNamespace && action === 'install') await ensureNamespace(context);
   return {
@@ -66,10 +66,10 @@ async function abandon({ client, revisions, warn }: ActionContext, revision: num
 
 /** Takes a pending revision to deployed. It empties `pending.preflight`, so that it is not held through the wait. */
 export async function drive(context: ActionContext, pending: Pending): Promise<void> {
-  const { settings, notes, observed } = context;
+  const { settings, state, observed } = context;
   const { revision, marks } = pending.stored.info;
   const unasked = settings.approval === 'Never' && !marks.undoes;
-  const { approved, mayDelete = [], mayUndo = [], crds = [] } = vouchedRender(notes, revision) ?? {};
+  const { approved, mayDelete = [], mayUndo = [], crds = [] } = trustedRender(state, revision) ?? {};
   const run = Object.assign(pending, {
     covers: unasked ? ('all' as const) : mayDelete,
     mayUndo: approved ? mayUndo : undefined,

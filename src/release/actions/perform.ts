@@ -2,9 +2,9 @@ import { describeDrift } from '../../health/drift/drift.js';
 import { isPending, ownerMarks } from '../../helm/records/history.js';
 import { closeAsFailed } from '../../rollout/records.js';
 import { uninstall } from '../../rollout/uninstall.js';
-import type { Chore, Task } from '../decide/decision.js';
-import { vouchedRender } from '../state/state.js';
-import { adopt, moveRecords, vouchForHistory } from './adopt.js';
+import type { QuickAction, Task } from '../decide/decision.js';
+import { trustedRender } from '../state/state.js';
+import { adopt, moveRecords, trustHistory } from './adopt.js';
 import type { ActionContext } from './context.js';
 import { keepRevision } from './keep-revision.js';
 import { rerun } from './rerun.js';
@@ -25,7 +25,7 @@ async function disown(context: ActionContext): Promise<void> {
 
 async function correctDrift(
   context: ActionContext,
-  { record, drifts }: Extract<Chore, { kind: 'correctDrift' }>,
+  { record, drifts }: Extract<QuickAction, { kind: 'correctDrift' }>,
 ): Promise<void> {
   const corrected = await context.observed.drift.correct(context, record, drifts);
   context.services.metrics.driftCorrections.inc(corrected.length);
@@ -33,12 +33,12 @@ async function correctDrift(
 }
 
 /** Carries out a decision. */
-export function perform(context: ActionContext, decision: Chore | Task): Promise<void> {
+export function perform(context: ActionContext, decision: QuickAction | Task): Promise<void> {
   switch (decision.kind) {
     case 'leave':
       return disown(context);
-    case 'vouch':
-      return vouchForHistory(context);
+    case 'trust':
+      return trustHistory(context);
     case 'moveRecords':
       return moveRecords(context, decision.from);
     case 'close':
@@ -60,8 +60,8 @@ export function perform(context: ActionContext, decision: Chore | Task): Promise
     case 'uninstall':
       return uninstall(context, {
         isTrusted: (revision, digest) =>
-          digest !== undefined && vouchedRender(context.notes, revision)?.digest === digest,
-        remembered: context.notes.ledger.outside ?? [],
+          digest !== undefined && trustedRender(context.state, revision)?.digest === digest,
+        remembered: context.state.ledger.outside ?? [],
         namespaceIsGoing: context.snapshot.deletion?.targetNamespaceIsGoing ?? false,
       });
   }

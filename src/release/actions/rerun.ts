@@ -4,20 +4,20 @@ import { renderDigest } from '../../helm/records/release.js';
 import { render } from '../../plan/render.js';
 import { operationOf } from '../../rollout/records.js';
 import type { Inputs } from '../decide/snapshot.js';
-import { vouchedRender } from '../state/state.js';
+import { trustedRender } from '../state/state.js';
 import type { ActionContext } from './context.js';
 import { drive, reopen } from './drive.js';
-import { rollOut, withDraft } from './roll-out.js';
+import { rollOut, withChart } from './roll-out.js';
 
 /** Whether the chart now renders differently, and steadily so: a `lookup` has found its object, say. */
 async function rendersDifferently(context: ActionContext, record: RecordInfo, inputs: Inputs): Promise<boolean> {
   const position = { revision: record.revision, upgrade: operationOf(record) === 'upgrade' };
   try {
-    return await withDraft(context, inputs, async (draft) => {
-      const digest = renderDigest(await render(context, draft, position));
+    return await withChart(context, inputs, async (renderInputs) => {
+      const digest = renderDigest(await render(context, renderInputs, position));
       return (
-        digest !== vouchedRender(context.notes, record.revision)?.digest &&
-        digest === renderDigest(await render(context, draft, position))
+        digest !== trustedRender(context.state, record.revision)?.digest &&
+        digest === renderDigest(await render(context, renderInputs, position))
       );
     });
   } catch (error) {
@@ -29,12 +29,12 @@ async function rendersDifferently(context: ActionContext, record: RecordInfo, in
 
 /** Runs a stored revision again from the top: one left pending, or one that failed. */
 export async function rerun(context: ActionContext, record: RecordInfo): Promise<void> {
-  const { snapshot, notes, client, revisions } = context;
+  const { snapshot, state, client, revisions } = context;
   const { inputs } = snapshot.wanted;
   if (isPending(record))
     return drive(context, { stored: await revisions.store.read(client, record.revision), isResumed: true });
   const fixed =
-    record.marks.restores || vouchedRender(notes, record.revision)?.approved || snapshot.health?.length === 0;
+    record.marks.restores || trustedRender(state, record.revision)?.approved || snapshot.health?.length === 0;
   if (inputs && !fixed && (await rendersDifferently(context, record, inputs))) return rollOut(context, inputs);
   await drive(context, await reopen(context, await revisions.store.read(client, record.revision), operationOf(record)));
 }

@@ -1,7 +1,7 @@
 import { ownerMarks } from '../../helm/records/history.js';
 import { HistoryChanged } from '../../helm/records/store.js';
 import type { Task } from '../decide/decision.js';
-import { vouchedRender } from '../state/state.js';
+import { trustedRender } from '../state/state.js';
 import type { ActionContext } from './context.js';
 import { drive, type Pending, writeRevision } from './drive.js';
 
@@ -12,14 +12,14 @@ async function copyRevision(context: ActionContext, { record, cause, subject }: 
   if (!release) throw new HistoryChanged();
   const { inputs, spec, chart, redeploy } = record.marks;
   const marks = { ...ownerMarks(context.owner), inputs, spec, chart, redeploy };
-  const vouched = vouchedRender(context.notes, record.revision);
-  if (cause === 'retry') return writeRevision(context, { release, action: 'upgrade', marks, terms: { ...vouched } });
+  const trusted = trustedRender(context.state, record.revision);
+  if (cause === 'retry') return writeRevision(context, { release, action: 'upgrade', marks, terms: { ...trusted } });
   const rollback = { restores: String(record.revision), undoes: cause === 'failure' ? subject : undefined };
   return writeRevision(context, {
     release,
     action: 'rollback',
     marks: { ...marks, ...rollback },
-    terms: { crds: vouched?.crds },
+    terms: { crds: trusted?.crds },
   });
 }
 

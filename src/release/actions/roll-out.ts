@@ -11,7 +11,7 @@ import { nextPosition, type RenderInputs, render } from '../../plan/render.js';
 import { applyCrds } from '../../rollout/apply/crds.js';
 import { ensureNamespace } from '../../rollout/namespace.js';
 import { closeAsFailed } from '../../rollout/records.js';
-import { driftKey, planHold, planKey } from '../decide/plans.js';
+import { driftKey, planKey, whyPlanWaits } from '../decide/plans.js';
 import type { Inputs } from '../decide/snapshot.js';
 import { priorityOf } from '../demands.js';
 import { clearFailure, rememberOutside } from '../state/state.js';
@@ -20,10 +20,10 @@ import { drive, type Pending, writeRevision } from './drive.js';
 import { dropPlan, loadRender, saveRender } from './saved-plan.js';
 
 /** Runs `work` with the chart on disk. */
-export async function withDraft<T>(
+export async function withChart<T>(
   { services, resource, snapshot, cluster, signal }: ActionContext,
   inputs: Inputs,
-  work: (draft: RenderInputs) => Promise<T>,
+  work: (renderInputs: RenderInputs) => Promise<T>,
 ): Promise<T> {
   // Helm would wait for a dead cluster in a render slot, which other clusters' releases need.
   if (snapshot.settings.kubeConfig) await unlessAborted(cluster.version(), signal);
@@ -42,12 +42,12 @@ async function writeCrds(context: ActionContext, steps: readonly Step[]): Promis
 /** Missing CRDs change what templates see, so they are created first, unless the whole install waits for approval. */
 async function renderAfresh(
   context: ActionContext,
-  draft: RenderInputs,
+  renderInputs: RenderInputs,
   crds: Step[],
 ): Promise<{ release: Release; crds: Step[] } | undefined> {
   const position = nextPosition(context.revisions.store.history);
   const missing = crds.filter((step) => step.action === 'create');
-  const renderNow = async (): Promise<Release> => fitRelease(await render(context, draft, position));
+  const renderNow = async (): Promise<Release> => fitRelease(await render(context, renderInputs, position));
   if (missing.length === 0 || (context.settings.approval === 'Always' && !position.upgrade))
     return { release: await renderNow(), crds };
   // A record that is too large, or values that are invalid, are refused before any change.
@@ -60,20 +60,24 @@ async function renderAfresh(
 }
 
 /** Renders and plans. Gives the pending revision, or undefined if the plan is held or must wait for a dependency. */
-async function prepare(context: ActionContext, inputs: Inputs, draft: RenderInputs): Promise<Pending | undefined> {
-  const { notes, snapshot, resource, tracker, requests } = context;
+async function prepare(
+  context: ActionContext,
+  inputs: Inputs,
+  renderInputs: RenderInputs,
+): Promise<Pending | undefined> {
+  const { state, snapshot, resource, tracker, requests } = context;
   const home = context.services.clusters.local.client;
   const key = planKey(snapshot, inputs.digest);
-  const { heldPlan } = notes.ledger;
+  const { heldPlan } = state.ledger;
   const saved = heldPlan?.key === key ? await loadRender(home, resource, heldPlan.render) : undefined;
-  if (!saved) await dropPlan(home, resource, notes);
+  if (!saved) await dropPlan(home, resource, state);
   const earlier = await loadEarlier(context);
-  const chartCrds = await preflightCrds(context, draft, earlier);
+  const chartCrds = await preflightCrds(context, renderInputs, earlier);
   // The plan may fail for lack of what the chart's copy has.
   for (const message of chartCrds.kept) context.warn('CrdKept', message);
   const rendered = saved
     ? { release: saved, crds: chartCrds.steps }
-    : await renderAfresh(context, draft, chartCrds.steps);
+    : await renderAfresh(context, renderInputs, chartCrds.steps);
   if (!rendered) return undefined;
   const { release, crds } = rendered;
   const plan = await planRollout(context, release, {
@@ -82,11 +86,11 @@ async function prepare(context: ActionContext, inputs: Inputs, draft: RenderInpu
     isCurrent: (placed) => tracker.isCurrent(placed),
   });
   const status = planStatus(plan);
-  if (planHold({ ...snapshot, window: windowState(context.settings.windows ?? [], Date.now()) }, status)) {
-    clearFailure(notes);
+  if (whyPlanWaits({ ...snapshot, window: windowState(context.settings.windows ?? [], Date.now()) }, status)) {
+    clearFailure(state);
     if (!saved) await saveRender(home, resource, release);
-    notes.plan = status;
-    notes.ledger.heldPlan = {
+    state.plan = status;
+    state.ledger.heldPlan = {
       key,
       render: renderDigest(release),
       generation: snapshot.generation,
@@ -99,9 +103,9 @@ async function prepare(context: ActionContext, inputs: Inputs, draft: RenderInpu
   const approved = requests.approve === plan.id;
   context.signal.throwIfAborted();
   await writeCrds(context, crds);
-  if (approved) notes.lastHandled.approve = plan.id;
-  rememberOutside(notes, context.id.namespace, [
-    ...(notes.ledger.outside ?? []),
+  if (approved) state.lastHandled.approve = plan.id;
+  rememberOutside(state, context.id.namespace, [
+    ...(state.ledger.outside ?? []),
     ...plan.preflight.steps.map((step) => step.placed.ref),
   ]);
   const pending = await writeRevision(context, {
@@ -115,7 +119,7 @@ async function prepare(context: ActionContext, inputs: Inputs, draft: RenderInpu
     preflight: plan.preflight,
   });
   for (const message of chartCrds.kept) context.remark('CrdKept', message);
-  await dropPlan(home, resource, notes);
+  await dropPlan(home, resource, state);
   // What the new CRDs accept could not be judged before.
   return crds.length > 0 ? { stored: pending.stored } : pending;
 }
@@ -124,6 +128,6 @@ async function prepare(context: ActionContext, inputs: Inputs, draft: RenderInpu
 export async function rollOut(context: ActionContext, inputs: Inputs): Promise<void> {
   const newest = currentLife(context.revisions.store.history).at(-1);
   if (newest && isPending(newest)) await closeAsFailed(context, newest, 'the inputs changed');
-  const pending = await withDraft(context, inputs, (draft) => prepare(context, inputs, draft));
+  const pending = await withChart(context, inputs, (renderInputs) => prepare(context, inputs, renderInputs));
   if (pending) await drive(context, pending);
 }

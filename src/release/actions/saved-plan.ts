@@ -4,7 +4,7 @@ import { packRelease, type Release, renderDigest, unpackRelease } from '../../he
 import { APPLY_PATCH, type KubeClient } from '../../kube/client.js';
 import { ignoring } from '../../kube/errors.js';
 import { pathOf, SECRETS } from '../../kube/objects.js';
-import type { Notes } from '../decide/snapshot.js';
+import type { ReleaseState } from '../decide/snapshot.js';
 
 /** A held render is kept beside its HelmRelease, since the target namespace may not exist yet, and goes with it. */
 function pathFor({ metadata }: HelmRelease): string {
@@ -46,8 +46,8 @@ export async function loadRender(
   return release && renderDigest(release) === digest ? release : undefined;
 }
 
-export async function dropPlan(client: KubeClient, resource: HelmRelease, notes: Notes): Promise<void> {
-  if (notes.ledger.heldPlan) await client.request('DELETE', pathFor(resource)).catch(ignoring(404));
-  notes.plan = undefined;
-  notes.ledger.heldPlan = undefined;
+export async function dropPlan(client: KubeClient, resource: HelmRelease, state: ReleaseState): Promise<void> {
+  if (state.ledger.heldPlan) await client.request('DELETE', pathFor(resource)).catch(ignoring(404));
+  state.plan = undefined;
+  state.ledger.heldPlan = undefined;
 }

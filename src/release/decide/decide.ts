@@ -9,7 +9,7 @@ import {
   type RecordInfo,
 } from '../../helm/records/history.js';
 import type { Decision, Task } from './decision.js';
-import { driftKey, planHold, planKey, windowHold } from './plans.js';
+import { closedWindow, driftKey, planKey, whyPlanWaits } from './plans.js';
 import type { Snapshot } from './snapshot.js';
 
 type Rule = (snapshot: Snapshot) => Decision | undefined;
@@ -22,7 +22,7 @@ const RULES: Rule[] = [
   refuseAnothersRelease,
   waitOutAnothersOperation,
   adoptWithConsent,
-  vouchWhenStatusIsNew,
+  trustWhenStatusIsNew,
   rollBackOnRequest,
   resumePendingRevision,
   undoFailedUpgrade,
@@ -32,7 +32,7 @@ const RULES: Rule[] = [
 ];
 
 /** Beside these nothing is being written, so drift may be corrected. */
-const IDLE: Decision['kind'][] = ['settled', 'blocked', 'held', 'backOff', 'fetching'];
+const IDLE: Decision['kind'][] = ['settled', 'blocked', 'planWaits', 'backOff', 'fetching'];
 
 /** What to do about a release now. Pure: the same snapshot always gives the same decision. */
 export function decide(snapshot: Snapshot): Decision {
@@ -43,21 +43,21 @@ export function decide(snapshot: Snapshot): Decision {
 }
 
 function leaveOrUninstallWhenDeleted(snapshot: Snapshot): Decision | undefined {
-  const { deletion, settings, ownership, inaccessible, notes } = snapshot;
+  const { deletion, settings, ownership, inaccessible, state } = snapshot;
   if (!deletion) return undefined;
   if (settings.suspend || settings.deletionPolicy === 'Orphan' || deletion.crdIsGoing) return { kind: 'leave' };
   // The rights to uninstall vanish with the namespace, which must not hang on them.
   if (deletion.namespaceIsGoing && (inaccessible || failureOf(snapshot, 'uninstall'))) return { kind: 'leave' };
-  if (inaccessible && notes.ledger.renders?.length) {
+  if (inaccessible && state.ledger.renders?.length) {
     return blocked(
       inaccessible.reason,
       `${inaccessible.message}. To leave the release in place instead, set deletionPolicy to Orphan`,
     );
   }
   // The records go with the target namespace, while objects outside it stay and are still ours to delete.
-  const leftObjects = ownership.kind === 'free' && notes.ledger.outside;
+  const leftObjects = ownership.kind === 'free' && state.ledger.outside;
   if (ownership.kind !== 'ours' && !leftObjects) return { kind: 'leave' };
-  if (isStatusNew(snapshot)) return { kind: 'vouch' };
+  if (isStatusNew(snapshot)) return { kind: 'trust' };
   if (deletion.dependents.length > 0 && !deletion.namespaceIsGoing) {
     return blocked(
       'DependencyNotReady',
@@ -68,7 +68,7 @@ function leaveOrUninstallWhenDeleted(snapshot: Snapshot): Decision | undefined {
 }
 
 function restWhenSuspended(snapshot: Snapshot): Decision | undefined {
-  if (!snapshot.settings.suspend || snapshot.notes.ledger.hold) return undefined;
+  if (!snapshot.settings.suspend || snapshot.state.ledger.hold) return undefined;
   const own = ownNewest(snapshot);
   // A pending revision would lock out the helm CLI, which is often why people suspend.
   if (own && isPending(own)) return { kind: 'close', record: own, why: 'the HelmRelease was suspended' };
@@ -78,8 +78,8 @@ function restWhenSuspended(snapshot: Snapshot): Decision | undefined {
 }
 
 function waitForAccess({ invalid, inaccessible }: Snapshot): Decision | undefined {
-  const fault = invalid ?? inaccessible;
-  return fault && { kind: 'blocked', fault };
+  const failure = invalid ?? inaccessible;
+  return failure && { kind: 'blocked', failure };
 }
 
 function refuseAnothersRelease({ ownership, requests, settings }: Snapshot): Decision | undefined {
@@ -108,7 +108,7 @@ function waitOutAnothersOperation(snapshot: Snapshot): Decision | undefined {
       ? undefined
       : { kind: 'close', record: newest, why: `it was still ${newest.status} after the timeout` };
   const message = `Revision ${newest.revision} is ${newest.status} by someone else. It is closed as failed if it still is at ${new Date(until).toISOString()}`;
-  return { kind: 'blocked', fault: { reason: 'ReleaseLocked', message }, until };
+  return { kind: 'blocked', failure: { reason: 'ReleaseLocked', message }, until };
 }
 
 /** Only once the inputs are whole, so that deleting a resource that never worked cannot uninstall anything. */
@@ -122,13 +122,13 @@ function adoptWithConsent(snapshot: Snapshot): Decision | undefined {
 }
 
 /** Stored content is applied only if status lists it. A resource that is created afresh lists what it finds. */
-function vouchWhenStatusIsNew(snapshot: Snapshot): Decision | undefined {
-  return snapshot.ownership.kind === 'ours' && isStatusNew(snapshot) ? { kind: 'vouch' } : undefined;
+function trustWhenStatusIsNew(snapshot: Snapshot): Decision | undefined {
+  return snapshot.ownership.kind === 'ours' && isStatusNew(snapshot) ? { kind: 'trust' } : undefined;
 }
 
 function rollBackOnRequest(snapshot: Snapshot): Decision | undefined {
-  const { notes, requests, history, vouched } = snapshot;
-  const { hold } = notes.ledger;
+  const { state, requests, history, trusted } = snapshot;
+  const { hold } = state.ledger;
   if (!hold) return undefined;
   const subject = `rollback-to-${requests.rollbackTo}`;
   const newest = ownNewest(snapshot);
@@ -144,7 +144,7 @@ function rollBackOnRequest(snapshot: Snapshot): Decision | undefined {
     const revisions = history.map(({ revision }) => revision).join(', ') || 'none';
     return blocked('InvalidSpec', `${ANNOTATIONS.rollbackTo} names no stored revision; those are: ${revisions}`);
   }
-  if (!vouched.has(record.revision)) {
+  if (!trusted.has(record.revision)) {
     return blocked(
       'NotAllowed',
       `Revision ${record.revision} is not as Windvane wrote or adopted it, so it is not applied; remove ${ANNOTATIONS.rollbackTo}`,
@@ -163,9 +163,9 @@ function resumePendingRevision(snapshot: Snapshot): Decision | undefined {
 }
 
 function undoFailedUpgrade(snapshot: Snapshot): Decision | undefined {
-  const { settings, notes, history, vouched } = snapshot;
+  const { settings, state, history, trusted } = snapshot;
   const newest = ownNewest(snapshot);
-  const { failure } = notes.ledger;
+  const { failure } = state.ledger;
   if (settings.onFailure !== 'Rollback' || newest?.status !== 'failed' || !failure) return undefined;
   if ((snapshot.wanted.inputs?.digest ?? failure.inputs) !== failure.inputs) return undefined;
   const subject = failure.inputs;
@@ -176,7 +176,7 @@ function undoFailedUpgrade(snapshot: Snapshot): Decision | undefined {
       : undefined;
   }
   const record = lastDeployed(history);
-  if (failure.revision !== newest.revision || !record || !vouched.has(record.revision)) return undefined;
+  if (failure.revision !== newest.revision || !record || !trusted.has(record.revision)) return undefined;
   return { kind: 'restore', subject, record, cause: 'failure' };
 }
 
@@ -187,53 +187,53 @@ function keepDeployedRevision(snapshot: Snapshot): Decision | undefined {
   return inputs && spec && record.marks.spec !== spec ? { kind: 'relabel', record, spec } : { kind: 'settled' };
 }
 
-function waitForInputs({ wanted: { fault, blockedBy, changingUntil } }: Snapshot): Decision | undefined {
-  if (blockedBy && fault?.reason !== 'DependencyCycle') return blocked('DependencyNotReady', blockedBy);
-  if (fault) return { kind: 'blocked', fault };
+function waitForInputs({ wanted: { failure, blockedBy, changingUntil } }: Snapshot): Decision | undefined {
+  if (blockedBy && failure?.reason !== 'DependencyCycle') return blocked('DependencyNotReady', blockedBy);
+  if (failure) return { kind: 'blocked', failure };
   return changingUntil === undefined ? undefined : { kind: 'quietPeriod', until: changingUntil };
 }
 
 /** In place, so that history stays readable. After an automatic rollback, the failed render goes into a new revision. */
 function retryFailedRevision(snapshot: Snapshot): Decision | undefined {
-  const { history, vouched, notes, window } = snapshot;
+  const { history, trusted, state, window } = snapshot;
   const newest = ownNewest(snapshot);
   const record = newest?.marks.undoes
-    ? history.find(({ revision }) => revision === notes.ledger.failure?.revision)
+    ? history.find(({ revision }) => revision === state.ledger.failure?.revision)
     : newest;
   const subject = record?.marks.inputs;
   if (
     record?.status !== 'failed' ||
     !subject ||
-    !vouched.has(record.revision) ||
+    !trusted.has(record.revision) ||
     !matches(snapshot, record) ||
-    notes.plan
+    state.plan
   )
     return undefined;
   if (record === newest) return whenDue(snapshot, { kind: 'rerun', subject, record });
   const retry = whenDue(snapshot, { kind: 'restore', subject, record, cause: 'retry' });
-  const approved = notes.ledger.renders?.some((render) => render.revision === record.revision && render.approved);
-  const closed = retry.kind === 'restore' && !approved && windowHold(snapshot);
-  return closed && !window.open ? { kind: 'blocked', fault: closed, until: window.opensAt } : retry;
+  const approved = state.ledger.renders?.some((render) => render.revision === record.revision && render.approved);
+  const closed = retry.kind === 'restore' && !approved && closedWindow(snapshot);
+  return closed && !window.open ? { kind: 'blocked', failure: closed, until: window.opensAt } : retry;
 }
 
 function rollOutNewInputs(snapshot: Snapshot): Decision {
-  const { notes, window, generation } = snapshot;
+  const { state, window, generation } = snapshot;
   const { inputs } = snapshot.wanted;
   if (!inputs) return waitForChart(snapshot);
-  const { heldPlan } = notes.ledger;
+  const { heldPlan } = state.ledger;
   const current =
     heldPlan?.key === planKey(snapshot, inputs.digest) &&
     heldPlan.generation === generation &&
     heldPlan.drift === driftKey(snapshot);
-  const fault = current && notes.plan && planHold(snapshot, notes.plan);
-  if (!fault) return whenDue(snapshot, { kind: 'rollOut', subject: inputs.digest, inputs });
+  const failure = current && state.plan && whyPlanWaits(snapshot, state.plan);
+  if (!failure) return whenDue(snapshot, { kind: 'rollOut', subject: inputs.digest, inputs });
   const newest = ownNewest(snapshot);
   const updateOnly = newest?.status === 'deployed' && hasWantedSpec(snapshot, newest);
-  return { kind: 'held', fault, updateOnly, until: window.open ? undefined : window.opensAt };
+  return { kind: 'planWaits', failure, updateOnly, until: window.open ? undefined : window.opensAt };
 }
 
 function waitForChart({ wanted: { source } }: Snapshot): Decision {
-  return source?.fault ? { kind: 'blocked', fault: source.fault } : { kind: 'fetching' };
+  return source?.failure ? { kind: 'blocked', failure: source.failure } : { kind: 'fetching' };
 }
 
 function correctDrift(snapshot: Snapshot): Decision | undefined {
@@ -247,56 +247,56 @@ function correctDrift(snapshot: Snapshot): Decision | undefined {
 }
 
 /** As after a restore from backup: the records may name this resource, but its status lists none of them yet. */
-function isStatusNew({ notes }: Snapshot): boolean {
-  return !notes.ledger.renders;
+function isStatusNew({ state }: Snapshot): boolean {
+  return !state.ledger.renders;
 }
 
 /** The newest revision, if Windvane wrote or adopted it and it is still as it was. */
-function ownNewest({ history, ownership, vouched }: Snapshot): RecordInfo | undefined {
+function ownNewest({ history, ownership, trusted }: Snapshot): RecordInfo | undefined {
   const newest = currentLife(history).at(-1);
-  return ownership.kind === 'ours' && newest?.marks.revision && vouched.has(newest.revision) ? newest : undefined;
+  return ownership.kind === 'ours' && newest?.marks.revision && trusted.has(newest.revision) ? newest : undefined;
 }
 
 /** Whether a record has the wanted inputs. While the source is down and the spec unchanged, the recorded chart stands. */
 function matches(snapshot: Snapshot, record: RecordInfo): boolean {
-  const { inputs, fault } = snapshot.wanted;
-  return !fault && (inputs ? record.marks.inputs === inputs.digest : hasWantedSpec(snapshot, record));
+  const { inputs, failure } = snapshot.wanted;
+  return !failure && (inputs ? record.marks.inputs === inputs.digest : hasWantedSpec(snapshot, record));
 }
 
 function hasWantedSpec({ wanted: { spec } }: Snapshot, { marks }: RecordInfo): boolean {
   return spec !== undefined && marks.spec === spec;
 }
 
-function failureOf({ notes: { ledger } }: Snapshot, subject: string): Ledger['failure'] {
+function failureOf({ state: { ledger } }: Snapshot, subject: string): Ledger['failure'] {
   return ledger.failure?.inputs === subject ? ledger.failure : undefined;
 }
 
 /** Such a revision goes on at once, whatever its back-off and its retry limit. */
-function isReadyAtLast({ health, notes }: Snapshot, record: RecordInfo): boolean {
+function isReadyAtLast({ health, state }: Snapshot, record: RecordInfo): boolean {
   // A later attempt that could not even reopen the record names no object, and must back off.
-  return failedOnReadiness(record) && notes.problems.length > 0 && health?.length === 0;
+  return failedOnReadiness(record) && state.problems.length > 0 && health?.length === 0;
 }
 
-function isOutOfRetries({ notes, settings }: Snapshot): boolean {
-  return notes.failures > settings.retryLimit;
+function isOutOfRetries({ state, settings }: Snapshot): boolean {
+  return state.failures > settings.retryLimit;
 }
 
 /** The task, unless it failed before and its back-off or its retry limit says otherwise. Deleting has no limit. */
 function whenDue(snapshot: Snapshot, task: Task, { limited } = { limited: !snapshot.deletion }): Decision {
-  const { notes, now } = snapshot;
+  const { state, now } = snapshot;
   const failure = failureOf(snapshot, task.subject);
   if (!failure || (task.kind === 'rerun' && isReadyAtLast(snapshot, task.record))) return task;
   if (limited && isOutOfRetries(snapshot)) {
     return blocked(
       'RetryLimitReached',
-      `Gave up after ${notes.failures} ${notes.failures === 1 ? 'attempt' : 'attempts'}; change the chart or its values, or set ${ANNOTATIONS.reconcile}, to try again. ${failure.message}`,
+      `Gave up after ${state.failures} ${state.failures === 1 ? 'attempt' : 'attempts'}; change the chart or its values, or set ${ANNOTATIONS.reconcile}, to try again. ${failure.message}`,
     );
   }
-  return notes.nextRetryAt !== undefined && now < notes.nextRetryAt
-    ? { kind: 'backOff', until: notes.nextRetryAt }
+  return state.nextRetryAt !== undefined && now < state.nextRetryAt
+    ? { kind: 'backOff', until: state.nextRetryAt }
     : task;
 }
 
 function blocked(reason: FailureReason, message: string): Decision {
-  return { kind: 'blocked', fault: { reason, message } };
+  return { kind: 'blocked', failure: { reason, message } };
 }

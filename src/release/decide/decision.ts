@@ -4,7 +4,7 @@ import type { RecordInfo } from '../../helm/records/history.js';
 import type { Inputs } from './snapshot.js';
 
 /** Nothing to do but to say why. */
-export type Rest =
+export type Wait =
   | { kind: 'settled' }
   /** `asDeployed`: the spec asks for nothing but what is deployed. */
   | { kind: 'suspended'; asDeployed: boolean }
@@ -12,15 +12,15 @@ export type Rest =
   /** More of one change may be on its way. */
   | { kind: 'quietPeriod'; until: number }
   /** Only a change outside helps, or the time `until`. */
-  | { kind: 'blocked'; fault: FailureInfo; until?: number | undefined }
+  | { kind: 'blocked'; failure: FailureInfo; until?: number | undefined }
   /** A plan waits. `updateOnly`: the spec is as deployed, and only its source has moved on. */
-  | { kind: 'held'; fault: FailureInfo; updateOnly: boolean; until?: number | undefined }
+  | { kind: 'planWaits'; failure: FailureInfo; updateOnly: boolean; until?: number | undefined }
   | { kind: 'backOff'; until: number };
 
 /** A few quick writes, after which the next pass decides again. */
-export type Chore =
+export type QuickAction =
   | { kind: 'leave' }
-  | { kind: 'vouch' }
+  | { kind: 'trust' }
   | { kind: 'moveRecords'; from: string }
   | { kind: 'close'; record: RecordInfo; why: string }
   | { kind: 'relabel'; record: RecordInfo; spec: string }
@@ -37,12 +37,12 @@ export type Task = { subject: string } & (
   | { kind: 'restore'; record: RecordInfo; cause: 'requested' | 'failure' | 'retry' }
 );
 
-export type Decision = Rest | Chore | Task;
+export type Decision = Wait | QuickAction | Task;
 
 export function isTask(decision: Decision): decision is Task {
   return 'subject' in decision;
 }
 
-export function isChore(decision: Decision): decision is Chore {
-  return ['leave', 'vouch', 'moveRecords', 'close', 'relabel', 'correctDrift'].includes(decision.kind);
+export function isQuickAction(decision: Decision): decision is QuickAction {
+  return ['leave', 'trust', 'moveRecords', 'close', 'relabel', 'correctDrift'].includes(decision.kind);
 }

@@ -11,7 +11,7 @@ export function planKey({ history, settings }: Pick<Snapshot, 'history' | 'setti
 }
 
 /** Why an upgrade may not start now. An install is never held by a window. */
-export function windowHold({ window, history }: Snapshot): FailureInfo | undefined {
+export function closedWindow({ window, history }: Snapshot): FailureInfo | undefined {
   if (window.open || !lastDeployed(history)) return undefined;
   const when =
     window.opensAt === undefined
@@ -21,12 +21,12 @@ export function windowHold({ window, history }: Snapshot): FailureInfo | undefin
 }
 
 /** Why a plan may not be applied now. An approval overrides the windows too. */
-export function planHold(snapshot: Snapshot, plan: PlanStatus): FailureInfo | undefined {
-  const { settings, requests, notes } = snapshot;
+export function whyPlanWaits(snapshot: Snapshot, plan: PlanStatus): FailureInfo | undefined {
+  const { settings, requests, state } = snapshot;
   if (requests.approve === plan.id) return undefined;
   const how = `annotate with ${ANNOTATIONS.approve}=${plan.id}`;
   const stale =
-    requests.approve && requests.approve !== notes.lastHandled.approve
+    requests.approve && requests.approve !== state.lastHandled.approve
       ? ' (the present annotation names another plan)'
       : '';
   if (settings.approval === 'Always' || (settings.approval === 'Destructive' && plan.destructive)) {
@@ -37,7 +37,7 @@ export function planHold(snapshot: Snapshot, plan: PlanStatus): FailureInfo | un
       message: `Plan ${plan.id} (${plan.summary}) needs approval${risk}. To apply it, ${how}${stale}`,
     };
   }
-  const closed = windowHold(snapshot);
+  const closed = closedWindow(snapshot);
   return (
     closed && {
       ...closed,

@@ -9,7 +9,7 @@ import type { Chart, ChartRequest } from '../../source/types.js';
 import type { SourceState } from '../inputs/chart-follower.js';
 
 /** What the operator remembers of a release between passes. Status stores it, so it outlives the process. */
-export interface Notes {
+export interface ReleaseState {
   ledger: Ledger;
   failures: number;
   /** Epoch ms. */
@@ -48,12 +48,12 @@ export interface Wanted {
   /** A dependency that is not ready. */
   blockedBy?: string | undefined;
   /** A reference that is missing, or values that are invalid. */
-  fault?: FailureInfo | undefined;
+  failure?: FailureInfo | undefined;
   spec?: string | undefined;
   source?: SourceState | undefined;
   inputs?: Inputs | undefined;
-  /** Changes with the spec and with what its references give. Undefined where it has none, or they have a fault. */
-  state?: string | undefined;
+  /** Changes with the spec and with what its references give. Undefined where it has none, or they have a failure. */
+  fingerprint?: string | undefined;
   /** The inputs have just changed, and more of the same change may come until then. */
   changingUntil?: number | undefined;
 }
@@ -73,14 +73,14 @@ export interface Snapshot {
   generation: number;
   settings: Settings;
   requests: Requests;
-  notes: Readonly<Notes>;
+  state: Readonly<ReleaseState>;
   deletion?: Deletion | undefined;
   /** Why the release cannot even be looked at. The history is then empty and means nothing. */
   inaccessible?: FailureInfo | undefined;
   invalid?: FailureInfo | undefined;
   history: History;
-  /** The revisions that the ledger vouches for, among those that a decision may use. */
-  vouched: ReadonlySet<number>;
+  /** The revisions whose content is what the ledger lists, among those that a decision may use. */
+  trusted: ReadonlySet<number>;
   ownership: Ownership;
   /** Records in the namespace that `adopt-from` names. */
   elsewhere: History;

@@ -9,7 +9,7 @@ export interface SourceState {
   /** The last chart that this request gave. It stands through an outage. */
   chart?: Chart | undefined;
   /** Why the last check failed. */
-  fault?: FailureInfo | undefined;
+  failure?: FailureInfo | undefined;
   failures: number;
   checking: boolean;
   nextCheckAt: number;
@@ -46,10 +46,10 @@ export class ChartFollower {
       this.firstNotBefore = undefined;
     }
     const state = this.#state;
-    if (!state.fault) state.nextCheckAt = this.#checkedAt + settings.intervalMs;
+    if (!state.failure) state.nextCheckAt = this.#checkedAt + settings.intervalMs;
     if (mayFetch && !state.checking && (this.#wantedAt !== undefined || Date.now() >= state.nextCheckAt)) {
       // Releases of one source share a periodic check that another made a while ago.
-      const notBefore = this.#wantedAt ?? Date.now() - (state.fault ? 0 : settings.intervalMs / 2);
+      const notBefore = this.#wantedAt ?? Date.now() - (state.failure ? 0 : settings.intervalMs / 2);
       const wake = this.#wantedAt === undefined ? this.wake.periodic : this.wake.inputs;
       this.#wantedAt = undefined;
       void this.#check(state, request, settings, notBefore, wake);
@@ -67,7 +67,7 @@ export class ChartFollower {
     const stopTimer = this.metrics.sourceSeconds.startTimer();
     state.checking = true;
     try {
-      Object.assign(state, { chart: await this.source.resolve(request, notBefore), fault: undefined, failures: 0 });
+      Object.assign(state, { chart: await this.source.resolve(request, notBefore), failure: undefined, failures: 0 });
     } catch (error) {
       const failure = error instanceof Failure ? error : new Failure('SourceUnavailable', messageOf(error));
       const pause = backoff(
@@ -75,10 +75,10 @@ export class ChartFollower {
         settings.initialDelayMs,
         Math.min(settings.maxDelayMs, settings.intervalMs),
       );
-      state.fault = { reason: failure.reason, message: failure.message };
+      state.failure = { reason: failure.reason, message: failure.message };
       state.nextCheckAt = Date.now() + Math.max(pause, failure.retryAfterMs ?? 0);
     }
-    stopTimer({ result: state.fault ? 'failure' : 'success' });
+    stopTimer({ result: state.failure ? 'failure' : 'success' });
     state.checking = false;
     if (state !== this.#state) return;
     this.#checkedAt = Date.now();

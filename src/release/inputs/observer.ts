@@ -22,7 +22,7 @@ export interface Carried {
 }
 
 /** The release's own faults become data; the cluster's are thrown on. */
-export function faultIn(error: unknown): FailureInfo {
+export function failureOrThrow(error: unknown): FailureInfo {
   if (error instanceof Failure && error.reason !== 'ClusterUnavailable')
     return { reason: error.reason, message: error.message };
   throw error;
@@ -69,7 +69,7 @@ export class InputsObserver {
       };
       const { request } = ingredients;
       if (hasReferences(resource))
-        wanted.state = fingerprint([resource.metadata.generation, request.location, ingredients.layers]);
+        wanted.fingerprint = fingerprint([resource.metadata.generation, request.location, ingredients.layers]);
       wanted.spec = specDigest(ingredients, settings);
       wanted.source = this.tools.follower.follow(request, settings, !wanted.blockedBy && !settings.suspend);
       const { chart } = wanted.source;
@@ -78,9 +78,10 @@ export class InputsObserver {
         wanted.inputs = inputsOf(ingredients, chart, files, settings);
       }
     } catch (error) {
-      wanted.fault = faultIn(error);
+      wanted.failure = failureOrThrow(error);
       // No watch tells of new rights, or of a source that is back.
-      if (wanted.fault.reason === 'NotAllowed' || wanted.fault.reason === 'SourceUnavailable') this.tools.lookAgain();
+      if (wanted.failure.reason === 'NotAllowed' || wanted.failure.reason === 'SourceUnavailable')
+        this.tools.lookAgain();
     }
     return wanted;
   }

@@ -11,21 +11,21 @@ import type { ObservedRelease } from './observed-release.js';
  */
 export async function observeObjects(release: ObservedRelease, snapshot: Snapshot, redactor: Redactor): Promise<void> {
   const { tracker, revisions } = release;
-  const { settings, vouched, notes } = snapshot;
+  const { settings, trusted, state } = snapshot;
   const newest = currentLife(snapshot.history).at(-1);
   if (!newest || snapshot.ownership.kind !== 'ours') return tracker.clear();
-  if (!vouched.has(newest.revision) || (newest.status !== 'deployed' && !failedOnReadiness(newest))) return;
+  if (!trusted.has(newest.revision) || (newest.status !== 'deployed' && !failedOnReadiness(newest))) return;
   const access = release.access(snapshot);
   if (tracker.record !== newest.uid) {
     const objects = await objectsOfRevision(access, (await revisions.load(access.client, newest)).release);
     redactor.addSecretsAmong(objects.map(({ object }) => object));
     tracker.follow(access, newest.uid, objects.filter(isServed));
-    await tracker.restore(notes.ledger.appliedFields);
+    await tracker.restore(state.ledger.appliedFields);
   }
   const { problems } = await tracker.health(access);
-  snapshot.health = release.recoverySoak.review(newest, { now: problems, atFailure: notes.problems }, settings.soakMs);
-  const going = await release.pendingDeletions.remaining(access, notes.ledger.going ?? []);
-  notes.ledger.going = going.length > 0 ? going : undefined;
+  snapshot.health = release.recoverySoak.review(newest, { now: problems, atFailure: state.problems }, settings.soakMs);
+  const going = await release.pendingDeletions.remaining(access, state.ledger.going ?? []);
+  state.ledger.going = going.length > 0 ? going : undefined;
   if (newest.status === 'deployed' && settings.driftMode !== 'Off')
     snapshot.drift = await release.drift.check({ ...access, revisions, tracker }, newest);
 }

@@ -45,9 +45,9 @@ export class ObservedRelease {
     return cluster === this.identity.cluster && user === this.identity.user;
   }
 
-  access({ settings, notes: { ledger } }: Pick<Snapshot, 'settings' | 'notes'>): ReleaseAccess {
+  access({ settings, state: { ledger } }: Pick<Snapshot, 'settings' | 'state'>): ReleaseAccess {
     const { cluster, client } = this.identity;
-    return { id: this.revisions.store.id, settings, ledger, cluster, client };
+    return { id: this.revisions.store.id, settings, ledger: () => ledger, cluster, client };
   }
 
   /** The records as they are now. With `live`, the watch's word is not taken for it. */

@@ -6,10 +6,10 @@ import { ConnectionError, hasCode } from '../../kube/errors.js';
 import { recordedValues } from '../../values/recorded.js';
 import { Redactor } from '../../values/redactor.js';
 import type { Identities } from '../clusters.js';
-import type { Notes, Snapshot, Wanted } from '../decide/snapshot.js';
+import type { ReleaseState, Snapshot, Wanted } from '../decide/snapshot.js';
 import { ChartFollower } from '../inputs/chart-follower.js';
 import { redeployMark } from '../inputs/digests.js';
-import { type Carried, faultIn, InputsObserver } from '../inputs/observer.js';
+import { type Carried, failureOrThrow, InputsObserver } from '../inputs/observer.js';
 import { QuietPeriod } from '../inputs/quiet-period.js';
 import { References } from '../inputs/references.js';
 import type { Services } from '../services.js';
@@ -50,7 +50,7 @@ export class Observer {
   #basis: string | undefined;
   #reusedFrom: string | undefined;
   #closed: { generation: number | undefined; window: WindowState; until: number } | undefined;
-  #checked: { generation: number | undefined; fault: FailureInfo | undefined } | undefined;
+  #checked: { generation: number | undefined; failure: FailureInfo | undefined } | undefined;
 
   constructor(
     private readonly services: Services,
@@ -72,7 +72,7 @@ export class Observer {
     });
   }
 
-  async observe(resource: HelmRelease, notes: Notes): Promise<Snapshot> {
+  async observe(resource: HelmRelease, state: ReleaseState): Promise<Snapshot> {
     const [settings, requests] = [settingsOf(resource), requestsOf(resource)];
     const deleting = Boolean(resource.metadata.deletionTimestamp);
     this.needsAnotherLook = false;
@@ -82,19 +82,19 @@ export class Observer {
       generation: resource.metadata.generation ?? 0,
       settings,
       requests,
-      notes,
+      state,
       invalid,
       history: [],
-      vouched: new Set(),
+      trusted: new Set(),
       ownership: { kind: 'free' },
       elsewhere: [],
       wanted: {},
       window: invalid ? { open: true } : this.#window(resource),
     };
     try {
-      await this.#observeRecords(resource, snapshot, notes);
+      await this.#observeRecords(resource, snapshot, state);
     } catch (error) {
-      snapshot.inaccessible = this.#accessFault(error, deleting && Boolean(settings.kubeConfig));
+      snapshot.inaccessible = this.#accessFailure(error, deleting && Boolean(settings.kubeConfig));
       this.identities = undefined;
     }
     const { identities, release } = this;
@@ -103,7 +103,7 @@ export class Observer {
       await this.#carryOver(release, snapshot);
       snapshot.wanted = await this.#observeInputs(resource, identities, this.#carried);
       // Inputs that never stand still would otherwise never be deployed.
-      this.#basis = this.quiet.isOverdue(Date.now()) ? undefined : snapshot.wanted.state;
+      this.#basis = this.quiet.isOverdue(Date.now()) ? undefined : snapshot.wanted.fingerprint;
       await this.#observeObjects(release, snapshot);
     }
     this.#references.sweep();
@@ -123,8 +123,8 @@ export class Observer {
     this.#references.distrust();
     const current = await this.reread();
     if (!current || current.metadata.generation !== resource.metadata.generation) return true;
-    const { blockedBy, state } = await this.wanted(current);
-    return Boolean(blockedBy) || state !== basis;
+    const { blockedBy, fingerprint } = await this.wanted(current);
+    return Boolean(blockedBy) || fingerprint !== basis;
   }
 
   close(): void {
@@ -136,16 +136,20 @@ export class Observer {
     const wanted = await this.#inputs.observe(resource, settingsOf(resource), identities, carried);
     const now = Date.now();
     // What an operator finds as it starts is no change, unless status has not seen it either.
-    this.quiet.note(wanted.state ?? '', now, resource.status?.observedGeneration !== resource.metadata.generation);
-    return { ...wanted, changingUntil: wanted.state === undefined ? undefined : this.quiet.until(now) };
+    this.quiet.note(
+      wanted.fingerprint ?? '',
+      now,
+      resource.status?.observedGeneration !== resource.metadata.generation,
+    );
+    return { ...wanted, changingUntil: wanted.fingerprint === undefined ? undefined : this.quiet.until(now) };
   }
 
   async #invalid(resource: HelmRelease): Promise<FailureInfo | undefined> {
     const { generation } = resource.metadata;
     if (!this.#checked || this.#checked.generation !== generation) {
-      this.#checked = { generation, fault: await checkResource(resource).then(() => undefined, faultIn) };
+      this.#checked = { generation, failure: await checkResource(resource).then(() => undefined, failureOrThrow) };
     }
-    return this.#checked.fault;
+    return this.#checked.failure;
   }
 
   #window({ metadata: { generation }, spec }: HelmRelease): WindowState {
@@ -157,19 +161,19 @@ export class Observer {
   }
 
   /** A dead remote cluster counts during a deletion, so that `Orphan` can still let the resource go. */
-  #accessFault(error: unknown, outageCounts: boolean): FailureInfo {
+  #accessFailure(error: unknown, outageCounts: boolean): FailureInfo {
     if (outageCounts && (error instanceof ConnectionError || hasCode(error, 401))) {
       this.needsAnotherLook = true;
       return { reason: 'ClusterUnavailable', message: error.message };
     }
-    const fault = faultIn(
+    const failure = failureOrThrow(
       hasCode(error, 403) ? new Failure('NotAllowed', `the release's records cannot be read: ${error.message}`) : error,
     );
-    this.needsAnotherLook ||= fault.reason === 'NotAllowed';
-    return fault;
+    this.needsAnotherLook ||= failure.reason === 'NotAllowed';
+    return failure;
   }
 
-  async #observeRecords(resource: HelmRelease, snapshot: Snapshot, notes: Notes): Promise<void> {
+  async #observeRecords(resource: HelmRelease, snapshot: Snapshot, state: ReleaseState): Promise<void> {
     const identities = await this.services.clusters.identitiesOf(resource, this.#references.read);
     if (!this.release?.isFor(identities.target)) {
       this.release?.close();
@@ -177,18 +181,18 @@ export class Observer {
     }
     this.identities = identities;
     const self = ownerFor(resource, identities.clusterId);
-    Object.assign(snapshot, await observeRecords(this.services, resource, { release: this.release, self, notes }));
+    Object.assign(snapshot, await observeRecords(this.services, resource, { release: this.release, self, state }));
     // The owner may be removed without a change to the records.
     this.needsAnotherLook ||= snapshot.ownership.kind === 'taken';
   }
 
   async #carryOver(
     { revisions, identity }: ObservedRelease,
-    { history, settings, requests, vouched, ownership, notes }: Snapshot,
+    { history, settings, requests, trusted, ownership, state }: Snapshot,
   ): Promise<void> {
     const usable = (record: RecordInfo): boolean =>
       ['deployed', 'superseded'].includes(record.status) &&
-      (ownership.kind === 'unowned' && !notes.ledger.renders?.length ? requests.adopt : vouched.has(record.revision));
+      (ownership.kind === 'unowned' && !state.ledger.renders?.length ? requests.adopt : trusted.has(record.revision));
     const from = settings.reuseValues ? currentLife(history).findLast(usable) : undefined;
     if (from?.uid !== this.#reusedFrom) {
       this.#carried = {
@@ -200,7 +204,7 @@ export class Observer {
     this.#carried = { ...this.#carried, redeploy: redeployMark(requests.redeploy, history) };
   }
 
-  /** A fault in reading health and drift leaves them unknown and holds up nothing. */
+  /** A failure in reading health and drift leaves them unknown and holds up nothing. */
   async #observeObjects(release: ObservedRelease, snapshot: Snapshot): Promise<void> {
     try {
       await observeObjects(release, snapshot, this.redactor);

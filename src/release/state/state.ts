@@ -1,16 +1,16 @@
 import { digestOf } from '../../api/json.js';
 import type { HelmRelease, Requests } from '../../api/release.js';
-import type { Status, VouchedRender } from '../../api/status.js';
+import type { Status, TrustedRender } from '../../api/status.js';
 import { oneLine, shortened } from '../../api/text.js';
 import type { History } from '../../helm/records/history.js';
 import { idOf, type ObjectRef } from '../../kube/objects.js';
-import type { Notes } from '../decide/snapshot.js';
+import type { ReleaseState } from '../decide/snapshot.js';
 
 const MAX_OUTSIDE = 500;
 const MAX_REMARKS = 3;
 const MAX_REMARK_LENGTH = 400;
 
-export function notesFrom(status: Status | undefined): Notes {
+export function stateFrom(status: Status | undefined): ReleaseState {
   return {
     ledger: structuredClone(status?.ledger ?? {}),
     failures: status?.ledger?.failure ? (status.failures ?? 0) : 0,
@@ -21,26 +21,26 @@ export function notesFrom(status: Status | undefined): Notes {
   };
 }
 
-export function clearFailure(notes: Notes): void {
-  Object.assign(notes, { failures: 0, nextRetryAt: undefined, problems: [] });
-  notes.ledger.failure = undefined;
+export function clearFailure(state: ReleaseState): void {
+  Object.assign(state, { failures: 0, nextRetryAt: undefined, problems: [] });
+  state.ledger.failure = undefined;
 }
 
-export function vouchedRender({ ledger }: Readonly<Notes>, revision: number): VouchedRender | undefined {
+export function trustedRender({ ledger }: Readonly<ReleaseState>, revision: number): TrustedRender | undefined {
   return ledger.renders?.find((render) => render.revision === revision);
 }
 
 /** Lists renders that may be applied from now on, and drops those whose records are gone. */
-export function vouchFor(notes: Notes, history: History, renders: VouchedRender[]): void {
-  const stays = ({ revision }: VouchedRender): boolean =>
+export function trust(state: ReleaseState, history: History, renders: TrustedRender[]): void {
+  const stays = ({ revision }: TrustedRender): boolean =>
     history.some((record) => record.revision === revision) && !renders.some((render) => render.revision === revision);
-  notes.ledger.renders = [...(notes.ledger.renders ?? []).filter(stays), ...renders];
+  state.ledger.renders = [...(state.ledger.renders ?? []).filter(stays), ...renders];
 }
 
 /** Keeps a remark with the newest revision, and lets go of the older revisions'. */
-export function noteRemark(notes: Notes, history: History, message: string): void {
+export function noteRemark(state: ReleaseState, history: History, message: string): void {
   const newest = history.at(-1)?.revision;
-  for (const render of notes.ledger.renders ?? []) {
+  for (const render of state.ledger.renders ?? []) {
     const remarks = new Set([...(render.remarks ?? []), shortened(oneLine(message), MAX_REMARK_LENGTH)]);
     render.remarks = render.revision === newest ? [...remarks].slice(0, MAX_REMARKS) : undefined;
   }
@@ -48,30 +48,30 @@ export function noteRemark(notes: Notes, history: History, message: string): voi
 
 /** A new `rollback-to` starts a hold, which ends when the spec changes or the annotation goes. */
 export function noteRollbackRequest(
-  notes: Notes,
+  state: ReleaseState,
   { spec }: HelmRelease,
   { rollbackTo }: Requests,
   history: History,
 ): void {
-  if (rollbackTo === undefined && notes.lastHandled.rollbackTo === undefined) return;
+  if (rollbackTo === undefined && state.lastHandled.rollbackTo === undefined) return;
   const current = digestOf({ ...spec, suspend: undefined });
-  if (rollbackTo !== notes.lastHandled.rollbackTo) {
+  if (rollbackTo !== state.lastHandled.rollbackTo) {
     // With status lost, as in a restore from backup, only the records can tell that the request is an old one.
-    const done = notes.ledger.renders
+    const done = state.ledger.renders
       ? undefined
       : history.findLast(({ marks }) => marks.restores === rollbackTo && !marks.undoes);
     const newest = history.at(-1);
     const holds = rollbackTo !== undefined && (!done || done === newest);
-    notes.ledger.hold = holds ? { spec: current, after: (newest?.revision ?? 0) - (done ? 1 : 0) } : undefined;
-    notes.lastHandled.rollbackTo = rollbackTo;
-  } else if (notes.ledger.hold?.spec !== current) {
-    notes.ledger.hold = undefined;
+    state.ledger.hold = holds ? { spec: current, after: (newest?.revision ?? 0) - (done ? 1 : 0) } : undefined;
+    state.lastHandled.rollbackTo = rollbackTo;
+  } else if (state.ledger.hold?.spec !== current) {
+    state.ledger.hold = undefined;
   }
 }
 
 /** Lists the objects that would outlive the records if the target namespace were deleted. */
-export function rememberOutside(notes: Notes, namespace: string, refs: readonly ObjectRef[]): void {
+export function rememberOutside(state: ReleaseState, namespace: string, refs: readonly ObjectRef[]): void {
   const outside = new Map(refs.filter((ref) => ref.namespace !== namespace).map((ref) => [idOf(ref), ref]));
   const sorted = [...outside].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, ref]) => ref);
-  notes.ledger.outside = sorted.length > 0 ? sorted.slice(0, MAX_OUTSIDE) : undefined;
+  state.ledger.outside = sorted.length > 0 ? sorted.slice(0, MAX_OUTSIDE) : undefined;
 }

@@ -9,7 +9,7 @@ import { summarize } from '../../objects/problems.js';
 import type { Redactor } from '../../values/redactor.js';
 import { chartMark } from '../actions/context.js';
 import { isTask } from '../decide/decision.js';
-import type { Notes } from '../decide/snapshot.js';
+import type { ReleaseState } from '../decide/snapshot.js';
 import { type Headline, headlineOf, isReconciling, type Situation } from './headline.js';
 
 type Fact = Pick<Condition, 'type' | 'status' | 'reason' | 'message'>;
@@ -49,8 +49,8 @@ function headlineFacts(headline: Headline): (Fact | false)[] {
 }
 
 function sourceFact({ snapshot }: Situation, previous: Status | undefined): Fact | undefined {
-  const { chart, fault } = snapshot.wanted.source ?? {};
-  if (fault) return fact('SourceReady', false, fault.reason, fault.message);
+  const { chart, failure } = snapshot.wanted.source ?? {};
+  if (failure) return fact('SourceReady', false, failure.reason, failure.message);
   return chart
     ? fact('SourceReady', true, 'Fetched', `${chart.name} ${chart.version}`)
     : findCondition(previous, 'SourceReady');
@@ -96,11 +96,16 @@ function objectFacts(
 }
 
 function updateFact({ decision, snapshot }: Situation, previous: Status | undefined): Fact | undefined {
-  if (decision.kind !== 'held')
-    return decision.kind === 'settled' && snapshot.notes.plan ? findCondition(previous, 'UpdatePending') : undefined;
+  if (decision.kind !== 'planWaits')
+    return decision.kind === 'settled' && snapshot.state.plan ? findCondition(previous, 'UpdatePending') : undefined;
   const { name, version } = snapshot.wanted.inputs?.chart ?? {};
   return decision.updateOnly
-    ? fact('UpdatePending', true, decision.fault.reason, `${name} ${version} is available. ${decision.fault.message}`)
+    ? fact(
+        'UpdatePending',
+        true,
+        decision.failure.reason,
+        `${name} ${version} is available. ${decision.failure.message}`,
+      )
     : undefined;
 }
 
@@ -134,7 +139,7 @@ function releaseOf(
 /** Puts a release's situation into words. The same situation gives the same status, so nothing is written twice. */
 export class StatusComposer {
   constructor(
-    private readonly notes: Notes,
+    private readonly state: ReleaseState,
     private readonly redactor: Redactor,
   ) {}
 
@@ -148,7 +153,7 @@ export class StatusComposer {
       updateFact(situation, previous),
     ];
     const { source } = snapshot.wanted;
-    const sourceBlocks = decision.kind === 'blocked' && decision.fault === source?.fault;
+    const sourceBlocks = decision.kind === 'blocked' && decision.failure === source?.failure;
     const nextRetryAt = sourceBlocks ? source?.nextCheckAt : decision.kind === 'backOff' ? decision.until : undefined;
     const problems = headline.problems?.length ? headline.problems : isTask(decision) ? undefined : snapshot.health;
     const release = releaseOf(situation, summary, previous);
@@ -158,7 +163,7 @@ export class StatusComposer {
       lastDeployedRevision: snapshot.inaccessible
         ? previous?.lastDeployedRevision
         : release && lastDeployed(history)?.revision,
-      failures: (sourceBlocks ? source?.failures : this.notes.failures) || undefined,
+      failures: (sourceBlocks ? source?.failures : this.state.failures) || undefined,
       nextRetryAt: nextRetryAt === undefined ? undefined : new Date(nextRetryAt).toISOString(),
       problems: problems?.length ? problems.slice(0, MAX_PROBLEMS).map((problem) => this.#problem(problem)) : undefined,
     };
@@ -192,7 +197,7 @@ export class StatusComposer {
     observedGeneration: number,
     previous: Status | undefined,
   ): Status {
-    const { ledger, lastHandled, plan } = this.notes;
+    const { ledger, lastHandled, plan } = this.state;
     const conditions = facts.flatMap((each) => {
       if (!each) return [];
       const old = findCondition(previous, each.type);

@@ -4,19 +4,19 @@ import { currentLife, type History, lastDeployed } from '../../helm/records/hist
 import { describe } from '../../kube/objects.js';
 import { summarize } from '../../objects/problems.js';
 import type { Progress } from '../../rollout/context.js';
-import type { Rest, Task } from '../decide/decision.js';
+import type { Task, Wait } from '../decide/decision.js';
 import type { Snapshot } from '../decide/snapshot.js';
 import { isUndo } from '../state/attempts.js';
-import { vouchedRender } from '../state/state.js';
+import { trustedRender } from '../state/state.js';
 
 /** The moment that a status describes. */
 export interface Situation {
   snapshot: Snapshot;
-  decision: Rest | Task;
+  decision: Wait | Task;
   /** Newer than the snapshot's while a task runs. */
   history: History;
   progress?: Progress | undefined;
-  /** The fault of the cluster that ended the last try of the task. */
+  /** The failure of the cluster that ended the last try of the task. */
   trouble?: FailureInfo | undefined;
 }
 
@@ -28,17 +28,17 @@ export interface Headline {
   problems?: Problem[] | undefined;
 }
 
-export function headlineOfFault({ reason, message }: FailureInfo): Headline {
+export function headlineOfFailure({ reason, message }: FailureInfo): Headline {
   return { phase: isWaiting(reason) ? 'WAITING' : 'FAILED', reason, message };
 }
 
 /** Where the cluster differs from the chart all the same, the message says so. */
-function deployed({ history, snapshot: { notes } }: Situation): Headline {
+function deployed({ history, snapshot: { state } }: Situation): Headline {
   const revision = lastDeployed(history)?.revision ?? 0;
-  const going = (notes.ledger.going ?? []).map(
+  const going = (state.ledger.going ?? []).map(
     (ref) => `${describe(ref)} is still being deleted${ref.finalizers ? `, and waits for ${ref.finalizers}` : ''}`,
   );
-  const sentences = [`Revision ${revision} is deployed`, ...going, ...(vouchedRender(notes, revision)?.remarks ?? [])];
+  const sentences = [`Revision ${revision} is deployed`, ...going, ...(trustedRender(state, revision)?.remarks ?? [])];
   return { phase: 'DEPLOYED', reason: 'Deployed', message: sentences.join('. ') };
 }
 
@@ -51,32 +51,32 @@ function doing(task: Task, history: History): string {
   return lastDeployed(history) ? 'Upgrading' : 'Installing';
 }
 
-function failed({ snapshot: { notes, health }, history }: Situation): Headline {
-  const { reason = 'Rejected', message = '' } = notes.ledger.failure ?? {};
+function failed({ snapshot: { state, health }, history }: Situation): Headline {
+  const { reason = 'Rejected', message = '' } = state.ledger.failure ?? {};
   const newest = currentLife(history).at(-1);
   if (newest?.marks.undoes && newest.status === 'deployed') {
     return {
       phase: 'FAILED',
       reason: 'RolledBack',
       message: `Rolled back to revision ${newest.marks.restores}. ${message}`,
-      problems: notes.problems,
+      problems: state.problems,
     };
   }
   // What is not ready is still followed, so it can be named as it is now.
   if (reason === 'NotReady' && newest?.status === 'failed' && health?.length) {
     return { phase: 'FAILED', reason, message: `Not ready: ${summarize(health)}`, problems: health };
   }
-  return { phase: 'FAILED', reason, message, problems: notes.problems };
+  return { phase: 'FAILED', reason, message, problems: state.problems };
 }
 
 function working(situation: Situation, task: Task): Headline {
   const { snapshot, history, progress } = situation;
   const activity = progress?.message ?? doing(task, history);
-  if (snapshot.notes.ledger.failure?.inputs !== task.subject) {
+  if (snapshot.state.ledger.failure?.inputs !== task.subject) {
     return { phase: 'DEPLOYING', reason: 'Progressing', message: activity, problems: progress?.problems };
   }
   const last = failed({ ...situation, snapshot: { ...snapshot, health: undefined } });
-  if (isUndo(task)) return { ...last, message: `${doing(task, history)}. ${snapshot.notes.ledger.failure.message}` };
+  if (isUndo(task)) return { ...last, message: `${doing(task, history)}. ${snapshot.state.ledger.failure.message}` };
   return progress && last.reason === 'NotReady'
     ? { ...last, message: `Retrying. ${activity}`, problems: progress.problems }
     : last;
@@ -102,17 +102,17 @@ export function headlineOf(situation: Situation): Headline {
       return { phase: 'DEPLOYING', reason: 'Progressing', message: 'Fetching the chart' };
     case 'quietPeriod':
       return { phase: 'DEPLOYING', reason: 'Progressing', message: 'Waiting for the inputs to stop changing' };
-    case 'held':
-      return decision.updateOnly ? deployed(situation) : headlineOfFault(decision.fault);
+    case 'planWaits':
+      return decision.updateOnly ? deployed(situation) : headlineOfFailure(decision.failure);
     case 'blocked':
       return {
-        ...headlineOfFault(decision.fault),
-        problems: decision.fault.reason === 'RetryLimitReached' ? snapshot.notes.problems : undefined,
+        ...headlineOfFailure(decision.failure),
+        problems: decision.failure.reason === 'RetryLimitReached' ? snapshot.state.problems : undefined,
       };
     case 'backOff':
       return failed(situation);
     default:
-      return situation.trouble ? headlineOfFault(situation.trouble) : working(situation, decision);
+      return situation.trouble ? headlineOfFailure(situation.trouble) : working(situation, decision);
   }
 }
 

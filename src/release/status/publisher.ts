@@ -3,12 +3,12 @@ import type { Status } from '../../api/status.js';
 import type { EventType } from '../../operator/events.js';
 import type { ResourceWriter } from '../../operator/resource-writer.js';
 import type { Progress } from '../../rollout/context.js';
-import { isTask, type Rest, type Task } from '../decide/decision.js';
-import type { Notes, Snapshot } from '../decide/snapshot.js';
+import { isTask, type Task, type Wait } from '../decide/decision.js';
+import type { ReleaseState, Snapshot } from '../decide/snapshot.js';
 import type { Observer } from '../observe/observer.js';
 import type { Services } from '../services.js';
 import { StatusComposer } from './describe.js';
-import { headlineOfFault } from './headline.js';
+import { headlineOfFailure } from './headline.js';
 
 /** A step that ends sooner than this is not worth a status write. */
 const PROGRESS_DELAY_MS = 700;
@@ -20,7 +20,7 @@ const MAX_REMEMBERED_WARNINGS = 100;
 export class Publisher {
   readonly #composer: StatusComposer;
   readonly #warned = new Set<string>();
-  #view: { snapshot: Snapshot; decision: Rest | Task; progress?: Progress } | undefined;
+  #view: { snapshot: Snapshot; decision: Wait | Task; progress?: Progress } | undefined;
   #timer: NodeJS.Timeout | undefined;
   #placeInLine: Promise<unknown> | undefined;
   /** Once told, it stands until a task reports progress or the release rests, so that status does not flap. */
@@ -30,12 +30,12 @@ export class Publisher {
     private readonly writer: ResourceWriter,
     private readonly observer: Observer,
     private readonly services: Pick<Services, 'events' | 'renderer' | 'crowdedWrites'>,
-    notes: Notes,
+    state: ReleaseState,
   ) {
-    this.#composer = new StatusComposer(notes, observer.redactor);
+    this.#composer = new StatusComposer(state, observer.redactor);
   }
 
-  show(snapshot: Snapshot, decision: Rest | Task): void {
+  show(snapshot: Snapshot, decision: Wait | Task): void {
     if (!isTask(decision)) this.#trouble = undefined;
     this.#view = { snapshot, decision };
   }
@@ -80,10 +80,10 @@ export class Publisher {
     this.#view = undefined;
   }
 
-  trouble(fault: FailureInfo): Promise<void> {
-    this.#trouble = fault;
+  trouble(failure: FailureInfo): Promise<void> {
+    this.#trouble = failure;
     const { generation = 0 } = this.writer.resource.metadata;
-    return this.#write((previous) => this.#composer.composeTrouble(headlineOfFault(fault), generation, previous));
+    return this.#write((previous) => this.#composer.composeTrouble(headlineOfFailure(failure), generation, previous));
   }
 
   event(type: EventType, reason: string, message: string, outlivesNamespace = false): void {

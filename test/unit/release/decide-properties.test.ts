@@ -2,8 +2,8 @@ import { expect } from 'chai';
 import fc from 'fast-check';
 import { isPending } from '../../../src/helm/records/history.js';
 import { decide } from '../../../src/release/decide/decide.js';
-import { isChore, isTask } from '../../../src/release/decide/decision.js';
-import { notesFrom } from '../../../src/release/state/state.js';
+import { isQuickAction, isTask } from '../../../src/release/decide/decision.js';
+import { stateFrom } from '../../../src/release/state/state.js';
 import { Model, type Outcome } from './model.js';
 
 const RUNS = { seed: 20_240_301, numRuns: 150 };
@@ -37,7 +37,7 @@ function play(spec, happenings, onDecision = (_decision, _before, _model) => {})
     } else if (kind === 'helm') model.helm(value);
     else if (kind === 'rollbackTo') model.requests.rollbackTo = value;
     else if (kind === 'suspend') model.spec.suspend = value;
-    else if (kind === 'loseStatus') model.notes = notesFrom(undefined);
+    else if (kind === 'loseStatus') model.state = stateFrom(undefined);
     else model[kind] = value;
   }
   return model;
@@ -48,7 +48,7 @@ function comeToRest(model: Model, outcome: Outcome) {
   const made = [];
   while (made.length < MAX_PASSES) {
     const decision = model.step(outcome);
-    if (model.gone || !(isTask(decision) || isChore(decision))) return decision;
+    if (model.gone || !(isTask(decision) || isQuickAction(decision))) return decision;
     made.push(decision.kind);
   }
   return expect.fail(`no rest after ${made}`);
@@ -78,16 +78,16 @@ describe('whatever has happened to a release, the decisions', () => {
         expect(model.history.at(-1).status).to.not.equal('pending-install');
       }),
     );
-    expect([...seen]).to.include.members(['rollOut', 'rerun', 'restore', 'adopt', 'close', 'vouch', 'settled']);
+    expect([...seen]).to.include.members(['rollOut', 'rerun', 'restore', 'adopt', 'close', 'trust', 'settled']);
   });
 
-  it('apply only stored revisions that are vouched for, and leave the snapshot as it was', () =>
+  it('apply only stored revisions that are trusted, and leave the snapshot as it was', () =>
     always((spec, happenings) => {
       const snapshot = play(spec, happenings).snapshot();
       const before = JSON.stringify(snapshot);
       const { kind, record } = decide(snapshot);
       expect(JSON.stringify(snapshot)).to.equal(before);
-      if (kind === 'rerun' || kind === 'restore') expect(snapshot.vouched).to.include(record.revision);
+      if (kind === 'rerun' || kind === 'restore') expect(snapshot.trusted).to.include(record.revision);
     }));
 
   it('come to rest, and stay there, when attempts work', () =>
@@ -122,7 +122,7 @@ describe('whatever has happened to a release, the decisions', () => {
         if (isTask(next) && next.cause !== 'failure') attempts++;
         model.step(next.cause === 'failure' ? 'works' : 'fails');
       }
-      expect([attempts, model.step('fails').fault?.reason]).to.eql([3, 'RetryLimitReached']);
+      expect([attempts, model.step('fails').failure?.reason]).to.eql([3, 'RetryLimitReached']);
       const { status, marks } = model.history.at(-1);
       expect([status, marks.inputs]).to.eql(spec.onFailure === 'Rollback' ? ['deployed', good] : ['failed', 'bad']);
     }));

@@ -18,9 +18,9 @@ const failing = {
   history: failed,
   wanted: wanting('b'),
   ledger: { failure },
-  notes: { failures: 1, nextRetryAt: NOW + 1 },
+  state: { failures: 1, nextRetryAt: NOW + 1 },
 };
-const due = { ...failing, notes: { failures: 1, nextRetryAt: NOW } };
+const due = { ...failing, state: { failures: 1, nextRetryAt: NOW } };
 const rollBack = { requests: { rollbackTo: '1' }, ledger: { hold: { after: 2 } } };
 const drifted = { history: deployed, drift: [{}], spec: { drift: { mode: 'Correct' } } };
 const ROLLBACK = { onFailure: 'Rollback' };
@@ -63,15 +63,15 @@ const ROWS = [
   ['consent to adopt', { ...unowned, requests: { adopt: true } }, 'adopt'],
   [
     'a lost status, with a pending revision',
-    { history: pending, ledger: { renders: undefined }, vouched: new Set() },
-    'vouch',
+    { history: pending, ledger: { renders: undefined }, trusted: new Set() },
+    'trust',
   ],
   [
     'a rollback asked for while suspended and in mid-upgrade',
     { history: pending, ...rollBack, spec: { suspend: true }, wanted: unready },
     'restore 1',
   ],
-  ['a rollback to a rewritten record', { history: failed, ...rollBack, vouched: new Set([2]) }, 'NotAllowed'],
+  ['a rollback to a rewritten record', { history: failed, ...rollBack, trusted: new Set([2]) }, 'NotAllowed'],
   ['a rollback that is done', { ...rollBack, history: rolledBack, wanted: wanting('b') }, 'HeldAtRevision'],
   [
     'a pending revision, with no dependency and no window',
@@ -97,7 +97,7 @@ const ROWS = [
   ],
   [
     'deployed, while the source is down',
-    { history: deployed, wanted: { spec: 'spec-a', source: { fault: {} } } },
+    { history: deployed, wanted: { spec: 'spec-a', source: { failure: {} } } },
     'settled',
   ],
   ['deployed from another place', { history: deployed, wanted: { ...wanting('a'), spec: 'moved' } }, 'relabel 1'],
@@ -112,7 +112,7 @@ const ROWS = [
   ['a failure, with no retry left', { ...due, spec: { retry: { limit: 0 } } }, 'RetryLimitReached'],
   [
     'a failure on readiness, and now ready',
-    { ...failing, history: timedOut, notes: { ...failing.notes, problems: [{}] }, health: [] },
+    { ...failing, history: timedOut, state: { ...failing.state, problems: [{}] }, health: [] },
     'rerun 2',
   ],
   ['ready at last, but the record could not be reopened', { ...failing, history: timedOut, health: [] }, 'backOff'],
@@ -126,8 +126,8 @@ const ROWS = [
 describe('the decision for', () => {
   for (const [situation, facts, expected] of ROWS) {
     it(`${situation}: ${expected}`, () => {
-      const { kind, fault, record } = decide(snapshotOf(facts));
-      expect(fault?.reason ?? (record && kind !== 'close' ? `${kind} ${record.revision}` : kind)).to.equal(expected);
+      const { kind, failure, record } = decide(snapshotOf(facts));
+      expect(failure?.reason ?? (record && kind !== 'close' ? `${kind} ${record.revision}` : kind)).to.equal(expected);
     });
   }
 });

@@ -1,18 +1,18 @@
 import { Failure } from '../../../src/api/failure.js';
 import { currentLife, isPending, lastDeployed, nextRevision } from '../../../src/helm/records/history.js';
 import { decide } from '../../../src/release/decide/decide.js';
-import { type Decision, isChore, isTask } from '../../../src/release/decide/decision.js';
+import { type Decision, isQuickAction, isTask } from '../../../src/release/decide/decision.js';
 import { noteFailure, noteStart, noteSuccess } from '../../../src/release/state/attempts.js';
-import { clearFailure, noteRollbackRequest, notesFrom, vouchFor } from '../../../src/release/state/state.js';
+import { clearFailure, noteRollbackRequest, stateFrom, trust } from '../../../src/release/state/state.js';
 import { DELETION, foreignRecord, record, snapshotOf, wanting } from './snapshots.js';
 
 /** How an attempt ends: refused before its record is written, failed after, or cut off with the operator. */
 export type Outcome = 'works' | 'refused' | 'fails' | 'crashes';
 
-/** One release's world, with the real decisions and retry notes, and actions reduced to what they do to the records. */
+/** One release's world, with the real decisions and retry state, and actions reduced to what they do to the records. */
 export class Model {
   history = [];
-  notes = notesFrom(undefined);
+  state = stateFrom(undefined);
   inputs = 'a';
   requests = { adopt: true };
   deleted = false;
@@ -25,22 +25,22 @@ export class Model {
   constructor(public spec) {}
 
   snapshot() {
-    const { history, notes, spec, requests } = this;
+    const { history, state, spec, requests } = this;
     const life = currentLife(history);
     const kind = history.some(({ marks }) => marks.ownerName) ? 'ours' : life.length > 0 ? 'unowned' : 'free';
-    if (kind !== 'ours') notes.ledger.renders ??= [];
-    noteRollbackRequest(notes, { spec: { ...spec, values: this.inputs } }, requests, history);
-    const outage = { inputs: undefined, source: { fault: { reason: 'SourceUnavailable', message: '' } } };
+    if (kind !== 'ours') state.ledger.renders ??= [];
+    noteRollbackRequest(state, { spec: { ...spec, values: this.inputs } }, requests, history);
+    const outage = { inputs: undefined, source: { failure: { reason: 'SourceUnavailable', message: '' } } };
     const wanted = {
       ...wanting(this.inputs),
       ...(this.sourceIsDown && outage),
       blockedBy: this.dependencyIsDown ? 'db' : undefined,
     };
-    const vouched = new Set(notes.ledger.renders?.map(({ revision }) => revision));
+    const trusted = new Set(state.ledger.renders?.map(({ revision }) => revision));
     const deletion = this.deleted ? DELETION : undefined;
     return {
-      ...snapshotOf({ spec, requests, history, wanted, vouched, deletion, ownership: { kind }, now: this.now }),
-      notes,
+      ...snapshotOf({ spec, requests, history, wanted, trusted, deletion, ownership: { kind }, now: this.now }),
+      state,
     };
   }
 
@@ -55,21 +55,21 @@ export class Model {
   step(outcome: Outcome): Decision {
     const snapshot = this.snapshot();
     const decision = decide(snapshot);
-    if (isChore(decision)) this.#doChore(decision);
-    else if (decision.kind === 'settled' && snapshot.wanted.inputs) clearFailure(this.notes);
+    if (isQuickAction(decision)) this.#doQuickAction(decision);
+    else if (decision.kind === 'settled' && snapshot.wanted.inputs) clearFailure(this.state);
     else if (isTask(decision)) {
-      noteStart(this.notes, decision);
+      noteStart(this.state, decision);
       if (outcome !== 'refused') this.#attempt(decision, outcome);
-      if (outcome === 'works') noteSuccess(this.notes, decision, snapshot);
+      if (outcome === 'works') noteSuccess(this.state, decision, snapshot);
       else if (outcome !== 'crashes')
-        noteFailure(this.notes, decision, new Failure('HookFailed', ''), snapshot, this.history);
+        noteFailure(this.state, decision, new Failure('HookFailed', ''), snapshot, this.history);
     }
     return decision;
   }
 
-  #vouch(records) {
-    vouchFor(
-      this.notes,
+  #trust(records) {
+    trust(
+      this.state,
       this.history,
       records.map(({ revision }) => ({ revision })),
     );
@@ -79,9 +79,9 @@ export class Model {
     for (const each of this.history) if (each.status === 'deployed') each.status = 'superseded';
   }
 
-  #doChore({ kind, record, spec }) {
+  #doQuickAction({ kind, record, spec }) {
     if (kind === 'leave') this.gone = true;
-    if (kind === 'vouch') this.#vouch(this.history);
+    if (kind === 'trust') this.#trust(this.history);
     if (kind === 'close') record.status = 'failed';
     if (kind === 'relabel') record.marks.spec = spec;
   }
@@ -93,7 +93,7 @@ export class Model {
       if (outcome === 'works') Object.assign(this, { history: [], gone: true });
     } else if (task.kind === 'adopt') {
       if (outcome !== 'works') return;
-      this.#vouch(this.history);
+      this.#trust(this.history);
       newest.marks = { ownerName: 'web', revision: String(newest.revision) };
     } else {
       const running = task.kind === 'rerun' ? task.record : this.#write(task);
@@ -111,7 +111,7 @@ export class Model {
         : { action: lastDeployed(history) ? 'upgrade' : 'install' };
     const source = from ? { inputs: from.marks.inputs, spec: from.marks.spec } : {};
     history.push(record(nextRevision(history), 'unknown', subject, { ...marks, ...source }));
-    this.#vouch(history.slice(-1));
+    this.#trust(history.slice(-1));
     return history.at(-1);
   }
 }

@@ -1,6 +1,6 @@
 import { requestsOf, settingsOf } from '../../../src/api/release.js';
 import type { Snapshot } from '../../../src/release/decide/snapshot.js';
-import { notesFrom } from '../../../src/release/state/state.js';
+import { stateFrom } from '../../../src/release/state/state.js';
 
 export const NOW = 1_000_000_000;
 
@@ -22,12 +22,12 @@ export const wanting = (digest: string) => ({ spec: `spec-${digest}`, inputs: { 
 
 export const DELETION = { crdIsGoing: false, namespaceIsGoing: false, targetNamespaceIsGoing: false, dependents: [] };
 
-/** By default: inputs `a` are wanted, the release is ours if it has a history, and all that Windvane wrote is vouched for. */
+/** By default: inputs `a` are wanted, the release is ours if it has a history, and all that Windvane wrote is trusted. */
 export function snapshotOf({
   spec = {},
   requests = {},
   ledger = {},
-  notes = {},
+  state = {},
   history = [],
   ...rest
 } = {}): Snapshot {
@@ -38,9 +38,9 @@ export function snapshotOf({
     generation: 1,
     settings: settingsOf(resource),
     requests: { ...requestsOf(resource), ...requests },
-    notes: { ...notesFrom(undefined), ledger: { renders: own.map((revision) => ({ revision })), ...ledger }, ...notes },
+    state: { ...stateFrom(undefined), ledger: { renders: own.map((revision) => ({ revision })), ...ledger }, ...state },
     history,
-    vouched: new Set(own),
+    trusted: new Set(own),
     ownership: { kind: history.length > 0 ? 'ours' : 'free' },
     elsewhere: [],
     wanted: wanting('a'),
