@@ -93,9 +93,20 @@ export function conditionOf(object: unknown, type: string): JsonObject | undefin
   return objectsAt(object, 'status', 'conditions').find((condition) => condition.type === type);
 }
 
-/** Whether resource version `a` is later than `b`. Both must be of one kind in one cluster. */
+const DECIMAL = /^\d+$/;
+
+/**
+ * Whether resource version `a` is known to be later than `b`. Any version is later than none, and beyond that only
+ * decimal ones have an order. Both must be of one kind in one cluster, with no rewind between them (see `Watch`).
+ */
 export function isNewer(a: string | undefined, b: string | undefined): boolean {
-  return BigInt(a || 0) > BigInt(b || 0);
+  if (!a || !b) return Boolean(a);
+  return DECIMAL.test(a) && DECIMAL.test(b) && BigInt(a) > BigInt(b);
+}
+
+/** Like `isNewer`, but also true for different versions that have no order. Use it to ask whether `a` brings news. */
+export function mayBeNewer(a: string | undefined, b: string | undefined): boolean {
+  return Boolean(a) && a !== b && !isNewer(b, a);
 }
 
 export function secretData(secret: KubeObject): Record<string, Buffer> {

@@ -3,7 +3,7 @@ import { FINALIZER, HELM_RELEASES, type HelmRelease } from '../api/release.js';
 import type { Status } from '../api/status.js';
 import { JSON_PATCH, type KubeClient, MERGE_PATCH } from '../kube/client.js';
 import { ignoring } from '../kube/errors.js';
-import { isNewer, LAST_APPLIED, pathOf } from '../kube/objects.js';
+import { LAST_APPLIED, mayBeNewer, pathOf } from '../kube/objects.js';
 import { valuesAsApplied } from '../release/inputs/last-applied.js';
 import { changesOfState } from '../release/status/changes.js';
 import type { EventRecorder } from './events.js';
@@ -37,7 +37,7 @@ export class ResourceWriter {
 
   take(resource: HelmRelease): void {
     const old = this.resource;
-    if (!isNewer(resource.metadata.resourceVersion, old.metadata.resourceVersion)) return;
+    if (!mayBeNewer(resource.metadata.resourceVersion, old.metadata.resourceVersion)) return;
     this.resource = resource;
     const echo = sameJson(resource.status, old.status) || sameJson(resource.status, this.#sent);
     if (!echo || !sameJson(askedIn(old), askedIn(resource))) this.onNews();

@@ -2,7 +2,7 @@ import { Failure } from '../../api/failure.js';
 import type { Cluster, WatchedObject } from '../../health/cluster.js';
 import type { KubeClient } from '../../kube/client.js';
 import { hasCode } from '../../kube/errors.js';
-import { describe, groupKind, isNewer, type KubeObject, type Resource } from '../../kube/objects.js';
+import { describe, groupKind, isNewer, type KubeObject, mayBeNewer, type Resource } from '../../kube/objects.js';
 import type { Subscription } from '../../kube/watch-pool.js';
 import { readLive } from '../../objects/identity.js';
 
@@ -108,6 +108,6 @@ function isOutdated(held: KubeObject | undefined, subscription: Subscription<Wat
   const watched = subscription.get(name);
   const version = held?.metadata.resourceVersion;
   return watched
-    ? isNewer(watched.resourceVersion, version)
+    ? mayBeNewer(watched.resourceVersion, version)
     : Boolean(held) && !isNewer(version, subscription.resourceVersion);
 }
