@@ -2,7 +2,7 @@ import type { Dispatcher } from 'undici';
 import { messageOf } from '../api/failure.js';
 import { toJson } from '../api/json.js';
 import { type Connection, type Impersonation, toKubeconfig } from './connection.js';
-import { ApiError, ConnectionError, ignoring } from './errors.js';
+import { ApiError, ConnectionError, hasCode, ignoring } from './errors.js';
 import type { KubeObject } from './objects.js';
 import { backoff, linkedAbort, sleep, unlessAborted, waitAtMost } from './timing.js';
 import { Transport } from './transport.js';
@@ -29,22 +29,31 @@ export interface ListOptions {
   signal?: AbortSignal | undefined;
 }
 
-export interface Page<T> {
+/** A whole collection, as it was at one version. */
+export interface Listing<T> {
   items: T[];
+  resourceVersion: string;
+}
+
+interface Page {
+  items?: KubeObject[] | null;
   metadata: { resourceVersion: string; continue?: string };
 }
 
 export interface ClientOptions {
   /** Hears of every request. `code` is 0 when no answer came. */
   onRequest?: ((verb: string, code: number) => void) | undefined;
-  /** Asked just before each write is sent. A leader that may have lost its lease throws here. */
-  beforeWrite?: (() => void) | undefined;
+  /**
+   * Asked before each write is sent. A leader that may have lost its lease throws here, and otherwise gives a signal
+   * that ends the write, and its retries, when the lease is lost.
+   */
+  beforeWrite?: (() => AbortSignal) | undefined;
 }
 
 interface Reply {
   code: number;
   text: string;
-  retryAfterMs: number;
+  retryAfterMs: number | undefined;
 }
 
 interface Scope {
@@ -58,14 +67,18 @@ const MAX_RETRY_AFTER_MS = 30_000;
 const MAX_THROTTLED_TRIES = 8;
 const MAX_FAILED_TRIES = 3;
 const PAGE_SIZE = 500;
+const MAX_PAGED_TRIES = 2;
 
 export function metadataAccept(shape: 'PartialObjectMetadata' | 'PartialObjectMetadataList'): string {
   return `application/json;as=${shape};g=meta.k8s.io;v=v1,application/json`;
 }
 
-/** A throttled request was not carried out, so any may be repeated. After a server's error, only a read is safe. */
-function triesFor(method: Method, code: number): number {
-  if (code === 429) return MAX_THROTTLED_TRIES;
+/**
+ * A request that was throttled, or told to come back later, was not carried out, so any may be repeated. After another
+ * error of the server only a read is safe: a write that timed out (504) may still happen.
+ */
+function triesFor(method: Method, { code, retryAfterMs }: Reply): number {
+  if (code === 429 || (code === 503 && retryAfterMs !== undefined)) return MAX_THROTTLED_TRIES;
   return code >= 500 && method === 'GET' ? MAX_FAILED_TRIES : 1;
 }
 
@@ -77,8 +90,9 @@ function jsonIn(text: string): unknown {
   }
 }
 
-function retryAfterIn({ headers }: Dispatcher.ResponseData): number {
-  return Math.min(Number(headers['retry-after']) * 1000 || 0, MAX_RETRY_AFTER_MS);
+function retryAfterIn({ headers }: Dispatcher.ResponseData): number | undefined {
+  const seconds = headers['retry-after'];
+  return seconds === undefined ? undefined : Math.min(Number(seconds) * 1000 || 0, MAX_RETRY_AFTER_MS);
 }
 
 /** A JSON client for one cluster. Views made by `as` and `until` share its sockets. */
@@ -124,39 +138,55 @@ export class KubeClient {
     return this.request<T>('GET', path, options).catch(ignoring(404));
   }
 
-  async *pages<T = KubeObject>(path: string, options: ListOptions = {}): AsyncGenerator<Page<T>> {
+  /**
+   * Lists in pages, and holds only what `keep` makes of each object. When a continue token expires it starts again,
+   * and if that keeps happening it asks for everything at once, as client-go does.
+   */
+  async listing<T>(path: string, options: ListOptions, keep: (object: KubeObject) => T): Promise<Listing<T>> {
     const accept = options.metadataOnly ? metadataAccept('PartialObjectMetadataList') : undefined;
-    let next: string | undefined;
-    do {
-      const query = { ...options.query, limit: PAGE_SIZE, ...(next && { continue: next, resourceVersion: undefined }) };
-      const page: Page<T> = await this.request('GET', path, { query, accept, signal: options.signal });
-      yield { ...page, items: page.items ?? [] };
-      next = page.metadata.continue;
-    } while (next);
+    for (let tries = 1; ; tries++) {
+      const limit = tries <= MAX_PAGED_TRIES ? PAGE_SIZE : undefined;
+      const items: T[] = [];
+      let next: string | undefined;
+      try {
+        for (;;) {
+          const query = { ...options.query, limit, ...(next && { continue: next, resourceVersion: undefined }) };
+          const page: Page = await this.request('GET', path, { query, accept, signal: options.signal });
+          for (const object of page.items ?? []) items.push(keep(object));
+          next = page.metadata.continue;
+          if (!next) return { items, resourceVersion: page.metadata.resourceVersion };
+        }
+      } catch (error) {
+        if (!next || !limit || !hasCode(error, 410)) throw error;
+      }
+    }
   }
 
-  async list<T = KubeObject>(path: string, options?: ListOptions): Promise<T[]> {
-    const items: T[] = [];
-    for await (const page of this.pages<T>(path, options)) items.push(...page.items);
-    return items;
+  async list<T = KubeObject>(path: string, options: ListOptions = {}): Promise<T[]> {
+    return (await this.listing(path, options, (object) => object as T)).items;
   }
 
   async text(method: Method, path: string, options: RequestOptions = {}): Promise<string> {
     const repeatable = method === 'GET' || options.contentType === APPLY_PATCH;
+    const lease = method === 'GET' ? undefined : this.#options.beforeWrite?.();
+    const { signal, release } = linkedAbort(options.signal, this.#scope.signal, lease);
     let refresh = false;
-    for (let tries = 1; ; tries++) {
-      const reply = await this.#exchange(method, path, options, refresh).catch((error: unknown) => {
-        if (error instanceof ConnectionError && !error.timedOut && repeatable && tries < MAX_FAILED_TRIES) return;
-        throw error;
-      });
-      if (reply && reply.code < 300) return reply.text;
-      if (reply?.code === 401 && !refresh) {
-        refresh = true;
-      } else if (reply && tries >= triesFor(method, reply.code)) {
-        throw new ApiError(reply.code, jsonIn(reply.text), reply.retryAfterMs);
+    try {
+      for (let tries = 1; ; tries++) {
+        const reply = await this.#exchange(method, path, { ...options, signal }, refresh).catch((error: unknown) => {
+          if (error instanceof ConnectionError && !error.timedOut && repeatable && tries < MAX_FAILED_TRIES) return;
+          throw error;
+        });
+        if (reply && reply.code < 300) return reply.text;
+        if (reply?.code === 401 && !refresh) {
+          refresh = true;
+        } else if (reply && tries >= triesFor(method, reply)) {
+          throw new ApiError(reply.code, jsonIn(reply.text), reply.retryAfterMs);
+        }
+        await sleep(Math.max(backoff(tries, 50, 1000), reply?.retryAfterMs ?? 0), signal);
       }
-      const pause = linkedAbort(options.signal, this.#scope.signal);
-      await sleep(Math.max(backoff(tries, 50, 1000), reply?.retryAfterMs ?? 0), pause.signal).finally(pause.release);
+    } finally {
+      release();
     }
   }
 
@@ -200,12 +230,7 @@ export class KubeClient {
       const text = await response.body.text().catch((error: unknown) => this.#fail(error, signal));
       return { code: response.statusCode, text, retryAfterMs: retryAfterIn(response) };
     };
-    return this.#transport.inTurn(
-      exchange,
-      options.timeoutMs ?? REQUEST_TIMEOUT_MS,
-      options.signal,
-      this.#scope.signal,
-    );
+    return this.#transport.inTurn(exchange, options.timeoutMs ?? REQUEST_TIMEOUT_MS, options.signal);
   }
 
   async #send(
@@ -235,6 +260,7 @@ export class KubeClient {
         : '';
     const verb = use === 'watches' ? 'WATCH' : options.query?.dryRun ? 'DRY-RUN' : method;
     options.signal?.throwIfAborted();
+    // A process that was frozen gets here before the timer that ends its lease.
     if (method !== 'GET') this.#options.beforeWrite?.();
     try {
       const response = await this.#transport.dispatcher(credentials, use).request({

@@ -2,7 +2,7 @@ import { numberAt, stringAt } from '../api/json.js';
 import type { KubeClient } from './client.js';
 import { type ApiError, ConnectionError, hasCode } from './errors.js';
 import { type KubeObject, LEASES, pathOf } from './objects.js';
-import { Bell } from './timing.js';
+import { Bell, linkedAbort } from './timing.js';
 import { Watch } from './watch.js';
 
 export interface LeaseOptions {
@@ -15,6 +15,11 @@ export interface LeaseOptions {
 }
 
 const DEFAULT_DURATION_SECONDS = 15;
+const RELEASE_TIMEOUT_MS = 3000;
+
+function notLeading(): ConnectionError {
+  return new ConnectionError('this replica does not hold the lease', true);
+}
 
 /** Kubernetes refuses a Lease time without six fractional digits. */
 function microTime(): string {
@@ -22,8 +27,9 @@ function microTime(): string {
 }
 
 /**
- * Leader election on a Lease. Only local, monotonic time is compared, so clocks may disagree. A leader stops writing
- * after two thirds of the duration without a renewal, which is before any standby may take over.
+ * Leader election on a Lease. Only local, monotonic time is compared, so clocks may disagree. A term as leader ends
+ * after two thirds of the duration without a renewal (client-go's renew deadline), which is before any standby may
+ * take over. Its end aborts the renewal and the writes that are under way.
  */
 export class Election {
   /** Set while the server refuses the lease in a way that waiting will not mend. */
@@ -36,7 +42,7 @@ export class Election {
   /** The last one seen. It still counts after someone deletes it, since its holder may not know yet. */
   #lease: KubeObject | undefined;
   #seenAt = 0;
-  #renewedAt = Number.NEGATIVE_INFINITY;
+  #term: { abort: AbortController; endsAt: number; timer: NodeJS.Timeout } | undefined;
 
   constructor(client: KubeClient, options: LeaseOptions) {
     this.#client = client;
@@ -45,12 +51,13 @@ export class Election {
   }
 
   get leading(): boolean {
-    return performance.now() - this.#renewedAt < (this.#durationMs * 2) / 3;
+    return this.#term !== undefined && performance.now() < this.#term.endsAt;
   }
 
-  /** For `ClientOptions.beforeWrite`. */
-  readonly assertLeading = (): void => {
-    if (!this.leading) throw new ConnectionError('this replica does not hold the lease', true);
+  /** For `ClientOptions.beforeWrite`. The signal fires when this term ends. */
+  readonly assertLeading = (): AbortSignal => {
+    if (!this.#term || !this.leading) throw notLeading();
+    return this.#term.abort.signal;
   };
 
   /** Resolves when the lease is ours. */
@@ -66,7 +73,8 @@ export class Election {
       },
     });
     try {
-      while ((await this.#attempt(signal)) !== 'held') await this.#bell.wait(this.#durationMs / 15, signal);
+      while ((await this.#attempt(signal)) !== 'held' || !this.leading)
+        await this.#bell.wait(this.#durationMs / 15, signal);
     } finally {
       watch.stop();
     }
@@ -74,24 +82,47 @@ export class Election {
 
   /** Renews, and resolves when leadership is lost. Throws the signal's reason when aborted. */
   async hold(signal: AbortSignal): Promise<void> {
-    for (let outcome = 'held'; this.leading && outcome !== 'taken'; ) {
-      await this.#bell.wait(this.#durationMs / (outcome === 'held' ? 7.5 : 30), signal);
-      if (this.leading) outcome = await this.#attempt(signal);
+    const until = linkedAbort(signal, this.#term?.abort.signal);
+    try {
+      for (let outcome = 'held'; this.leading && outcome !== 'taken'; ) {
+        await this.#bell.wait(this.#durationMs / (outcome === 'held' ? 7.5 : 30), until.signal);
+        if (this.leading) outcome = await this.#attempt(until.signal);
+      }
+    } catch (error) {
+      if (signal.aborted || !until.signal.aborted) throw error;
+    } finally {
+      until.release();
     }
-    this.#renewedAt = Number.NEGATIVE_INFINITY;
+    this.#endTerm();
   }
 
   /** Hands the lease to a standby at once. Call only when all writing has stopped. */
   async release(): Promise<void> {
-    this.#renewedAt = Number.NEGATIVE_INFINITY;
+    this.#endTerm();
+    const signal = AbortSignal.timeout(RELEASE_TIMEOUT_MS);
     try {
-      const lease = await this.#client.get(this.#path(), { timeoutMs: 2000 });
+      const lease = await this.#client.get(this.#path(), { signal });
       if (!lease || stringAt(lease, 'spec', 'holderIdentity') !== this.#options.identity) return;
       const spec = { leaseTransitions: numberAt(lease, 'spec', 'leaseTransitions') };
-      await this.#client.request('PUT', this.#path(), { body: { ...lease, spec }, timeoutMs: 2000 });
+      await this.#client.request('PUT', this.#path(), { body: { ...lease, spec }, signal });
     } catch (error) {
       this.#options.onError(error);
     }
+  }
+
+  /** Starts a term, or extends the one that runs. */
+  #renewedAt(time: number): void {
+    const endsAt = time + (this.#durationMs * 2) / 3;
+    clearTimeout(this.#term?.timer);
+    const timer = setTimeout(() => this.#endTerm(), endsAt - performance.now()).unref();
+    this.#term = { abort: this.#term?.abort ?? new AbortController(), endsAt, timer };
+  }
+
+  #endTerm(): void {
+    const term = this.#term;
+    this.#term = undefined;
+    clearTimeout(term?.timer);
+    term?.abort.abort(notLeading());
   }
 
   #path(): string {
@@ -125,7 +156,7 @@ export class Election {
       const body = { apiVersion: LEASES.apiVersion, kind: LEASES.kind, metadata: lease?.metadata ?? { name }, spec };
       const path = lease ? this.#path() : pathOf(LEASES, namespace);
       this.#lease = await this.#client.request(lease ? 'PUT' : 'POST', path, { ...limits, body });
-      this.#renewedAt = startedAt;
+      this.#renewedAt(startedAt);
       this.refusal = undefined;
       return 'held';
     } catch (error) {

@@ -32,9 +32,9 @@ export class Transport {
   async inTurn<T>(
     exchange: (signal: AbortSignal) => Promise<T>,
     timeoutMs: number,
-    ...signals: (AbortSignal | undefined)[]
+    signal: AbortSignal | undefined,
   ): Promise<T> {
-    const abort = linkedAbort(...signals);
+    const abort = linkedAbort(signal);
     let sent = false;
     const deadline = setTimeout(() => {
       if (!sent && performance.now() - this.#answeredAt < timeoutMs) return void deadline.refresh();

@@ -74,8 +74,12 @@ export class Watch<T> {
     while (!signal.aborted) {
       const startedAt = Date.now();
       let askedPauseMs = 0;
+      let listedAt = Number.NEGATIVE_INFINITY;
       try {
-        if (mustList) await this.#list();
+        if (mustList) {
+          await this.#list();
+          listedAt = Date.now();
+        }
         mustList = false;
         this.#markStarted();
         await this.#follow();
@@ -86,11 +90,13 @@ export class Watch<T> {
       } catch (error) {
         this.#markStarted();
         if (signal.aborted) return;
+        // A version that has aged is routine. One that expires during a list, or just after it, would loop unseen.
+        const isRoutine = hasCode(error, 410) && !mustList && Date.now() - listedAt > MAX_PAUSE_MS;
         // 410: our version is too old. 504: it is ahead of the server, as after a restore. 404: the kind went away.
         mustList ||= hasCode(error, 404, 410, 504);
         if (Date.now() - startedAt > MAX_PAUSE_MS && !this.error) failures = 0;
         if (error instanceof ApiError) askedPauseMs = error.retryAfterMs;
-        if (!hasCode(error, 410)) {
+        if (!isRoutine) {
           this.error = error;
           this.#options.onError?.(error);
         }
@@ -108,15 +114,16 @@ export class Watch<T> {
   /** The old copy stands until the new one is complete. */
   async #list(): Promise<void> {
     const { query, metadataOnly, onChange, onSync } = this.#options;
-    const fresh = new Map<string, T>();
-    let version = '';
-    for await (const page of this.#client.pages(this.#path, { query, metadataOnly, signal: this.#abort.signal })) {
-      for (const object of page.items) fresh.set(keyOf(object.metadata), this.#keep(object));
-      version = page.metadata.resourceVersion;
-    }
+    const options = { query, metadataOnly, signal: this.#abort.signal };
+    const listing = await this.#client.listing(
+      this.#path,
+      options,
+      (object) => [keyOf(object.metadata), this.#keep(object)] as const,
+    );
+    const fresh = new Map(listing.items);
     const stale = this.items;
     this.items = fresh;
-    this.resourceVersion = version;
+    this.resourceVersion = listing.resourceVersion;
     this.error = undefined;
     for (const [key, item] of stale) if (!fresh.has(key)) onChange(key, undefined, item);
     for (const [key, item] of fresh) onChange(key, item, stale.get(key));

@@ -30,7 +30,7 @@ export function runReplica(
   let operator: Operator | undefined;
   let election: Election | undefined;
 
-  const operateUntil = async (end: () => Promise<void>, beforeWrite?: () => void): Promise<void> => {
+  const operateUntil = async (end: () => Promise<void>, beforeWrite?: () => AbortSignal): Promise<void> => {
     operator = new Operator({ ...options, beforeWrite });
     try {
       await end();

@@ -26,7 +26,7 @@ export interface OperatorOptions {
   logger: Logger;
   metrics: Metrics;
   /** Throws if this replica may not write now. */
-  beforeWrite?: (() => void) | undefined;
+  beforeWrite?: (() => AbortSignal) | undefined;
 }
 
 const REMOTE_SWEEP_MS = 60_000;

@@ -1,7 +1,7 @@
 import { type Json, stringAt } from '../../api/json.js';
 import { type KubeClient, MERGE_PATCH, metadataAccept } from '../../kube/client.js';
 import { ignoring } from '../../kube/errors.js';
-import { isNewer, type KubeObject, pathOf, SECRETS } from '../../kube/objects.js';
+import { isNewer, type KubeObject, mayBeNewer, pathOf, SECRETS } from '../../kube/objects.js';
 import type { ReleaseId } from '../ownership.js';
 import { type History, type Marks, markLabels, type RecordInfo, recordInfo, recordName } from './history.js';
 import { packRelease, type Release, unpackRelease } from './release.js';
@@ -57,13 +57,13 @@ export class RecordStore {
       this.#replace(watched.records, watched.resourceVersion);
     } else if (!watched || this.#state !== 'current' || this.#lacksNewsOf(watched)) {
       const query = { labelSelector: `owner=helm,name=${this.id.name}` };
-      const records: RecordInfo[] = [];
-      let version = '';
-      for await (const page of client.pages(pathOf(SECRETS, this.id.namespace), { query, metadataOnly: true })) {
-        records.push(...page.items.flatMap((secret) => recordInfo(secret.metadata) ?? []));
-        version = page.metadata.resourceVersion;
-      }
-      this.#replace(records, version);
+      const path = pathOf(SECRETS, this.id.namespace);
+      const listed = await client.listing(
+        path,
+        { query, metadataOnly: true },
+        ({ metadata }) => recordInfo(metadata) ?? [],
+      );
+      this.#replace(listed.items.flat(), listed.resourceVersion);
     }
     return this.history;
   }
@@ -151,8 +151,8 @@ export class RecordStore {
 
   #lacksNewsOf({ records, resourceVersion }: WatchedRecords): boolean {
     const written = (seen: RecordInfo): boolean =>
-      isNewer(seen.resourceVersion, this.#upTo) &&
-      isNewer(seen.resourceVersion, this.#known.get(seen.revision)?.resourceVersion);
+      mayBeNewer(seen.resourceVersion, this.#upTo) &&
+      mayBeNewer(seen.resourceVersion, this.#known.get(seen.revision)?.resourceVersion);
     const deleted = (known: RecordInfo): boolean =>
       !isNewer(known.resourceVersion, resourceVersion) && !records.some((seen) => seen.revision === known.revision);
     return records.some(written) || this.history.some(deleted);

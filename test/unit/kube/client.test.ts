@@ -103,6 +103,34 @@ describe('the Kubernetes client', () => {
     expect(await rejection(meeting('drop-reply', create('unknown')))).to.be.instanceOf(ConnectionError);
   });
 
+  withoutOperator('repeats a write after a 503 only if the server asks for that', async (scene) => {
+    const { client, server } = await clientOfServer(scene, ({ url }, response) => {
+      const isFirst = server.requests.filter((request) => request.url === url).length === 1;
+      const headers = url === '/bare' ? {} : { 'retry-after': '0' };
+      const code = { '/timeout': 504, '/down': 503 }[url] ?? (isFirst ? 503 : 200);
+      response.writeHead(code, headers).end('{}');
+    });
+    const post = (path) => client.request('POST', path, { body: {} });
+    expect(await post('/asked')).to.eql({});
+    expect(await rejection(post('/bare'))).to.include({ code: 503 });
+    expect(await rejection(post('/timeout'))).to.include({ code: 504 });
+    expect(await rejection(post('/down'))).to.include({ code: 503 });
+    const tries = ['/asked', '/asked', '/bare', '/timeout', ...Array(8).fill('/down')];
+    expect(server.requests.map(({ url }) => url)).to.eql(tries);
+  });
+
+  withoutOperator('lists without pages when its continue tokens keep expiring', async (scene) => {
+    const { client, server } = await clientOfServer(scene, ({ url }, response) => {
+      const page = url.includes('limit')
+        ? { items: [1], metadata: { continue: 'a' } }
+        : { items: [1, 2], metadata: {} };
+      response.writeHead(url.includes('continue') ? 410 : 200).end(JSON.stringify(page));
+    });
+    expect(await client.list('/all')).to.eql([1, 2]);
+    const paged = ['/all?limit=500', '/all?limit=500&continue=a'];
+    expect(server.requests.map(({ url }) => url)).to.eql([...paged, ...paged, '/all']);
+  });
+
   withoutOperator("takes only Kubernetes' own word for a missing object", async (scene) => {
     const path = pathOf(CONFIG_MAPS, scene.namespace, 'absent');
     expect(await scene.server.client.get(path)).to.equal(undefined);

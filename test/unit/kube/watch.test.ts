@@ -88,6 +88,16 @@ describe('a watch', () => {
     expect([[...watch.items.values()], lists().length]).to.eql([['missed'], 2]);
   });
 
+  for (const refused of ['list', 'stream']) {
+    withoutOperator(`reports a 410 that a new ${refused} does not cure`, async (scene) => {
+      const { proxy, client } = await proxied(scene);
+      proxy.intercept = ({ isWatch }) => (isWatch === (refused === 'stream') ? 410 : undefined);
+      const { errors } = watchIn(scene, client);
+      await eventually(() => proxy.requests.length >= 4);
+      expect(errors).to.include('injected 410');
+    });
+  }
+
   withoutOperator('notices a connection that never opens, and one that has gone silent', async (scene) => {
     let streams = 0;
     const server = await startServer((request, response) => {
