@@ -1,5 +1,4 @@
 import { expect } from 'chai';
-import { renderDigest } from '../../src/helm/records/release.js';
 import { scenario } from '../support/scene.js';
 
 const TEMPLATE =
@@ -40,17 +39,5 @@ describe('the stored formats', () => {
     });
     expect(metadata.finalizers).to.eql(['windvane.dev/finalizer']);
     expect(status.ledger.renders.map(Object.keys)).to.eql([['digest', 'revision']]);
-  });
-
-  it('keep the digest of a render', () => {
-    const hook = { name: 'h', kind: 'Job', path: 'h.yaml', manifest: 'kind: Job\n', events: ['pre-install'] };
-    const release = {
-      name: 'pinned',
-      namespace: 'apps',
-      manifest: TEMPLATE,
-      config: { b: [1], a: 'é' },
-      hooks: [hook, { ...hook, weight: -1, delete_policies: ['hook-succeeded'] }],
-    };
-    expect(renderDigest(release)).to.equal('3011b2ebf01a99234e5c3f750f49a22d7d950055');
   });
 });

@@ -1,7 +1,7 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { expect } from 'chai';
-import { GENERATED_DIRECTORIES, generatedFiles } from '../../scripts/generated-files.js';
-import { ROOT } from './platform.js';
+import { GENERATED_DIRECTORIES, generatedFiles } from '../../../scripts/generated-files.js';
+import { ROOT } from '../../install/platform.js';
 
 describe('the generated files', () => {
   let files: Map<string, string>;

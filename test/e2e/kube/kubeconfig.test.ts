@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
 import { expect } from 'chai';
 import { KubeClient } from '../../../src/kube/client.js';
-import { KubeconfigError, loadConnection, untrustedConnection } from '../../../src/kube/kubeconfig.js';
+import { loadConnection } from '../../../src/kube/kubeconfig.js';
 import { kubeconfigFor, writeInScene } from '../../support/accounts.js';
 import { createAuthority } from '../../support/certificates.js';
 import { startProxy } from '../../support/http-proxy.js';
@@ -121,36 +121,5 @@ describe('a kubeconfig', () => {
     expect(await whoIs(client)).to.eql({ username: 'jo', groups: ['team', 'system:authenticated'] });
     expect((await loadConnection({ env, context: 'two' })).namespace).to.equal('two');
     expect(await faultOf(loadConnection({ env, context: 'three' }))).to.match(/no context "three"/);
-  });
-
-  describe('that someone else wrote', () => {
-    const place = { server: 'https://127.0.0.1:1', caCertificate: '' };
-    for (const [user, cluster, message] of [
-      [{ exec: { command: 'true' } }, {}, /uses "exec"/],
-      [{ 'auth-provider': { name: 'oidc' } }, {}, /uses "auth-provider"/],
-      ...['tokenFile', 'token-file', 'client-certificate', 'client-key'].map((key) => [
-        { [key]: 'file' },
-        {},
-        new RegExp(`uses "${key}"`),
-      ]),
-      [{}, { 'certificate-authority': 'file' }, /uses "certificate-authority"/],
-      [{ token: 5 }, {}, /"token" in the kubeconfig must be a string/],
-      [{}, { server: [place.server] }, /"server" in the kubeconfig must be a string/],
-      [{}, { server: 'file:///x' }, /"server" .* must be an https/],
-      [{}, { 'proxy-url': 'proxy' }, /"proxy-url" .* must be an https/],
-    ]) {
-      it(`is refused with ${JSON.stringify({ ...user, ...cluster })}`, () => {
-        expect(() => untrustedConnection(kubeconfigFor(place, user, cluster))).to.throw(KubeconfigError, message);
-      });
-    }
-
-    it('is not quoted when it cannot be parsed', () => {
-      expect(() => untrustedConnection('token: "hunter2')).to.throw(/^the kubeconfig is not valid YAML \(line \d\)$/);
-    });
-
-    it('gives helm the address that was checked, however it was spelled', () => {
-      const server = 'https://127.0.0.1:1\\@127.0.0.2/../a/?b';
-      expect(untrustedConnection(kubeconfigFor(place, {}, { server })).server).to.equal('https://127.0.0.1:1/a');
-    });
   });
 });

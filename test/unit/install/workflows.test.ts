@@ -2,8 +2,8 @@ import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { expect } from 'chai';
-import { pinnedProgram } from '../support/programs.js';
-import { ROOT } from './platform.js';
+import { ROOT } from '../../install/platform.js';
+import { pinnedProgram } from '../../support/programs.js';
 
 describe('the GitHub workflows', () => {
   it('pass actionlint, and their scripts shellcheck', async () => {

@@ -3,38 +3,11 @@ import { readFile } from 'node:fs/promises';
 import { promisify } from 'node:util';
 import { expect } from 'chai';
 import { Command } from 'commander';
-import { addRun } from '../../src/cli/commands/run.js';
-import { parseYamlDocuments } from '../../src/yaml/yaml.js';
-import { CHART, renderChart } from '../support/own-chart.js';
-import { helm3, helm4 } from '../support/programs.js';
-import { scenario } from '../support/scene.js';
-import { ROOT } from './platform.js';
-
-const EVERYTHING = {
-  image: { repository: 'example.com/windvane', digest: `sha256:${'a'.repeat(64)}`, pullSecrets: [{ name: 'pull' }] },
-  defaultServiceAccount: 'deployer',
-  allowedSources: ['https://charts.example.com/a', 'oci://registry.example.com'],
-  allowedClusters: ['https://edge.example.com:6443'],
-  selector: 'shard in (a, b)',
-  clusterId: 'main',
-  chartRoot: '/charts',
-  proxy: { http: 'http://proxy.example.com', https: 'http://proxy.example.com:3128', noProxy: ['.svc', 'localhost'] },
-  extraCA: { configMap: 'authorities', key: 'bundle.pem' },
-  serviceAccount: { name: 'operator', annotations: { a: 'b' } },
-  podDisruptionBudget: { maxUnavailable: '50%' },
-  podLabels: { team: 'platform', 'app.kubernetes.io/name': 'ignored' },
-  podAnnotations: { a: 'b' },
-  priorityClassName: 'high',
-  nodeSelector: { pool: 'system' },
-  tolerations: [{ operator: 'Exists' }],
-  topologySpreadConstraints: [{ maxSkew: 1, topologyKey: 'zone', whenUnsatisfiable: 'ScheduleAnyway' }],
-  extraArgs: ['--helm=/opt/helm'],
-  extraEnv: [{ name: 'TZ', value: 'UTC' }],
-  extraVolumes: [{ name: 'charts', persistentVolumeClaim: { claimName: 'charts' } }],
-  extraVolumeMounts: [{ name: 'charts', mountPath: '/charts', readOnly: true }],
-  dashboard: { enabled: true },
-  networkPolicy: { enabled: true, metricsFrom: [{ podSelector: {} }], egress: [{ ports: [{ port: 443 }] }] },
-};
+import { addRun } from '../../../src/cli/commands/run.js';
+import { parseYamlDocuments } from '../../../src/yaml/yaml.js';
+import { ROOT } from '../../install/platform.js';
+import { CHART, EVERYTHING, renderChart } from '../../support/own-chart.js';
+import { helm3, helm4 } from '../../support/programs.js';
 
 const podOf = (objects) => objects.find(({ kind }) => kind === 'Deployment').spec.template.spec;
 
@@ -95,21 +68,6 @@ describe("Windvane's own chart", () => {
     });
     expect(securityContext.readOnlyRootFilesystem).to.equal(true);
   });
-
-  scenario(
-    'makes objects that the API server accepts, with every option on',
-    async (scene) => {
-      const objects = await renderChart({ ...EVERYTHING, watchNamespaces: [scene.namespace] });
-      expect(objects.map(({ kind }) => kind)).to.include.members(['NetworkPolicy', 'PodDisruptionBudget', 'ConfigMap']);
-      for (const { metadata, ...object } of objects) {
-        await scene.server.client.request('POST', await scene.path(`${object.apiVersion}/${object.kind}`), {
-          body: { ...object, metadata: { ...metadata, namespace: scene.namespace } },
-          query: { dryRun: 'All', fieldValidation: 'Strict' },
-        });
-      }
-    },
-    false,
-  );
 
   it('opens HelmReleases to editors exactly when the operator runs multi-tenant', async () => {
     for (const multiTenant of [false, true]) {
