@@ -61,6 +61,8 @@ export interface ClusterOptions {
   /** Watch namespace by namespace. */
   namespaced: boolean;
   onWatchError(resource: Resource, error: unknown): void;
+  /** The cluster was restored from a snapshot, so all that is remembered of it is void. */
+  onRewind?: (() => void) | undefined;
   streamSeconds?: number | undefined;
 }
 
@@ -70,7 +72,7 @@ export class Cluster {
   readonly discovery: Discovery;
   readonly watches: WatchPool<WatchedObject>;
 
-  constructor(client: KubeClient, { namespaced, onWatchError, streamSeconds }: ClusterOptions) {
+  constructor(client: KubeClient, { namespaced, onWatchError, onRewind, streamSeconds }: ClusterOptions) {
     this.client = client;
     this.discovery = new Discovery(client);
     this.watches = new WatchPool(client, {
@@ -83,6 +85,7 @@ export class Cluster {
       keep: toWatched,
       groupOf: (watched) => watched.record?.release,
       onError: onWatchError,
+      onRewind,
     });
   }
 

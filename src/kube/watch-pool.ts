@@ -12,6 +12,8 @@ export interface PoolOptions<T> {
   /** A second name under which an item can be listened for and listed, within its namespace. */
   groupOf(item: T): string | undefined;
   onError(resource: Resource, error: unknown): void;
+  /** See `WatchOptions.onRewind`. Each watch that notices calls it. */
+  onRewind?: (() => void) | undefined;
   streamSeconds?: number | undefined;
   /** An unused watch stays at least this long, since the next rollout usually wants it again. */
   lingerMs?: number | undefined;
@@ -108,6 +110,7 @@ class KindWatches<T> {
       namespace,
       keep: options.keep,
       streamSeconds: options.streamSeconds,
+      onRewind: options.onRewind,
       onChange: (key, item, last) => this.#changed(key, item, last, listed),
       onSync: () => {
         listed = true;

@@ -1,7 +1,7 @@
-import { numberAt } from '../api/json.js';
+import { numberAt, stringAt } from '../api/json.js';
 import { type KubeClient, metadataAccept, type Query } from './client.js';
 import { ApiError, ConnectionError, hasCode } from './errors.js';
-import { type KubeObject, keyOf, pathOf, type Resource } from './objects.js';
+import { isNewer, type KubeObject, keyOf, mayBeNewer, pathOf, type Resource } from './objects.js';
 import { backoff, linkedAbort, sleep } from './timing.js';
 
 export interface WatchOptions<T> {
@@ -19,6 +19,11 @@ export interface WatchOptions<T> {
   onSync?(): void;
   /** The watch goes on by itself after every error. */
   onError?(error: unknown): void;
+  /**
+   * Before the changes of a list that shows the server to have gone back in time, as after a restore of etcd. Versions
+   * from before can't be compared with later ones. Only a watch that has this callback looks for a rewind.
+   */
+  onRewind?: (() => void) | undefined;
   /** The server is asked to end each stream after about this long; a stream that outlasts it is dead. */
   streamSeconds?: number | undefined;
   /** Skip the first list and follow on from this object, as a write returned it. */
@@ -28,6 +33,7 @@ export interface WatchOptions<T> {
 const DEFAULT_STREAM_SECONDS = 60;
 const MAX_PAUSE_MS = 5000;
 const HEALTHY_STREAM_MS = 1000;
+const QUIET_STREAMS_PER_PROBE = 10;
 
 /** A live copy of one collection, keyed by `namespace/name`. It starts at once and runs until `stop`. */
 export class Watch<T> {
@@ -44,12 +50,18 @@ export class Watch<T> {
   readonly #path: string;
   readonly #abort = new AbortController();
   #markStarted = (): void => {};
+  /** The version of each item, for a watch that looks for a rewind. */
+  #versions: Map<string, string | undefined> | undefined;
+  /** How many more streams may be opened before the server is probed. An event shows that it is not behind. */
+  #streamsToProbe = QUIET_STREAMS_PER_PROBE;
 
   constructor(client: KubeClient, options: WatchOptions<T>) {
     this.#client = client;
     this.#options = options;
     this.#path = pathOf(options.resource, options.namespace);
+    if (options.onRewind) this.#versions = new Map();
     if (options.after) {
+      this.#versions?.set(keyOf(options.after.metadata), options.after.metadata.resourceVersion);
       this.items.set(keyOf(options.after.metadata), this.#keep(options.after));
       this.resourceVersion = options.after.metadata.resourceVersion ?? '';
     }
@@ -101,6 +113,8 @@ export class Watch<T> {
           this.#options.onError?.(error);
         }
       }
+      // A restore restarts the API server, and so breaks the stream.
+      this.#streamsToProbe = 0;
       await sleep(Math.max(backoff(++failures, 100, MAX_PAUSE_MS), askedPauseMs), signal).catch(() => {});
     }
   }
@@ -113,14 +127,22 @@ export class Watch<T> {
 
   /** The old copy stands until the new one is complete. */
   async #list(): Promise<void> {
-    const { query, metadataOnly, onChange, onSync } = this.#options;
+    const { query, metadataOnly, onChange, onSync, onRewind } = this.#options;
     const options = { query, metadataOnly, signal: this.#abort.signal };
-    const listing = await this.#client.listing(
-      this.#path,
-      options,
-      (object) => [keyOf(object.metadata), this.#keep(object)] as const,
-    );
-    const fresh = new Map(listing.items);
+    const listing = await this.#client.listing(this.#path, options, (object) => ({
+      key: keyOf(object.metadata),
+      version: object.metadata.resourceVersion,
+      item: this.#keep(object),
+    }));
+    // A restore may raise the server's own version (etcd's --bump-revision). Then only the objects show it.
+    const isFromThePast = ({ key, version }: (typeof listing.items)[number]): boolean =>
+      Boolean(version) && !mayBeNewer(version, this.resourceVersion) && version !== this.#versions?.get(key);
+    if (onRewind) {
+      if (isNewer(this.resourceVersion, listing.resourceVersion) || listing.items.some(isFromThePast)) onRewind();
+      this.#versions = new Map(listing.items.map(({ key, version }) => [key, version]));
+    }
+    this.#streamsToProbe = QUIET_STREAMS_PER_PROBE;
+    const fresh = new Map(listing.items.map(({ key, item }) => [key, item]));
     const stale = this.items;
     this.items = fresh;
     this.resourceVersion = listing.resourceVersion;
@@ -147,6 +169,7 @@ export class Watch<T> {
         onOpen: () => {
           clearTimeout(opening);
           this.error = undefined;
+          if (this.#options.onRewind && this.#streamsToProbe-- <= 0) void this.#probe(resourceVersion, stream);
         },
       });
       for await (const line of lines) {
@@ -161,18 +184,35 @@ export class Watch<T> {
     }
   }
 
+  /**
+   * A server accepts a watch from a version that it has not reached, and stays silent (kubernetes/kubernetes#107457).
+   * This ends such a stream as a server that refuses it would. A probe that fails is made again with the next stream.
+   */
+  async #probe(version: string, stream: AbortController): Promise<void> {
+    const options = { query: { limit: 1 }, accept: metadataAccept('PartialObjectMetadataList'), signal: stream.signal };
+    const page = await this.#client.request('GET', this.#path, options).catch(() => undefined);
+    const current = stringAt(page, 'metadata', 'resourceVersion');
+    if (!current) return;
+    if (isNewer(version, current))
+      stream.abort(new ApiError(504, { message: `the server has gone back from version ${version} to ${current}` }));
+    else this.#streamsToProbe = QUIET_STREAMS_PER_PROBE;
+  }
+
   #take({ type, object }: { type: string; object: KubeObject }): void {
     if (type === 'ERROR') throw new ApiError(numberAt(object, 'code') ?? 500, object);
     this.resourceVersion = object.metadata.resourceVersion ?? this.resourceVersion;
+    this.#streamsToProbe = QUIET_STREAMS_PER_PROBE;
     if (type === 'BOOKMARK') return;
     const key = keyOf(object.metadata);
     const item = this.#keep(object);
     if (type === 'DELETED') {
       this.items.delete(key);
+      this.#versions?.delete(key);
       this.#options.onChange(key, undefined, item);
     } else {
       const last = this.items.get(key);
       this.items.set(key, item);
+      this.#versions?.set(key, object.metadata.resourceVersion);
       this.#options.onChange(key, item, last);
     }
   }

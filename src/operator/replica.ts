@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
 import { hostname } from 'node:os';
 import { messageOf } from '../api/failure.js';
 import { digestOf } from '../api/json.js';
@@ -14,6 +15,9 @@ export interface Replica {
   /** Resolves when the signal has fired and all has stopped. */
   done: Promise<void>;
 }
+
+/** The least time between two restarts, so that one faulty remote cluster can't keep the operator from working. */
+const REWIND_PAUSE_MS = 60_000;
 
 /** Replicas that act on the same releases share a lease, and each shard has its own. */
 function leaseName({ selector, watchNamespaces }: Pick<OperatorConfig, 'selector' | 'watchNamespaces'>): string {
@@ -31,12 +35,19 @@ export function runReplica(
   let election: Election | undefined;
 
   const operateUntil = async (end: () => Promise<void>, beforeWrite?: () => AbortSignal): Promise<void> => {
-    operator = new Operator({ ...options, beforeWrite });
-    try {
-      await end();
-    } finally {
-      await operator.stop();
-      operator = undefined;
+    let ended: Promise<void> | undefined;
+    for (let notBefore = 0; ; notBefore = performance.now() + REWIND_PAUSE_MS) {
+      const rewind = new AbortController();
+      const rewound = once(rewind.signal, 'abort').then(() => sleep(notBefore - performance.now(), signal));
+      operator = new Operator({ ...options, beforeWrite, onRewind: () => rewind.abort() });
+      ended ??= end();
+      try {
+        if (await Promise.race([ended.then(() => true), rewound])) return;
+        logger.warn('a cluster has gone back to an earlier state; reading everything again');
+      } finally {
+        await operator.stop();
+        operator = undefined;
+      }
     }
   };
 

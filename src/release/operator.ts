@@ -27,6 +27,8 @@ export interface OperatorOptions {
   metrics: Metrics;
   /** Throws if this replica may not write now. */
   beforeWrite?: (() => AbortSignal) | undefined;
+  /** A cluster was restored from a snapshot. This operator must be replaced, since what it remembers is void. */
+  onRewind?: (() => void) | undefined;
 }
 
 const REMOTE_SWEEP_MS = 60_000;
@@ -82,6 +84,7 @@ export class Operator {
       namespaced: config.watchNamespaces.length > 0,
       streamSeconds: config.watchSeconds,
       onWatchError,
+      onRewind: options.onRewind,
     };
     this.#client = new KubeClient(options.connection, clientOptions);
     const clusters = new Clusters(this.#client, config, { ...clientOptions, ...clusterOptions, signal: shutdown });
@@ -123,6 +126,7 @@ export class Operator {
           listed = true;
         },
         onError: (error) => onWatchError(HELM_RELEASES, error),
+        onRewind: options.onRewind,
       });
     };
     const scopes = config.watchNamespaces.length > 0 ? config.watchNamespaces : [undefined];

@@ -113,6 +113,73 @@ describe('a watch', () => {
   });
 });
 
+describe('a watch of a server that may be restored from a snapshot', () => {
+  /** Watches a server that lists `state`. Its streams tell nothing, and stay open until the test ends them. */
+  async function watching(scene, version: string, versions: Record<string, string>) {
+    const state = { version, versions, expired: false };
+    const streams = [];
+    const server = await startServer(({ url }, response) => {
+      const items = Object.entries(state.versions).map(([name, resourceVersion]) => ({
+        metadata: { name, resourceVersion },
+      }));
+      if (!url.includes('watch=true'))
+        response.end(JSON.stringify({ items, metadata: { resourceVersion: state.version } }));
+      else if (state.expired) response.writeHead(410).end();
+      else streams.push(response) && response.flushHeaders();
+      state.expired = false;
+    });
+    const client = new KubeClient({ server: server.url, credentials: async () => ({}) });
+    scene.onClose(() => Promise.all([server.close(), client.close()]));
+    const heard: string[] = [];
+    const { watch } = watchIn(scene, client, {
+      streamSeconds: 1,
+      onRewind: () => heard.push('rewind'),
+      onSync: () => heard.push('listed'),
+    });
+    await watch.started;
+    const nextStream = () => eventually(() => streams.shift(), 'a stream');
+    const probes = () => server.requests.filter(({ url }) => url.endsWith('limit=1')).length;
+    return { state, watch, heard, nextStream, probes };
+  }
+
+  withoutOperator('lists again and says so, when a broken stream leads to a server that is behind', async (scene) => {
+    const { state, watch, heard, nextStream } = await watching(scene, '20', { old: '5', lost: '15' });
+    const stream = await nextStream();
+    Object.assign(state, { version: '10', versions: { old: '5' } });
+    stream.destroy();
+    await eventually(() => watch.resourceVersion === '10');
+    expect([heard, [...watch.items.values()]]).to.eql([['listed', 'rewind', 'listed'], ['old']]);
+  });
+
+  for (const [title, before, version, versions, rewound] of [
+    ['an object that has gone back', '20', '1000', { a: '12' }, true],
+    ['a deleted object that has returned', '20', '1000', { a: '15', b: '8' }, true],
+    ['objects that are the same or new', '20', '30', { a: '15', b: '25' }, false],
+    ['versions that have no order', 'z', 'y', { a: 'x', b: 'w' }, false],
+  ]) {
+    withoutOperator(`takes ${title} for ${rewound ? 'a' : 'no'} rewind`, async (scene) => {
+      const { state, watch, heard, nextStream } = await watching(scene, before, { a: '15' });
+      const stream = await nextStream();
+      Object.assign(state, { version, versions, expired: true });
+      stream.end();
+      await eventually(() => watch.resourceVersion === version);
+      expect(heard.includes('rewind')).to.equal(rewound);
+    });
+  }
+
+  withoutOperator('asks a server that stays quiet only once in ten streams', async (scene) => {
+    const { state, heard, nextStream, probes } = await watching(scene, '20', {});
+    state.version = '10';
+    for (let count = 0; count < 10; count++) {
+      const stream = await nextStream();
+      expect(probes()).to.equal(0);
+      stream.setTimeout(1100, () => stream.end());
+    }
+    await eventually(() => heard.includes('rewind'));
+    expect(probes()).to.equal(1);
+  });
+});
+
 describe('the pool of watches', () => {
   withoutOperator('keeps one watch for a kind, also through a passing refusal', async (scene) => {
     const { proxy, client, streams } = await proxied(scene);
