@@ -1,12 +1,13 @@
 import { randomBytes } from 'node:crypto';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import { messageOf } from '../../api/failure.js';
 import type { JsonObject } from '../../api/json.js';
 import { KubeClient } from '../../kube/client.js';
 import { ConnectionError, ignoring } from '../../kube/errors.js';
 import { EVENTS, type KubeObject, pathOf, type Resource, refOf } from '../../kube/objects.js';
-import { backoff } from '../../kube/timing.js';
+import { Bell, backoff } from '../../kube/timing.js';
 import { Watch } from '../../kube/watch.js';
-import { KeyedQueue } from '../../operator/queue.js';
 import { timestamp } from './container.js';
 
 export interface Access {
@@ -19,11 +20,14 @@ export interface Access {
 type OnChange = (key: string, object: KubeObject | undefined) => void;
 
 interface Task {
-  run(): Promise<void>;
-  failures: number;
+  /** Undefined while the newest work is running. */
+  next: (() => Promise<void>) | undefined;
+  /** Ends the pause after a failure. */
+  bell: Bell;
 }
 
 const STRATEGIC_PATCH = 'application/strategic-merge-patch+json';
+const CONCURRENT_TASKS = 4;
 const FAILURES_WORTH_REPORTING = 5;
 
 function withoutManagedFields(object: KubeObject): KubeObject {
@@ -44,7 +48,7 @@ export class Cluster {
   readonly #abort = new AbortController();
   readonly #watches: Watch<KubeObject>[] = [];
   readonly #tasks = new Map<string, Task>();
-  readonly #queue = new KeyedQueue((key) => this.#work(key));
+  readonly #inTurn = pLimit(CONCURRENT_TASKS);
 
   constructor({ server, caCertificate, token }: Access, onFault: (message: string) => void) {
     this.#client = new KubeClient({ server, credentials: async () => ({ ca: caCertificate, token }) });
@@ -58,8 +62,11 @@ export class Cluster {
 
   /** Runs the newest task of each key, never two of one key at once, and retries it until it succeeds. */
   enqueue(key: string, run: () => Promise<void>): void {
-    this.#tasks.set(key, { run, failures: 0 });
-    this.#queue.add(key, 'background');
+    const known = this.#tasks.get(key);
+    if (known) {
+      known.next = run;
+      known.bell.ring();
+    } else void this.#work(key, { next: run, bell: new Bell() });
   }
 
   /** Resolves once every existing object has been reported. */
@@ -117,21 +124,28 @@ export class Cluster {
   async close(): Promise<void> {
     this.#abort.abort();
     for (const watch of this.#watches) watch.stop();
-    await Promise.all([this.#queue.stop(), this.#client.close()]);
+    await this.#client.close();
   }
 
-  async #work(key: string): Promise<void> {
-    const task = this.#tasks.get(key);
-    if (!task) return;
-    try {
-      await task.run();
-      if (this.#tasks.get(key) === task) this.#tasks.delete(key);
-    } catch (error) {
-      task.failures++;
-      if (task.failures === FAILURES_WORTH_REPORTING && !(error instanceof ConnectionError)) {
-        this.#onFault(`cannot ${key}: ${messageOf(error)}`);
+  async #work(key: string, task: Task): Promise<void> {
+    this.#tasks.set(key, task);
+    for (let failures = 0; task.next && !this.signal.aborted; ) {
+      let run: Task['next'];
+      try {
+        // Starting on the next turn merges a burst of events.
+        await nextTurn();
+        await this.#inTurn(() => {
+          [run, task.next] = [task.next, undefined];
+          return this.signal.aborted ? undefined : run?.();
+        });
+        failures = 0;
+      } catch (error) {
+        task.next ??= run;
+        if (++failures === FAILURES_WORTH_REPORTING && !(error instanceof ConnectionError))
+          this.#onFault(`cannot ${key}: ${messageOf(error)}`);
+        await task.bell.wait(backoff(failures, 100, 2000), this.signal).catch(() => {});
       }
-      this.#queue.wakeAt(key, Date.now() + backoff(task.failures, 100, 2000));
     }
+    this.#tasks.delete(key);
   }
 }
