@@ -3,8 +3,9 @@ import { HELM_RELEASES, type HelmRelease } from '../api/release.js';
 import { type KubeObject, keyOf } from '../kube/objects.js';
 import { Bell } from '../kube/timing.js';
 import { Watch } from '../kube/watch.js';
+import { stateOf } from '../views/state.js';
+import { phaseSpan } from './draw/phase.js';
 import type { Session } from './session.js';
-import { phaseSpan, stateOf } from './status/state.js';
 import { type Line, styled } from './terminal.js';
 
 export interface FollowOptions {

@@ -1,16 +1,16 @@
 import { randomBytes } from 'node:crypto';
 import { isStalled } from '../api/failure.js';
 import { ANNOTATIONS, HELM_RELEASES, type HelmRelease, requestsOf } from '../api/release.js';
-import { currentLife, type History } from '../helm/records/history.js';
 import { MERGE_PATCH } from '../kube/client.js';
 import { keyOf, pathOf } from '../kube/objects.js';
+import type { HistoryRow } from '../views/history.js';
+import { stateOf } from '../views/state.js';
+import { planLines } from './draw/details.js';
 import type { Environment } from './environment.js';
 import type { ClusterFlags, DataFormat } from './flags.js';
 import { follow } from './follow.js';
 import { serialize, withoutBookkeeping } from './output.js';
 import { getRelease, inSession, type Session } from './session.js';
-import { planLines } from './status/details.js';
-import { stateOf } from './status/state.js';
 import type { Line } from './terminal.js';
 
 export interface RequestFlags extends ClusterFlags {
@@ -118,9 +118,9 @@ function redeploy(context: Context): Request {
   };
 }
 
-function revisionToRestore(history: History, { key, argument }: Context): string {
+function revisionToRestore(history: readonly HistoryRow[], { key, argument }: Context): string {
   if (argument === undefined) {
-    const earlier = currentLife(history).slice(0, -1);
+    const earlier = history.filter(({ inCurrentLife }) => inCurrentLife).slice(0, -1);
     const previous = earlier.findLast(({ status }) => status === 'deployed' || status === 'superseded');
     if (!previous) throw new Error(`${key} has no earlier revision that was deployed`);
     return String(previous.revision);
@@ -148,9 +148,8 @@ function endHold({ release, key, argument }: Context): Request {
 async function rollback(context: Context): Promise<Request> {
   const { session, release, key, flags } = context;
   if (flags.clear) return endHold(context);
-  const { withRecords } = await import('./release-access.js');
-  const history = await withRecords(session, release, async (_access, { store }) => store.history);
-  const revision = revisionToRestore(history, context);
+  const { releaseHistory } = await import('../views/history.js');
+  const revision = revisionToRestore(await releaseHistory(session, release), context);
   const { status } = release;
   // The operator acts on a change of the annotation. One whose hold has ended must be seen to go before it comes back.
   if (status?.lastHandled?.rollbackTo === revision && !(status.ledger?.hold && requestsOf(release).rollbackTo)) {

@@ -1,14 +1,14 @@
-import { HELM_RELEASES, type HelmRelease } from '../api/release.js';
+import type { HelmRelease } from '../api/release.js';
 import { KubeClient } from '../kube/client.js';
 import { hasCode, ignoring } from '../kube/errors.js';
 import { loadConnection } from '../kube/kubeconfig.js';
-import { keyOf, pathOf } from '../kube/objects.js';
+import { keyOf } from '../kube/objects.js';
+import { findRelease, listReleases, type Reader } from '../views/reader.js';
 import type { Environment } from './environment.js';
 import type { ClusterFlags } from './flags.js';
 
 /** One command's way into the cluster, as the person who runs it. */
-export interface Session extends Environment {
-  client: KubeClient;
+export interface Session extends Environment, Reader {
   namespace: string;
   /** Where lists look. Undefined means every namespace. */
   scope: string | undefined;
@@ -35,34 +35,6 @@ export async function inSession<T>(
 
 export function placeOf(scope: string | undefined): string {
   return scope ? `namespace ${scope}` : 'any namespace';
-}
-
-/** Sorted by namespace and name. */
-export async function listReleases(
-  { client }: Session,
-  scope: string | undefined,
-  labelSelector?: string,
-): Promise<HelmRelease[]> {
-  try {
-    return await client.list<HelmRelease>(pathOf(HELM_RELEASES, scope), { query: { labelSelector } });
-  } catch (error) {
-    if (!hasCode(error, 404)) throw error;
-    throw new Error("Windvane's CRDs are not installed in this cluster; run: kubectl apply --server-side -f crds/");
-  }
-}
-
-/** Undefined if there is no such resource, also for want of the CRD. */
-export async function findRelease(
-  { client }: Session,
-  namespace: string,
-  name: string,
-): Promise<HelmRelease | undefined> {
-  try {
-    return await client.request<HelmRelease>('GET', pathOf(HELM_RELEASES, namespace, name));
-  } catch (error) {
-    if (hasCode(error, 404)) return undefined;
-    throw error;
-  }
 }
 
 export async function getRelease(session: Session, name: string): Promise<HelmRelease> {

@@ -10,6 +10,6 @@ export function addStatus(program: Command, environment: Environment): void {
     .option('-w, --watch', 'keep showing changes')
     .addOption(outputOption());
   withExamples(command, 'windvane status -A', 'windvane status web -n apps --watch').action(async (name, flags) =>
-    (await import('../status/status.js')).status(name, flags, environment),
+    (await import('../status.js')).status(name, flags, environment),
   );
 }

@@ -7,12 +7,14 @@ import { runReplica } from '../../operator/replica.js';
 import { type Sandbox, startSandbox } from '../../sandbox/sandbox.js';
 import { createLogger } from '../../telemetry/logger.js';
 import { Metrics } from '../../telemetry/metrics.js';
+import { releaseRow } from '../../views/list.js';
+import { listReleases } from '../../views/reader.js';
 import { DEFAULTS } from '../commands/run.js';
+import { releaseTable } from '../draw/table.js';
 import type { Environment } from '../environment.js';
 import { installCrds } from '../install-crds.js';
 import { shellWord } from '../output.js';
-import { inSession, listReleases, type Session } from '../session.js';
-import { releaseTable } from '../status/table.js';
+import { inSession, type Session } from '../session.js';
 import { type Line, styled } from '../terminal.js';
 import { EXAMPLES, Tour } from './tour.js';
 
@@ -73,8 +75,8 @@ async function showOn(sandbox: Sandbox, session: Session, once: boolean): Promis
   const operator = runReplica({ config, connection: client.connection, logger, metrics: new Metrics() }, end.signal);
   try {
     await new Tour(session, sandbox).run();
-    const table = releaseTable(await listReleases(session, session.namespace), { width: terminal.columns });
-    terminal.print('', ...table);
+    const rows = (await listReleases(session, session.namespace)).map(releaseRow);
+    terminal.print('', ...releaseTable(rows, { width: terminal.columns }));
     if (once) return;
     terminal.printAll(await invitation(sandbox, log));
     await operator.done;

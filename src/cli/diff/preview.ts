@@ -26,7 +26,8 @@ import { recordedValues } from '../../values/recorded.js';
 import { Redactor } from '../../values/redactor.js';
 import { concealOldValues } from '../../views/diff/masking.js';
 import { type ObjectDiff, objectDiff } from '../../views/diff/object-diff.js';
-import { findRelease, type Session } from '../session.js';
+import { findRelease } from '../../views/reader.js';
+import type { Session } from '../session.js';
 import { isWait, missingReferences, unmetDependencies } from './waits.js';
 
 /** What the operator would do with one HelmRelease. Secrets are masked throughout. */

@@ -4,7 +4,8 @@ import { currentLife, lastDeployed, ownerOf, recordInfo } from '../../helm/recor
 import { unpackRelease } from '../../helm/records/release.js';
 import { RecordStore } from '../../helm/records/store.js';
 import { keyOf, pathOf, SECRETS } from '../../kube/objects.js';
-import { findRelease, placeOf, type Session } from '../session.js';
+import { findRelease } from '../../views/reader.js';
+import { placeOf, type Session } from '../session.js';
 import { chartOrigin, type OriginFlags } from './chart-origin.js';
 import { valuesWithIntegers } from './integers.js';
 import { adoptingObjects, type Imported } from './resource.js';

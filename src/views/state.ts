@@ -1,7 +1,6 @@
-import { findCondition, type HelmRelease } from '../../api/release.js';
-import type { Phase } from '../../api/status.js';
-import { oneLine } from '../../api/text.js';
-import { type Span, type Style, styled } from '../terminal.js';
+import { findCondition, type HelmRelease } from '../api/release.js';
+import type { Phase } from '../api/status.js';
+import { oneLine } from '../api/text.js';
 
 /** A release's state in a few words. */
 export interface State {
@@ -12,15 +11,6 @@ export interface State {
   /** Whether it describes the present spec. */
   current: boolean;
 }
-
-const PHASE_STYLES: Record<State['phase'], Style> = {
-  PENDING: 'dim',
-  WAITING: 'yellow',
-  DEPLOYING: 'cyan',
-  DEPLOYED: 'green',
-  FAILED: 'red',
-  UNINSTALLING: 'yellow',
-};
 
 export function stateOf({ metadata, status }: HelmRelease): State {
   const ready = findCondition(status, 'Ready');
@@ -34,6 +24,11 @@ export function stateOf({ metadata, status }: HelmRelease): State {
   };
 }
 
-export function phaseSpan({ phase, current }: State, width = 0): Span {
-  return styled(current ? PHASE_STYLES[phase] : 'dim', phase.padEnd(width));
-}
+/** The conditions besides Ready, each with the status in which it is a warning. */
+export const WARNS_WHEN = {
+  SourceReady: 'False',
+  Healthy: 'False',
+  Drifted: 'True',
+  Tested: 'False',
+  UpdatePending: 'True',
+} as const;

@@ -1,17 +1,12 @@
-import { messageOf } from '../../api/failure.js';
-import { dig, isObject, numberAt, objectsAt, stringAt } from '../../api/json.js';
-import type { HelmRelease } from '../../api/release.js';
-import { matchesTarget } from '../../api/selector.js';
-import type { ReleaseAccess } from '../../health/access.js';
-import { podProblem } from '../../health/diagnosis/pod-problems.js';
-import { judgeHealth } from '../../health/readiness/checks.js';
-import { verdictOf } from '../../health/readiness/verdicts.js';
-import { currentLife } from '../../helm/records/history.js';
-import { ApiError } from '../../kube/errors.js';
-import { isKind, type KubeObject, type ObjectRef, PODS, pathOf } from '../../kube/objects.js';
-import { addressOf, readLive } from '../../objects/identity.js';
-import { withRecords } from '../release-access.js';
-import type { Session } from '../session.js';
+import { dig, isObject, numberAt, objectsAt, stringAt } from '../api/json.js';
+import { matchesTarget } from '../api/selector.js';
+import type { ReleaseAccess } from '../health/access.js';
+import { podProblem } from '../health/diagnosis/pod-problems.js';
+import { judgeHealth } from '../health/readiness/checks.js';
+import { verdictOf } from '../health/readiness/verdicts.js';
+import { ApiError } from '../kube/errors.js';
+import { isKind, type KubeObject, type ObjectRef, PODS, pathOf } from '../kube/objects.js';
+import { addressOf, readLive } from '../objects/identity.js';
 
 /** One live object. It holds nothing of the object's content. */
 export interface ObjectState {
@@ -22,12 +17,6 @@ export interface ObjectState {
   /** A few words. Causes that may quote a secret come from `status.problems`, where the operator has masked them. */
   summary: string;
   pods: ObjectState[];
-}
-
-export interface Inventory {
-  objects: ObjectState[];
-  /** Why the objects are not known. */
-  unavailable?: string;
 }
 
 function podState(pod: KubeObject): ObjectState {
@@ -60,7 +49,7 @@ async function podsOf({ client }: ReleaseAccess, live: KubeObject): Promise<Obje
     .map((pod) => podState({ ...pod, apiVersion: PODS.apiVersion, kind: PODS.kind }));
 }
 
-async function objectState(access: ReleaseAccess, ref: ObjectRef): Promise<ObjectState> {
+export async function objectState(access: ReleaseAccess, ref: ObjectRef): Promise<ObjectState> {
   const address = await addressOf(access, ref);
   const { kind, namespace, name } = address?.ref ?? ref;
   const known = { kind, namespace, name, pods: [] };
@@ -76,20 +65,5 @@ async function objectState(access: ReleaseAccess, ref: ObjectRef): Promise<Objec
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     return { ...known, state: 'unknown', summary: `cannot be read (${error.reason || error.code})` };
-  }
-}
-
-/** The objects of the newest revision as they are now. A user who may not read the records still gets the status. */
-export async function inventoryOf(session: Session, release: HelmRelease): Promise<Inventory> {
-  if (!release.status?.release) return { objects: [] };
-  try {
-    return await withRecords(session, release, async (access, revisions) => {
-      const newest = currentLife(revisions.store.history).at(-1);
-      const refs = newest ? (await revisions.summary(access.client, newest)).objects : [];
-      return { objects: await Promise.all(refs.map((ref) => objectState(access, ref))) };
-    });
-  } catch (error) {
-    session.signal.throwIfAborted();
-    return { objects: [], unavailable: messageOf(error) };
   }
 }

@@ -1,4 +1,4 @@
-import { type Line, spansOf, styled } from './terminal.js';
+import { type Line, spansOf, styled } from '../terminal.js';
 
 export interface TreeNode {
   label: Line;

@@ -1,15 +1,18 @@
-import { messageOf } from '../../api/failure.js';
-import { HELM_RELEASES, type HelmRelease } from '../../api/release.js';
-import type { Query } from '../../kube/client.js';
-import { keyOf } from '../../kube/objects.js';
-import { Bell } from '../../kube/timing.js';
-import { Watch } from '../../kube/watch.js';
-import type { Environment } from '../environment.js';
-import type { ClusterFlags, DataFormat } from '../flags.js';
-import { serialize, withoutBookkeeping } from '../output.js';
-import { getRelease, inSession, listReleases, placeOf, type Session } from '../session.js';
-import { type Line, spansOf, styled, textOf } from '../terminal.js';
-import { releaseTable } from './table.js';
+import { messageOf } from '../api/failure.js';
+import { HELM_RELEASES, type HelmRelease } from '../api/release.js';
+import type { Query } from '../kube/client.js';
+import { keyOf } from '../kube/objects.js';
+import { Bell } from '../kube/timing.js';
+import { Watch } from '../kube/watch.js';
+import { releaseRow } from '../views/list.js';
+import { listReleases } from '../views/reader.js';
+import { detailLines } from './draw/details.js';
+import { releaseTable } from './draw/table.js';
+import type { Environment } from './environment.js';
+import type { ClusterFlags, DataFormat } from './flags.js';
+import { serialize, withoutBookkeeping } from './output.js';
+import { getRelease, inSession, placeOf, type Session } from './session.js';
+import { type Line, spansOf, styled, textOf } from './terminal.js';
 
 interface StatusFlags extends ClusterFlags {
   selector?: string;
@@ -21,12 +24,13 @@ interface StatusFlags extends ClusterFlags {
 const REFRESH_MS = 2000;
 
 async function detailsOf(session: Session, release: HelmRelease): Promise<Line[]> {
-  const [{ inventoryOf }, { releaseDetails }] = await Promise.all([import('./objects.js'), import('./details.js')]);
-  return releaseDetails(release, await inventoryOf(session, release));
+  // Loaded here, so that a list starts without the code that reads records and judges readiness.
+  const { releaseDetails } = await import('../views/details.js');
+  return detailLines(await releaseDetails(session, release));
 }
 
 function tableOf({ terminal, scope }: Session, releases: readonly HelmRelease[]): Line[] {
-  return releaseTable(releases, { width: terminal.columns, withNamespace: !scope });
+  return releaseTable(releases.map(releaseRow), { width: terminal.columns, withNamespace: !scope });
 }
 
 /** Calls `show` with all releases and with those that changed, until the command is interrupted. */

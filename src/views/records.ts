@@ -4,11 +4,11 @@ import { Revisions } from '../helm/records/revisions.js';
 import { RecordStore } from '../helm/records/store.js';
 import { Clusters } from '../release/clusters.js';
 import { readDirectly } from '../release/inputs/references.js';
-import type { Session } from './session.js';
+import type { Reader } from './reader.js';
 
 /** Runs `work` with the operator's way of reaching clusters, under the user's own credentials. */
 export async function withClusters<T>(
-  { client, signal }: Session,
+  { client, signal }: Reader,
   defaultServiceAccount: string | undefined,
   work: (clusters: Clusters) => Promise<T>,
 ): Promise<T> {
@@ -24,11 +24,11 @@ export async function withClusters<T>(
 
 /** Runs `work` with a release's cluster and records. It reads as the user, who may not be allowed to impersonate. */
 export function withRecords<T>(
-  session: Session,
+  reader: Reader,
   release: HelmRelease,
   work: (access: ReleaseAccess, revisions: Revisions) => Promise<T>,
 ): Promise<T> {
-  return withClusters(session, undefined, async (clusters) => {
+  return withClusters(reader, undefined, async (clusters) => {
     const asUser = { ...release, spec: { ...release.spec, serviceAccountName: undefined } };
     const { cluster, client } = (await clusters.identitiesOf(asUser, readDirectly)).target;
     const settings = settingsOf(release);

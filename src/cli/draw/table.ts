@@ -1,7 +1,7 @@
-import { findCondition, type HelmRelease } from '../../api/release.js';
 import { oneLine, shortened } from '../../api/text.js';
+import type { ReleaseRow } from '../../views/list.js';
 import { type Line, type Span, styled, textOf } from '../terminal.js';
-import { phaseSpan, stateOf } from './state.js';
+import { phaseSpan } from './phase.js';
 
 const GAP = 3;
 const MIN_MESSAGE_WIDTH = 30;
@@ -17,34 +17,15 @@ function ageOf(timestamp: string | undefined): string {
   return `${Math.floor(seconds / size)}${unit}`;
 }
 
-/** A deployed release can still be in trouble, and then that is the news. */
-function newsOf(release: HelmRelease): Span {
-  const state = stateOf(release);
-  if (state.phase !== 'DEPLOYED' || !state.current) return state.message;
-  const worries = { Healthy: 'False', Drifted: 'True', UpdatePending: 'True', SourceReady: 'False' };
-  const worry = Object.entries(worries)
-    .map(([type, status]) => ({ bad: status, condition: findCondition(release.status, type) }))
-    .find(({ bad, condition }) => condition?.status === bad)?.condition;
-  return worry ? styled('yellow', oneLine(`${worry.reason}: ${worry.message}`)) : state.message;
-}
-
-function cellsOf(release: HelmRelease): Span[] {
-  const { metadata, spec, status } = release;
-  return [
-    metadata.namespace,
-    metadata.name,
-    oneLine(status?.release?.chart ?? spec.chart.name ?? spec.chart.path ?? '-'),
-    oneLine(status?.release?.version ?? '-'),
-    String(status?.release?.revision ?? '-'),
-    phaseSpan(stateOf(release)),
-    ageOf(metadata.creationTimestamp),
-    newsOf(release),
-  ];
+function cellsOf({ namespace, name, chart, version, revision, createdAt, state, warning }: ReleaseRow): Span[] {
+  const deployed = [chart, version, revision].map((cell) => oneLine(String(cell ?? '-')));
+  const message = warning ? styled('yellow', warning) : state.message;
+  return [namespace, name, ...deployed, phaseSpan(state), ageOf(createdAt), message];
 }
 
 /** A heading, and a line for each release. Messages are shortened to fit `width`. */
 export function releaseTable(
-  releases: readonly HelmRelease[],
+  releases: readonly ReleaseRow[],
   { width, withNamespace = false }: { width: number; withNamespace?: boolean },
 ): Line[] {
   const heading = ['NAMESPACE', 'NAME', 'CHART', 'VERSION', 'REVISION', 'PHASE', 'AGE', 'MESSAGE'];

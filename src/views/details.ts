@@ -1,0 +1,91 @@
+import { messageOf, type Problem } from '../api/failure.js';
+import { findCondition, type HelmRelease, settingsOf } from '../api/release.js';
+import type { Status } from '../api/status.js';
+import { currentLife } from '../helm/records/history.js';
+import { describe, keyOf } from '../kube/objects.js';
+import { type ObjectState, objectState } from './objects.js';
+import type { Reader } from './reader.js';
+import { withRecords } from './records.js';
+import { type State, stateOf, WARNS_WHEN } from './state.js';
+
+type ConditionType = keyof typeof WARNS_WHEN;
+
+export interface ObjectNode extends Pick<ObjectState, 'state' | 'summary'> {
+  /** Kind and name, and the namespace if it is not the release's. */
+  label: string;
+  /** What blocks it, beyond its summary. */
+  problems: string[];
+  pods: ObjectNode[];
+}
+
+/** One release: its state, and its objects down to the pods. The operator has masked all that comes from status. */
+export interface ReleaseDetails
+  extends Pick<Status, 'release' | 'lastDeployedRevision' | 'failures' | 'nextRetryAt' | 'plan'> {
+  /** `namespace/name` of the resource, and of its Helm release. */
+  key: string;
+  releaseKey: string;
+  state: State;
+  suspended: boolean;
+  conditions: { type: ConditionType; message: string; isWarning: boolean }[];
+  objects: ObjectNode[];
+  /** Why the objects are not known. */
+  objectsError?: string | undefined;
+}
+
+/** The objects of the newest revision as they are now. A user who may not read the records still gets the status. */
+async function liveObjects(reader: Reader, release: HelmRelease): Promise<{ live: ObjectState[]; error?: string }> {
+  if (!release.status?.release) return { live: [] };
+  try {
+    return await withRecords(reader, release, async (access, revisions) => {
+      const newest = currentLife(revisions.store.history).at(-1);
+      const refs = newest ? (await revisions.summary(access.client, newest)).objects : [];
+      return { live: await Promise.all(refs.map((ref) => objectState(access, ref))) };
+    });
+  } catch (error) {
+    reader.signal.throwIfAborted();
+    return { live: [], error: messageOf(error) };
+  }
+}
+
+function objectTree(live: readonly ObjectState[], problems: readonly Problem[], home: string): ObjectNode[] {
+  const unplaced = new Set(problems);
+  const nodeOf = (object: ObjectState): ObjectNode => {
+    const { state, summary, namespace } = object;
+    const own = [...unplaced].filter((problem) => describe(problem) === describe(object));
+    for (const problem of own) unplaced.delete(problem);
+    return {
+      label: describe({ ...object, namespace: namespace === home ? undefined : namespace }),
+      state,
+      summary,
+      problems: own.map(({ message }) => message).filter((message) => message !== summary),
+      pods: object.pods.map(nodeOf),
+    };
+  };
+  const nodes = live.map(nodeOf);
+  // Hooks, and objects that were refused before any revision named them.
+  const others = [...unplaced].map((each) => nodeOf({ ...each, state: 'failed', summary: each.reason, pods: [] }));
+  return [...nodes, ...others];
+}
+
+export async function releaseDetails(reader: Reader, resource: HelmRelease): Promise<ReleaseDetails> {
+  const { release, lastDeployedRevision, failures, nextRetryAt, plan, problems = [] } = resource.status ?? {};
+  const { releaseName: name, targetNamespace: namespace, suspend } = settingsOf(resource);
+  const { live, error } = await liveObjects(reader, resource);
+  return {
+    key: keyOf(resource.metadata),
+    releaseKey: keyOf({ namespace, name }),
+    state: stateOf(resource),
+    suspended: Boolean(suspend),
+    release,
+    lastDeployedRevision,
+    failures,
+    nextRetryAt,
+    plan,
+    conditions: (Object.keys(WARNS_WHEN) as ConditionType[]).flatMap((type) => {
+      const found = findCondition(resource.status, type);
+      return found ? [{ type, message: found.message, isWarning: found.status === WARNS_WHEN[type] }] : [];
+    }),
+    objects: objectTree(live, problems, namespace),
+    objectsError: error,
+  };
+}
