@@ -12,7 +12,7 @@ export interface ProgramOptions {
   maxMemoryBytes?: number;
 }
 
-/** A program that could not start, passed a limit or exited with an error. */
+/** A program that is not installed, passed a limit or exited with an error. */
 export class ProgramError extends Error {
   constructor(
     readonly kind: 'missing' | 'limit' | 'failed',
@@ -64,18 +64,20 @@ export function runProgram(program: string, args: string[], options: ProgramOpti
       }, MEMORY_CHECK_MS);
     options.signal?.addEventListener('abort', onAbort);
 
-    child.stdout.on('data', (chunk: Buffer) => {
+    // A child that could not start for lack of file descriptors has no pipes.
+    child.stdout?.on('data', (chunk: Buffer) => {
       outputBytes += chunk.length;
       if (outputBytes > MAX_OUTPUT_BYTES) pastLimit(`it printed more than ${MAX_OUTPUT_BYTES / MIB} MiB`);
       else output.push(chunk);
     });
-    child.stderr.setEncoding('utf8').on('data', (chunk: string) => {
+    child.stderr?.setEncoding('utf8').on('data', (chunk: string) => {
       stderr = (stderr + chunk).slice(-MAX_STDERR_CHARS);
     });
     // A child may exit without reading its input; its exit status tells the story.
-    child.stdin.on('error', () => {}).end(options.stdin);
+    child.stdin?.on('error', () => {}).end(options.stdin);
     child.on('error', (error: NodeJS.ErrnoException) => {
-      endedBecause ??= new ProgramError('missing', `cannot run ${program} (${error.code})`);
+      const isMissing = error.code === 'ENOENT' || error.code === 'EACCES';
+      endedBecause ??= isMissing ? new ProgramError('missing', `cannot run ${program} (${error.code})`) : error;
     });
     child.on('close', (code, signal) => {
       clearTimeout(deadline);

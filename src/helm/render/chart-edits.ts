@@ -6,6 +6,7 @@ import { PRELUDE_TEMPLATE } from './prelude.js';
 
 const BLOCK = 512;
 const NOT_NEEDED_FOR_CRDS = /^[^/]+(\/charts\/[^/]+)*\/(templates\/|\.helmignore$)/;
+const LOCAL_ERROR = /^E(NOSPC|DQUOT|FBIG|MFILE|NFILE|IO|ROFS)$/;
 
 /** Writes a copy of the chart with a template that runs before all others. */
 export async function writeWithPrelude(archive: string, prelude: string, destination: string): Promise<void> {
@@ -20,13 +21,19 @@ export async function writeWithPrelude(archive: string, prelude: string, destina
 /** Unpacks a chart and its subcharts without their templates, which may fail until the chart's CRDs exist. */
 export async function unpackWithoutTemplates(archive: string, directory: string): Promise<void> {
   await mkdir(directory, { recursive: true });
+  // tar only warns of a file that it could not write, and half a CRD may well be valid.
+  let localError: unknown;
   await extract({
     file: archive,
     cwd: directory,
     strip: 1,
     preserveOwner: false,
     filter: (path) => !NOT_NEEDED_FOR_CRDS.test(path),
+    onwarn: (_code, _message, error) => {
+      if (LOCAL_ERROR.test(error.code ?? '')) localError ??= error;
+    },
   });
+  if (localError) throw localError;
   const nested = (await readdir(directory, { recursive: true })).filter((path) =>
     /^(charts\/[^/]+\/)*charts\/[^/]+\.tgz$/.test(path),
   );

@@ -4,9 +4,10 @@ import { join } from 'node:path';
 import { Failure } from '../../api/failure.js';
 import { type JsonObject, sameJson, toJson } from '../../api/json.js';
 import type { ReleaseId } from '../ownership.js';
-import { ProgramError, runProgram } from '../program.js';
+import { runProgram } from '../program.js';
 import type { Release } from '../records/release.js';
 import { unpackWithoutTemplates, writeWithPrelude } from './chart-edits.js';
+import { classify } from './errors.js';
 import { PRELUDE_TEMPLATE, preludeFor } from './prelude.js';
 import { RenderSlots, type SlotRequest } from './slots.js';
 
@@ -41,36 +42,8 @@ export interface RendererOptions {
 }
 
 const DEFAULT_LIMITS = { timeoutMs: 60_000, maxMemoryBytes: 1024 * 1024 * 1024 };
-const MAX_MESSAGE_LENGTH = 4000;
 /** Well within what the kernel allows for one argument. */
 const API_VERSIONS_PER_FLAG = 200;
-const CLUSTER_ERROR =
-  /cluster unreachable|could not get (server version|apiVersions)|error calling lookup: .*(unable to handle the request|an error on the server|connection refused|i\/o timeout)/i;
-
-/**
- * Helm's own words, without its warnings, prefixes and advice about flags that users cannot pass. Spacing within a line
- * stays, or a secret value in it would no longer be found and masked.
- */
-function causeIn(stderr: string): string {
-  const cause = stderr
-    .slice(Math.max(0, stderr.search(/^Error: /m)))
-    .replace(/^Error: ((UPGRADE|INSTALLATION) FAILED: )?/, '')
-    .replace(/Use --debug flag to render out invalid YAML/, '')
-    .replace(/\s*\n\s*/g, ' ')
-    .trim();
-  return cause.slice(0, MAX_MESSAGE_LENGTH);
-}
-
-function failureOf(error: unknown, program: 'helm' | 'kustomize'): unknown {
-  if (!(error instanceof ProgramError)) return error;
-  if (error.kind === 'missing')
-    return new Failure('RenderFailed', `${error.message}; install ${program} or set --${program}`);
-  if (error.kind === 'limit') return new Failure('RenderFailed', `${program} was stopped because ${error.message}`);
-  const cause = causeIn(error.message);
-  if (program === 'kustomize') return new Failure('RenderFailed', `post-rendering failed: ${cause}`);
-  if (CLUSTER_ERROR.test(cause)) return new Failure('ClusterUnavailable', cause);
-  return new Failure(cause.includes("values don't meet the specifications") ? 'InvalidValues' : 'RenderFailed', cause);
-}
 
 /** The only code that starts helm and kustomize to render. Neither writes to the cluster or reads release records. */
 export class Renderer {
@@ -205,7 +178,7 @@ export class Renderer {
       });
       return output.toString();
     } catch (error) {
-      throw failureOf(error, program);
+      throw classify(error, program);
     }
   }
 
