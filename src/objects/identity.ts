@@ -1,3 +1,4 @@
+import { Failure } from '../api/failure.js';
 import { dig, objectsAt, stringAt } from '../api/json.js';
 import type { ManifestObject } from '../helm/manifest.js';
 import { withOwnership } from '../helm/ownership.js';
@@ -54,6 +55,16 @@ export function versionsOf(crd: KubeObject): string[] {
   return objectsAt(crd, 'spec', 'versions').map((version) => String(version.name));
 }
 
+/** These go into request paths and into status. An unquoted `namespace: 4401` is a number, which neither can take. */
+function checkNames({ source, object }: ManifestObject): void {
+  for (const field of ['name', 'namespace']) {
+    const value = dig(object, 'metadata', field) || '';
+    const subject = `${source} renders a ${object.kind} whose metadata.${field}`;
+    if (typeof value !== 'string') throw new Failure('RenderFailed', `${subject} is not a string; quote it`);
+    if (value === '.' || value === '..') throw new Failure('RenderFailed', `${subject} may not be "${value}"`);
+  }
+}
+
 /** Gives each object its namespace and the form in which it is applied. `definitions` are CRDs that are yet to come. */
 export function place(
   access: ObjectAccess,
@@ -62,6 +73,7 @@ export function place(
 ): Promise<Placed[]> {
   return Promise.all(
     items.map(async ({ source, object: rendered }) => {
+      checkNames({ source, object: rendered });
       const resource = await access.cluster.discovery.find(rendered);
       const namespaced =
         resource?.namespaced ?? dig(definitionOf(rendered, definitions), 'spec', 'scope') !== 'Cluster';
