@@ -134,4 +134,25 @@ describe('naming what blocks a release', () => {
       );
     });
   }
+
+  scenario('takes a recurring warning for the newest by when it was last seen', async (scene) => {
+    await scene.chart('web', { claim: claim('data', { spec: 'storageClassName: ""' }) });
+    await scene.release('web');
+    const { namespace } = scene;
+    const involvedObject = { namespace, name: 'data', uid: await scene.uid('PersistentVolumeClaim', 'data') };
+    const inHours = (hours) => new Date(Date.now() + hours * 3_600_000).toISOString().replace('Z', '000Z');
+    const warning = (reason, times) => ({
+      ...{ apiVersion: 'v1', kind: 'Event', metadata: { name: `data.${reason.toLowerCase()}` }, type: 'Warning' },
+      ...{ involvedObject, reason, message: reason, ...times },
+    });
+    const reporter = { reportingComponent: 'example.com/storage', reportingInstance: 'one', action: 'Provision' };
+    await scene.create(
+      warning('Recurring', { ...reporter, eventTime: inHours(-1), series: { count: 9, lastObservedTime: inHours(2) } }),
+      warning('Once', { lastTimestamp: inHours(1) }),
+    );
+    // A new operator sees both at its first look.
+    await scene.start();
+    const { status } = await scene.until('web', ({ status }) => /Recurring|Once/.test(status.problems[0].reason));
+    expect(status.problems[0].reason).to.equal('Recurring');
+  });
 });

@@ -1,5 +1,5 @@
 import type { Problem } from '../../api/failure.js';
-import { objectsAt, stringAt } from '../../api/json.js';
+import { dig, objectsAt, stringAt } from '../../api/json.js';
 import { ignoring } from '../../kube/errors.js';
 import { conditionOf, EVENTS, isKind, type KubeObject, PODS, pathOf, refOf } from '../../kube/objects.js';
 import { type Address, readLive } from '../../objects/identity.js';
@@ -17,14 +17,18 @@ const MAX_PODS_ASKED = 3;
 /** Log tails by pod and cause. A crash loop prints a new tail each time; the first one stands, so status stays still. */
 export type LogTails = Map<string, string>;
 
+/** Reporters of the `events.k8s.io` API write `series` and `eventTime`, and older ones `lastTimestamp`. */
+function lastSeen(event: KubeObject): number {
+  const time = dig(event, 'series', 'lastObservedTime') ?? event.lastTimestamp ?? event.eventTime;
+  return Date.parse(String(time ?? event.metadata.creationTimestamp));
+}
+
 /** Some causes, such as a quota or a missing volume, are told only in Events. */
 async function lastWarning({ client }: ReleaseAccess, { metadata }: KubeObject): Promise<Finding | undefined> {
   if (!metadata.namespace) return undefined;
   const query = { fieldSelector: `involvedObject.uid=${metadata.uid},type=Warning` };
-  const time = (event: KubeObject): string =>
-    stringAt(event, 'lastTimestamp') ?? event.metadata.creationTimestamp ?? '';
   const event = (await client.list(pathOf(EVENTS, metadata.namespace), { query }))
-    .sort((a, b) => time(a).localeCompare(time(b)))
+    .sort((a, b) => lastSeen(a) - lastSeen(b))
     .at(-1);
   return event && { reason: String(event.reason), message: withoutPodName(String(event.message)) };
 }
