@@ -3,6 +3,7 @@ import { objectsOfRevision } from '../health/drift/hook-edits.js';
 import { hooksFor, objectsOfHooks } from '../helm/hooks.js';
 import { unpackRelease } from '../helm/records/release.js';
 import { HistoryChanged, type StoredRecord } from '../helm/records/store.js';
+import { hasCode } from '../kube/errors.js';
 import type { Permit } from '../objects/gate.js';
 import { loadEarlier } from '../plan/earlier.js';
 import { movesIn } from '../plan/moves.js';
@@ -14,6 +15,7 @@ import type { RolloutContext } from './context.js';
 import { runHooks } from './hooks/hooks.js';
 import { hasJobs, recordHookEdits, runPostHooks } from './hooks/post-hooks.js';
 import { hasHooksToRun, hasReached, type RunningRevision } from './hooks/progress.js';
+import { isNamespaceDeleted, outlastNamespace } from './namespace.js';
 import { prune } from './prune.js';
 import { waitUntilReady } from './readiness/wait.js';
 import { descriptions, markDeployed, markFailed, operationOf } from './records.js';
@@ -90,9 +92,18 @@ async function runTests(context: RolloutContext, running: RunningRevision): Prom
   }
 }
 
+/** The records go with the target namespace. If that is deleted, no revision is left to fail, and the release starts anew. */
+async function checkNamespace(context: RolloutContext): Promise<void> {
+  if (!(await isNamespaceDeleted(context))) return;
+  const message = `The namespace ${context.id.namespace} was deleted during the rollout, with the release's history`;
+  context.warn('NamespaceDeleted', message);
+  await outlastNamespace(context);
+  throw new HistoryChanged();
+}
+
 /**
  * Takes a pending revision to deployed. It is safe to run again from the top, so resuming after a crash and retrying
- * after a failure are this same code. A fault of the release marks the revision failed; any other error leaves it pending.
+ * after a failure are this same code. A `Failure` marks the revision failed; any other error leaves it pending.
  */
 export async function runRevision(context: RolloutContext, run: Run): Promise<void> {
   const { settings } = context;
@@ -116,8 +127,9 @@ export async function runRevision(context: RolloutContext, run: Run): Promise<vo
     const tests = action === 'rollback' ? undefined : await runTests(context, running);
     await markDeployed(context, running, wording.deployed, tests);
   } catch (error) {
-    if (error instanceof Failure && error.reason !== 'ClusterUnavailable')
-      await markFailed(context, running, wording.failed, error);
+    const isFailure = error instanceof Failure && error.reason !== 'ClusterUnavailable';
+    if (isFailure || error instanceof HistoryChanged || hasCode(error, 403, 404)) await checkNamespace(context);
+    if (isFailure) await markFailed(context, running, wording.failed, error);
     throw error;
   }
 }

@@ -349,4 +349,34 @@ describe('createNamespace', () => {
     expect(proxy.requests.filter(({ isWrite, path }) => isWrite && /\/namespaces(\/[^/]+)?$/.test(path))).to.eql([]);
     expect(await scene.get('Namespace', targetNamespace)).to.eql(before);
   });
+
+  for (const [wait, metadata] of [
+    ['the readiness wait', ''],
+    ['a hook', hook('post-install')],
+  ]) {
+    scenario(`names a namespace that is deleted during ${wait}, and makes it again at no attempt`, async (scene) => {
+      const targetNamespace = `${scene.namespace}-new`;
+      const target = scene.in(targetNamespace);
+      const pods = (behaviour) =>
+        scene.sandbox.node.setBehaviour({ namespace: targetNamespace, namePrefix: '' }, behaviour);
+      pods('never-ready');
+      await scene.chart('web', {
+        config: configMap('web'),
+        work: metadata ? job('web', { metadata }) : deployment('web'),
+      });
+      await scene.release('web', { targetNamespace, createNamespace: true, retry: { limit: 0 } });
+      await scene.reason('web', 'Progressing', /Waiting for .*(Deployment|Job) /);
+      const first = await scene.uid('Namespace', targetNamespace);
+      await scene.patch('Namespace', targetNamespace, { metadata: { finalizers: ['example.com/slow'] } });
+      await scene.delete('Namespace', targetNamespace);
+      await scene.reason('web', 'Progressing', new RegExp(`Namespace ${targetNamespace}: .*delet`));
+      expect((await scene.event('web', 'NamespaceDeleted')).message).to.include(targetNamespace);
+
+      pods(undefined);
+      await scene.patch('Namespace', targetNamespace, { metadata: { finalizers: null } });
+      await scene.ready('web', 1);
+      expect(await scene.uid('Namespace', targetNamespace)).to.not.equal(first);
+      expect((await target.get('ConfigMap', 'web')).data).to.eql({ value: 'one' });
+    });
+  }
 });

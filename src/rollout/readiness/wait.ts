@@ -7,6 +7,7 @@ import type { Health } from '../../health/tracker.js';
 import { allSettled, Bell } from '../../kube/timing.js';
 import { summarize } from '../../objects/problems.js';
 import type { RolloutContext } from '../context.js';
+import { isNamespaceDeleted } from '../namespace.js';
 import { soak } from './soak.js';
 import { replaceStuckPods } from './stuck-pods.js';
 
@@ -60,7 +61,10 @@ export async function waitUntilReady(
         await bell.wait(STATUS_LAG_MS, signal);
         continue;
       }
-      const hopeless = health.blockers.some(isHopeless);
+      const isLosingObjects = health.blockers.some(({ verdict }) =>
+        ['Missing', 'Terminating'].includes(verdict.reason),
+      );
+      const hopeless = health.blockers.some(isHopeless) || (isLosingObjects && (await isNamespaceDeleted(context)));
       const isOver = hopeless || Date.now() >= deadline;
       yieldAt =
         yieldToHooks && hasNoUnrelatedProblem(health) ? (yieldAt ?? Date.now() + settings.timeoutMs / 2) : undefined;
