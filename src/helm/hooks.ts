@@ -1,10 +1,15 @@
-import { type ManifestObject, parseManifest } from './manifest.js';
+import { type ManifestObject, parseManifest, readableObjects } from './manifest.js';
 import { compareText, installRank } from './order.js';
 import type { Hook, HookEvent } from './records/release.js';
 
-/** Whether the hook runs to an end that is waited for. */
-export function isJob(hook: { kind: string }): boolean {
-  return hook.kind === 'Job' || hook.kind === 'Pod';
+/** Whether an object of a hook runs to an end that is waited for. */
+export function isJob({ kind }: { kind: string }): boolean {
+  return kind === 'Job' || kind === 'Pod';
+}
+
+/** Whether the hook is a Job or a Pod, or a `List` with one among its items. */
+export function runsJob(hook: Hook): boolean {
+  return hook.kind.endsWith('List') ? readableObjects(hook.manifest).some(isJob) : isJob(hook);
 }
 
 /** By weight, then name, as in Helm; but at equal weight Jobs and Pods go last, after what they may need. */
@@ -14,7 +19,7 @@ export function hooksFor(hooks: readonly Hook[] | null | undefined, event: HookE
     .sort(
       (a, b) =>
         (a.weight ?? 0) - (b.weight ?? 0) ||
-        Number(isJob(a)) - Number(isJob(b)) ||
+        Number(runsJob(a)) - Number(runsJob(b)) ||
         compareText(a.name, b.name) ||
         installRank(a.kind) - installRank(b.kind),
     );

@@ -32,7 +32,3 @@ export function withOwnership(object: KubeObject, release: ReleaseId): KubeObjec
 export function isMarkedKeep(object: KubeObject): boolean {
   return stringAt(object, 'metadata', 'annotations', 'helm.sh/resource-policy')?.trim().toLowerCase() === 'keep';
 }
-
-export function isHookObject(object: KubeObject): boolean {
-  return object.metadata.annotations?.['helm.sh/hook'] !== undefined;
-}

@@ -14,6 +14,11 @@ export function claimantOf(live: KubeObject): string | undefined {
   return owningRelease(live) ?? annotations?.[CRD_OF] ?? annotations?.[HOOK_OF];
 }
 
+/** The items of a `List` hook lack Helm's annotation, which is on the list. */
+export function isHookObject({ metadata: { annotations } }: KubeObject): boolean {
+  return (annotations?.['helm.sh/hook'] ?? annotations?.[HOOK_OF]) !== undefined;
+}
+
 /** As much of a UID as `ledger.made` keeps. */
 export function shortUid(uid: string): string {
   return uid.slice(0, 8);

@@ -1,10 +1,10 @@
 import { objectsAt, stringAt } from '../api/json.js';
 import { matchesTarget } from '../api/selector.js';
-import { isHookObject, isMarkedKeep, owningRelease } from '../helm/ownership.js';
+import { isMarkedKeep, owningRelease } from '../helm/ownership.js';
 import { hasCode, ignoring, isNotFound } from '../kube/errors.js';
 import { isCrd, isKind, type KubeObject, keyOf, PODS, pathOf } from '../kube/objects.js';
 import type { ObjectAccess } from './access.js';
-import { claimantOf, wasMadeBy } from './claims.js';
+import { claimantOf, isHookObject, wasMadeBy } from './claims.js';
 import { type Address, pathTo, readLive } from './identity.js';
 
 export interface Candidate extends Address {

@@ -1,8 +1,8 @@
 import { ANNOTATIONS } from '../api/release.js';
 import type { ReleaseAccess } from '../health/access.js';
-import { isHookObject, owningRelease } from '../helm/ownership.js';
+import { owningRelease } from '../helm/ownership.js';
 import { isKind, type KubeObject, keyOf } from '../kube/objects.js';
-import { claimantOf, wasMadeBy } from '../objects/claims.js';
+import { claimantOf, isHookObject, wasMadeBy } from '../objects/claims.js';
 import type { Placed } from '../objects/identity.js';
 import { type Rejection, rejection } from '../objects/rejections.js';
 import type { PlanContext } from './context.js';

@@ -191,4 +191,39 @@ spec:
     expect(conditionOf(await scene.ready('web', 3), 'Tested').status).to.equal('False');
     expect(scene.startedPods('check')).to.have.length(3);
   });
+
+  scenario('cuts a long generateName to 58 characters, as the API server does', async (scene) => {
+    const long = `${'m'.repeat(62)}-`;
+    const template = job(long, { metadata: hook('pre-install') }).replace('name:', 'generateName:');
+    await scene.chart('web', { template });
+    await scene.release('web', { retry: SLOW_RETRY });
+    await scene.until('web', ({ status }) => status.failures || status.phase === 'DEPLOYED');
+    expect((await scene.list('Job')).map(({ metadata }) => metadata.name).join()).to.match(/^m{58}\w{5}$/);
+  });
+
+  scenario(
+    'awaits the Jobs in a List hook, retries the one that failed, and runs them anew next time',
+    async (scene) => {
+      const container = 'envFrom: [{configMapRef: {name: support}}]';
+      const items = [job('first', { container }), job('second'), configMap('support')]
+        .map((item) => `  - ${item.trim().replaceAll('\n', '\n    ')}`)
+        .join('\n');
+      const list = `apiVersion: v1\nkind: List\nmetadata:\n  ${hook('pre-install,pre-upgrade')}\nitems:\n${items}`;
+      await scene.chart('web', { list, config: configMap('web') });
+      scene.pods('second', 'crash:1');
+      await scene.release('web', { retry: SLOW_RETRY });
+      const failed = await scene.until('web', ({ status }) => status.failures || status.phase === 'DEPLOYED');
+      expect(conditionOf(failed, 'Ready')).to.include({ reason: 'HookFailed' });
+      expect(conditionOf(failed, 'Ready').message).to.include('hook second failed');
+      expect(await scene.get('ConfigMap', 'web')).to.equal(undefined);
+
+      scene.pods('second', undefined);
+      await scene.reconcile('web');
+      await scene.ready('web', 1);
+      expect(jobsRun(scene).sort()).to.eql(['first', 'second', 'second']);
+      await scene.edit('web', { values: { value: 'two' } });
+      await scene.ready('web', 2);
+      expect(jobsRun(scene).sort()).to.eql(['first', 'first', 'second', 'second', 'second']);
+    },
+  );
 });

@@ -1,6 +1,6 @@
 import { sameJson } from '../../api/json.js';
 import type { ManagedFieldsEntry } from '../../api/metadata.js';
-import { isJob } from '../../helm/hooks.js';
+import { runsJob } from '../../helm/hooks.js';
 import type { RecordInfo } from '../../helm/records/history.js';
 import type { Release } from '../../helm/records/release.js';
 import type { Revisions } from '../../helm/records/revisions.js';
@@ -160,12 +160,12 @@ export class DriftWatch {
 
 /** Of a revision that another tool ran, only the times tell what its hooks changed. `managedFields` count in seconds. */
 function writtenDuringHooks(release: Release | undefined): (entry: ManagedFieldsEntry) => boolean {
-  const tasks = (release?.hooks ?? []).filter(
-    (hook) => isJob(hook) && hook.events?.some((event) => /^post-/.test(event)),
+  const jobs = (release?.hooks ?? []).filter(
+    (hook) => runsJob(hook) && hook.events?.some((event) => /^post-/.test(event)),
   );
   const seconds = (time: string | undefined): number => Math.floor(Date.parse(time ?? '') / 1000);
   return ({ time }) =>
-    tasks.some(
+    jobs.some(
       ({ last_run: run }) => seconds(run?.started_at) <= seconds(time) && seconds(time) <= seconds(run?.completed_at),
     );
 }

@@ -1,12 +1,12 @@
 import { Failure } from '../../api/failure.js';
-import { digestOf } from '../../api/json.js';
+import { digestOf, stringAt } from '../../api/json.js';
 import { ANNOTATIONS, GROUP } from '../../api/release.js';
-import { hooksFor, isJob, objectsOfHooks } from '../../helm/hooks.js';
-import { isHookObject, owningRelease, withAnnotations } from '../../helm/ownership.js';
+import { hooksFor, isJob, objectsOfHooks, runsJob } from '../../helm/hooks.js';
+import { owningRelease, withAnnotations } from '../../helm/ownership.js';
 import type { Marks } from '../../helm/records/history.js';
 import type { Hook, HookEvent } from '../../helm/records/release.js';
 import { isCrd, type KubeObject, keyOf } from '../../kube/objects.js';
-import { HOOK_OF } from '../../objects/claims.js';
+import { HOOK_OF, isHookObject } from '../../objects/claims.js';
 import { deleteThroughGate } from '../../objects/gate.js';
 import { type Address, isServed, type Placed, place, readLive } from '../../objects/identity.js';
 import { summarize } from '../../objects/problems.js';
@@ -22,6 +22,8 @@ import { hooksPassed, type RunningRevision } from './progress.js';
 
 /** `RECORD-UID/EVENT/ATTEMPT`, which tells a hook object of this run from a leftover. A repeated name adds to EVENT. */
 const RUN = `${GROUP}/hook-run`;
+/** As in the API server, so that with its suffix a name fits the label that a Job puts on its pods. */
+const MAX_PREFIX_LENGTH = 58;
 
 function hasPolicy(hook: Hook, policy: string): boolean {
   return hook.delete_policies?.length ? hook.delete_policies.includes(policy) : policy === 'before-hook-creation';
@@ -45,8 +47,8 @@ class HookRun {
     for (const [index, hook] of passed < hooks.length ? hooks.entries() : []) {
       if (index < passed && isJob(hook)) continue;
       this.context.signal.throwIfAborted();
-      await this.#runHook(hook, hooks.slice(0, index));
-      const worthRecording = isJob(hook) || index === hooks.length - 1;
+      await this.#runHook(hook, hooks.slice(0, index), index < passed);
+      const worthRecording = (index >= passed && runsJob(hook)) || index === hooks.length - 1;
       if (worthRecording) await this.#save({ progress: `${this.event}.${index + 1}` });
     }
     await this.#cleanUp(hooks, 'hook-succeeded');
@@ -69,28 +71,33 @@ class HookRun {
   }
 
   #objectsOf(hook: Hook): Promise<Placed[]> {
-    const items = objectsOfHooks([hook]).map(({ source, object }) => {
+    const items = objectsOfHooks([hook]).map(({ source, object }, index) => {
       // A name that is the same on every try, so that a running one can be found again.
-      const name =
-        object.metadata.name ||
-        `${(object.metadata as { generateName?: string }).generateName}${digestOf([this.#stamp(hook), hook.manifest]).slice(0, 5)}`;
+      const suffix = digestOf([this.#stamp(hook), hook.manifest + (index || '')]).slice(0, 5);
+      const prefix = stringAt(object, 'metadata', 'generateName')?.slice(0, MAX_PREFIX_LENGTH);
+      const name = object.metadata.name || `${prefix}${suffix}`;
       const stamps = { [RUN]: this.#attemptStamp(hook), [HOOK_OF]: keyOf(this.context.id) };
       return { source, object: withAnnotations({ ...object, metadata: { ...object.metadata, name } }, stamps) };
     });
     return place(this.context, items);
   }
 
-  async #runHook(hook: Hook, earlier: Hook[]): Promise<void> {
+  /** Makes all the hook's objects and then awaits its Jobs, since a Job in a `List` may need a later item. */
+  async #runHook(hook: Hook, earlier: Hook[], hasPassed: boolean): Promise<void> {
     const started_at = new Date().toISOString();
     const finish = (phase: string): void => {
       hook.last_run = { started_at, completed_at: new Date().toISOString(), phase };
     };
-    const title = this.event === 'test' ? `the test ${hook.name}` : `the ${this.event} hook ${hook.name}`;
+    const jobs: { placed: Address; live: KubeObject; title: string }[] = [];
     for (const unserved of await this.#objectsOf(hook)) {
+      if (hasPassed && isJob(unserved.ref)) continue;
       const placed = await whenServed(this.context, unserved);
+      const title = `the ${this.event === 'test' ? 'test' : `${this.event} hook`} ${placed.ref.name}`;
       const live = await this.#start(hook, placed, title);
       if (isCrd(live)) await waitUntilEstablished(this.context, [placed]);
-      if (!isJob(hook)) continue;
+      if (isJob(live)) jobs.push({ placed, live, title });
+    }
+    for (const { placed, live, title } of jobs) {
       const { state, problems } = await waitForJob(this.context, placed, live, title);
       if (state === 'succeeded') continue;
       finish('Failed');
@@ -116,7 +123,7 @@ class HookRun {
     if (live) {
       const stamp = live.metadata.annotations?.[RUN];
       const ours = stamp?.startsWith(this.#stamp(hook));
-      const failedBefore = isJob(hook) && jobState(live) === 'failed' && stamp !== this.#attemptStamp(hook);
+      const failedBefore = isJob(live) && jobState(live) === 'failed' && stamp !== this.#attemptStamp(hook);
       const spent = failedBefore || (live.metadata.deletionTimestamp && jobState(live) !== 'succeeded');
       if (ours && !spent) return live;
       await this.#checkOwner(placed, live);
@@ -168,9 +175,9 @@ class HookRun {
       await waitUntilGone(this.context, [{ ...placed, uid: live.metadata.uid }]);
       return undefined;
     }
-    if (isJob(hook) && jobState(live) === 'running') await this.#letFinish(placed, live, title);
+    if (isJob(live) && jobState(live) === 'running') await this.#letFinish(placed, live, title);
     // An object that has only now become a hook is not a leftover of one.
-    const replace = isJob(hook) || (hasPolicy(hook, 'before-hook-creation') && isHookObject(live));
+    const replace = isJob(live) || (hasPolicy(hook, 'before-hook-creation') && isHookObject(live));
     return replace && (await this.#delete(placed, live)) ? undefined : live;
   }
 

@@ -9,7 +9,7 @@ import {
   withHookEdits,
 } from '../../health/drift/hook-edits.js';
 import { isUntouched } from '../../health/tracker.js';
-import { hooksFor, isJob } from '../../helm/hooks.js';
+import { hooksFor, runsJob } from '../../helm/hooks.js';
 import { type HookEvent, unpackRelease } from '../../helm/records/release.js';
 import { ignoring } from '../../kube/errors.js';
 import { isServed } from '../../objects/identity.js';
@@ -19,7 +19,7 @@ import { hasReached, type RunningRevision } from './progress.js';
 
 /** Whether the event has a Job or Pod, which may change the release's objects. */
 export function hasJobs({ hooks }: RunningRevision, event: HookEvent): boolean {
-  return hooksFor(hooks, event).some(isJob);
+  return hooksFor(hooks, event).some(runsJob);
 }
 
 /** What others have changed so far, which must not pass for the hooks' work. */
