@@ -1,5 +1,5 @@
 import { generateKeyPairSync, randomBytes } from 'node:crypto';
-import { readFile, writeFile } from 'node:fs/promises';
+import { readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { get } from 'node:https';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -20,6 +20,7 @@ type Role = 'etcd' | 'kube-apiserver' | 'kube-controller-manager';
 export class ControlPlane {
   readonly token = randomBytes(24).toString('hex');
   readonly server: string;
+  readonly etcdServer: string;
   readonly kubeconfig: string;
   /** The API server's certificate followed by the authority that signed it. */
   certificate = '';
@@ -34,6 +35,7 @@ export class ControlPlane {
     this.#programs = programs;
     this.#ports = ports;
     this.server = `https://${LOOPBACK}:${ports.apiServer}`;
+    this.etcdServer = `http://${LOOPBACK}:${ports.etcd}`;
     this.kubeconfig = this.#file(FILES.kubeconfig);
   }
 
@@ -41,8 +43,7 @@ export class ControlPlane {
   static async start(workspace: Workspace, programs: Programs): Promise<ControlPlane> {
     const ports = { etcd: await freePort(), etcdPeer: await freePort(), apiServer: await freePort() };
     const plane = new ControlPlane(workspace, programs, ports);
-    // etcd 3.4 runs on arm64 only when told to.
-    plane.#launch('etcd', etcdFlags(ports), process.arch === 'arm64' ? { ETCD_UNSUPPORTED_ARCH: 'arm64' } : {});
+    plane.#launchEtcd();
     await plane.#writeCredentials();
     await plane.#startApiServer();
     await plane.#writeKubeconfig();
@@ -56,10 +57,16 @@ export class ControlPlane {
   }
 
   /** Running controllers are restarted too: left alone, they would sit out a back-off of many seconds. */
-  async restartApiServer(): Promise<void> {
+  async restartApiServer(etcdData?: string): Promise<void> {
     const restartControllers = !this.#paused;
     if (restartControllers) await this.#kill('kube-controller-manager');
     await this.#kill('kube-apiserver');
+    if (etcdData) {
+      await this.#kill('etcd');
+      await rm(this.#file(FILES.etcdData), { recursive: true });
+      await rename(etcdData, this.#file(FILES.etcdData));
+      this.#launchEtcd();
+    }
     await this.#startApiServer();
     if (restartControllers) this.#launch('kube-controller-manager', controllerManagerFlags());
     if (this.#paused) this.pauseControllers();
@@ -87,6 +94,11 @@ export class ControlPlane {
     const daemon = this.#daemons.get(role);
     this.#daemons.delete(role);
     await daemon?.kill();
+  }
+
+  #launchEtcd(): void {
+    // etcd 3.4 runs on arm64 only when told to.
+    this.#launch('etcd', etcdFlags(this.#ports), process.arch === 'arm64' ? { ETCD_UNSUPPORTED_ARCH: 'arm64' } : {});
   }
 
   #startApiServer(): Promise<void> {

@@ -9,6 +9,7 @@ export interface Ports {
 /** The control plane's files, relative to the sandbox's directory. The API server writes its own serving pair. */
 export const FILES = {
   kubeconfig: 'kubeconfig',
+  etcdData: 'etcd',
   tokens: 'tokens.csv',
   serviceAccountKey: 'service-account.key',
   certificate: 'certs/apiserver.crt',
@@ -47,7 +48,7 @@ export function etcdFlags(ports: Ports): string[] {
   const peer = `http://${LOOPBACK}:${ports.etcdPeer}`;
   return [
     '--name=sandbox',
-    '--data-dir=etcd',
+    `--data-dir=${FILES.etcdData}`,
     `--listen-client-urls=${client}`,
     `--advertise-client-urls=${client}`,
     `--listen-peer-urls=${peer}`,

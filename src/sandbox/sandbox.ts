@@ -22,6 +22,8 @@ export interface Sandbox {
   /** The path of a kubeconfig for the cluster's administrator. */
   kubeconfig: string;
   server: string;
+  /** The URL of etcd, for `etcdctl`. */
+  etcdServer: string;
   /** PEM. */
   caCertificate: string;
   /** The administrator's bearer token. */
@@ -30,6 +32,8 @@ export interface Sandbox {
   node: SimulatedNode;
   /** Kills the API server and resolves when it is ready again, on the same port and with the same data. */
   restartApiServer(): Promise<void>;
+  /** Restarts the control plane on what `etcdctl snapshot restore` wrote to `dataDirectory`, inside `directory`. */
+  restoreEtcd(dataDirectory: string): Promise<void>;
   /** Freezes the controller manager. The simulated node goes on. */
   pauseControllers(): void;
   resumeControllers(): void;
@@ -54,10 +58,12 @@ async function launch(programs: Programs, { env, onProgress }: SandboxOptions): 
     return {
       ...access,
       directory: workspace.directory,
+      etcdServer: plane.etcdServer,
       kubeconfig: plane.kubeconfig,
       programs: { helm: programs.helm, kubectl: programs.kubectl, kustomize: programs.kustomize },
       node,
       restartApiServer: () => plane.restartApiServer(),
+      restoreEtcd: (dataDirectory) => plane.restartApiServer(dataDirectory),
       pauseControllers: () => plane.pauseControllers(),
       resumeControllers: () => plane.resumeControllers(),
       stop,

@@ -20,6 +20,7 @@ const SANDBOX_SPECS = [...new Set(Object.values(PINNED_PACKAGES))];
 
 export const helm3 = () => pinnedProgram('helm', 'kubernetes-helm=3.19.0');
 export const helm4 = () => pinnedProgram('helm', ...SANDBOX_SPECS);
+export const etcdctl = () => pinnedProgram('etcdctl', ...SANDBOX_SPECS);
 export const kubectl = () => pinnedProgram('kubectl', ...SANDBOX_SPECS);
 export const kustomize = () => pinnedProgram('kustomize', ...SANDBOX_SPECS);
 

@@ -73,7 +73,8 @@ export class Cluster {
   watch(resource: Resource, onChange: OnChange, { metadataOnly = false } = {}): Promise<void> {
     if (this.signal.aborted) return Promise.resolve();
     return new Promise((onSync) => {
-      const options = { resource, metadataOnly, keep: withoutManagedFields, onChange, onSync };
+      // After a restore of etcd, the changes that the new list brings are all that the node needs.
+      const options = { resource, metadataOnly, keep: withoutManagedFields, onChange, onSync, onRewind: () => {} };
       this.#watches.push(new Watch(this.#client, options));
     });
   }
