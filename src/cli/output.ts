@@ -24,6 +24,6 @@ export function shellWord(text: string): string {
 }
 
 /** A resource without its `managedFields`, as kubectl prints it. */
-export function withoutBookkeeping(object: { metadata: object }): object {
+export function withoutManagedFields(object: { metadata: object }): object {
   return { ...object, metadata: { ...object.metadata, managedFields: undefined } };
 }

@@ -9,7 +9,7 @@ import { planLines } from './draw/details.js';
 import type { Environment } from './environment.js';
 import type { ClusterFlags, DataFormat } from './flags.js';
 import { follow } from './follow.js';
-import { serialize, withoutBookkeeping } from './output.js';
+import { serialize, withoutManagedFields } from './output.js';
 import { getRelease, inSession, type Session } from './session.js';
 import type { Line } from './terminal.js';
 
@@ -202,7 +202,7 @@ export function request(
     const isOver = (now: HelmRelease): boolean => isSuccess(now) || hasComeToRest(now);
     const options = { isAnswer, isOver, timeoutMs: flags.timeout, quiet: Boolean(flags.output) };
     const last = flags.wait ? await follow(session, written, options) : written;
-    if (flags.output) terminal.data(serialize(withoutBookkeeping(last), flags.output));
+    if (flags.output) terminal.data(serialize(withoutManagedFields(last), flags.output));
     if (!flags.wait || isSuccess(last)) return;
     const { phase, reason } = stateOf(last);
     const retry = last.status?.nextRetryAt ? ', and the operator will try again' : '';

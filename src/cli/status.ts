@@ -10,7 +10,7 @@ import { detailLines } from './draw/details.js';
 import { releaseTable } from './draw/table.js';
 import type { Environment } from './environment.js';
 import type { ClusterFlags, DataFormat } from './flags.js';
-import { serialize, withoutBookkeeping } from './output.js';
+import { serialize, withoutManagedFields } from './output.js';
 import { getRelease, inSession, placeOf, type Session } from './session.js';
 import { type Line, spansOf, styled, textOf } from './terminal.js';
 
@@ -76,7 +76,7 @@ async function watchReleases(
 function watchData(session: Session, query: Query, format: DataFormat): Promise<void> {
   return watchReleases(session, query, (_all, changed) => {
     for (const release of changed)
-      session.terminal.data((format === 'yaml' ? '---\n' : '') + serialize(withoutBookkeeping(release), format));
+      session.terminal.data((format === 'yaml' ? '---\n' : '') + serialize(withoutManagedFields(release), format));
   });
 }
 
@@ -112,7 +112,7 @@ async function showOne(session: Session, name: string, { watch, output }: Status
   const release = await getRelease(session, name);
   const query = { fieldSelector: `metadata.name=${release.metadata.name}` };
   if (watch) return output ? watchData(session, query, output) : watchDetails(session, query, keyOf(release.metadata));
-  if (output) return session.terminal.data(serialize(withoutBookkeeping(release), output));
+  if (output) return session.terminal.data(serialize(withoutManagedFields(release), output));
   session.terminal.printAll(await detailsOf(session, release));
 }
 
@@ -122,7 +122,7 @@ async function showAll(session: Session, { watch, output, selector }: StatusFlag
   const query = { labelSelector: selector };
   if (watch) return output ? watchData(session, query, output) : watchTable(session, query);
   if (output)
-    terminal.data(serialize({ apiVersion: 'v1', kind: 'List', items: releases.map(withoutBookkeeping) }, output));
+    terminal.data(serialize({ apiVersion: 'v1', kind: 'List', items: releases.map(withoutManagedFields) }, output));
   else if (releases.length === 0) terminal.note(`No HelmReleases in ${placeOf(scope)}.`);
   else terminal.printAll(tableOf(session, releases));
 }

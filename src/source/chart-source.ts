@@ -4,16 +4,16 @@ import { posix } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import { Failure } from '../api/failure.js';
 import { AllowedSources } from './allowed-sources.js';
-import { DiskCache } from './cache.js';
 import { unpackArchive } from './chart/archive.js';
 import { Budget, type ChartFiles } from './chart/files.js';
 import { ChartStore } from './chart/store.js';
 import { isSource } from './chart/traits.js';
 import type { Fetched } from './context.js';
-import { keyOf, secretKey, sha256 } from './hashes.js';
+import { DiskCache } from './disk-cache.js';
+import { hashOf, secretKey, sha256 } from './hashes.js';
 import { HttpClient } from './http/client.js';
 import { Network } from './http/network.js';
-import { Fetcher } from './kinds/fetcher.js';
+import { createFetcher, type Fetcher } from './kinds/fetcher.js';
 import { Freshness, LookupCache } from './lookup-cache.js';
 import type { Chart, ChartRequest, ChartSource, ChartTraits, OpenChart, SourceOptions } from './types.js';
 
@@ -24,7 +24,7 @@ const MAX_REFETCHES = 3;
 function requestKey({ location, digest, credentials, plainHTTP, passCredentials, verify }: ChartRequest): string {
   const place = location.kind === 'inline' ? [sha256(location.archive), location.origin] : location;
   const checks = verify && [verify.provider, secretKey(verify.keys)];
-  return keyOf(place, digest, secretKey(credentials), Boolean(plainHTTP), Boolean(passCredentials), checks);
+  return hashOf(place, digest, secretKey(credentials), Boolean(plainHTTP), Boolean(passCredentials), checks);
 }
 
 function openChart(archivePath: string, traits: ChartTraits): OpenChart {
@@ -67,7 +67,7 @@ class CachingChartSource implements ChartSource {
     this.#cache = cache;
     this.#refuseRemoteSchemas = options.refuseRemoteSchemas;
     this.#network = network;
-    this.#fetcher = new Fetcher(
+    this.#fetcher = createFetcher(
       { options, allowed, cache, store, network, http: new HttpClient(options, network, allowed), signal },
       {
         resolve: (request, freshness) => this.#resolve(request, freshness),
@@ -120,7 +120,7 @@ class CachingChartSource implements ChartSource {
   }
 
   async #fetch(request: ChartRequest, freshness: Freshness, previous: Fetched | undefined): Promise<Fetched> {
-    const fetching = this.#fetcher.fetch(request, freshness, previous);
+    const fetching = this.#fetcher({ request, freshness, previous });
     this.#underWay.add(fetching);
     try {
       return await fetching;

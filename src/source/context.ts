@@ -1,8 +1,9 @@
 import type { AllowedSources } from './allowed-sources.js';
-import type { DiskCache } from './cache.js';
 import type { ChartStore, StoredChart } from './chart/store.js';
+import type { DiskCache } from './disk-cache.js';
 import type { HttpClient } from './http/client.js';
 import type { Network } from './http/network.js';
+import type { Freshness } from './lookup-cache.js';
 import type { ChartLocation, ChartRequest, SourceOptions } from './types.js';
 
 /** What all kinds of source share. */
@@ -17,9 +18,16 @@ export interface SourceContext {
   signal: AbortSignal;
 }
 
-/** A chart made from a directory, with all that went into it. */
+/** What every kind of source is given, besides its location. */
+export interface FetchOptions {
+  request: ChartRequest;
+  freshness: Freshness;
+  /** What the same request gave last time. */
+  previous?: Fetched | undefined;
+}
+
+/** All that went into a chart that was made from a directory. */
 export interface Build {
-  stored: StoredChart;
   directories: { path: string; stamp: string | undefined }[];
   remotes: { request: ChartRequest; id: string }[];
 }
@@ -34,10 +42,14 @@ export interface Fetched {
   origin: string;
   /** Where this very chart can be fetched again, if the request's own location may move on. */
   exactLocation?: ChartLocation;
-  /** What a chart from a directory was made of. */
   build?: Build;
   /** Equal while a local archive has not changed. */
   stamp?: string | undefined;
 }
 
 export type LocationOf<Kind extends ChartLocation['kind']> = Extract<ChartLocation, { kind: Kind }>;
+
+/** A chart whose source knows it by one digest: that of its archive, or else of its content. */
+export function fetchedAs(stored: StoredChart, origin: string, digest = stored.digest): Fetched {
+  return { stored, sourceRevision: digest, digests: [digest], origin };
+}

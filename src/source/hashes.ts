@@ -8,12 +8,12 @@ export function sha256(data: Buffer | string): string {
 }
 
 /** A key that is equal exactly when the JSON data is. */
-export function keyOf(...parts: unknown[]): string {
+export function hashOf(...parts: unknown[]): string {
   return createHash('sha256').update(canonicalJson(parts)).digest('hex');
 }
 
 export function secretKey(secret: SecretData | undefined): string {
-  return keyOf(Object.fromEntries(Object.entries(secret ?? {}).map(([name, data]) => [name, sha256(data)])));
+  return hashOf(Object.fromEntries(Object.entries(secret ?? {}).map(([name, data]) => [name, sha256(data)])));
 }
 
 /** `chart.digest` in the form that `sha256` gives. */

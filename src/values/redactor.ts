@@ -1,5 +1,7 @@
 import { isObject } from '../api/json.js';
 import { isKind, type KubeObject } from '../kube/objects.js';
+import { goExponential } from '../yaml/scalars.js';
+import { printsDifferentlyAsDouble } from './integers.js';
 
 /** Shorter text is too common to hide without garbling every message. */
 const MIN_LENGTH = 4;
@@ -31,9 +33,8 @@ export class Redactor {
   /** Every string and number within `value` is secret. */
   addValues(value: unknown): void {
     for (const leaf of leavesOf(value)) {
-      // Helm holds numbers as doubles, and prints 12345678 as 1.2345678e+07.
-      if (typeof leaf === 'number' && Math.abs(leaf) >= 1e6)
-        this.#add(leaf.toExponential().replace(/(?<=\+)\d$/, '0$&'));
+      // Helm holds numbers as doubles.
+      if (typeof leaf === 'number' && printsDifferentlyAsDouble(leaf)) this.#add(goExponential(leaf));
       if (typeof leaf === 'string' || typeof leaf === 'number' || typeof leaf === 'bigint') this.#add(String(leaf));
     }
   }

@@ -92,6 +92,11 @@ export function scalarValue(scalar: Scalar, refuse: Refuse): Typed {
   return Number.isFinite(value) ? value || 0 : refuse('JSON has no infinity and no NaN; put the value in quotes');
 }
 
+/** As Go prints a float with an exponent, which has at least two digits: 12345678 is `1.2345678e+07`. */
+export function goExponential(value: number): string {
+  return value.toExponential().replace(/(?<=e[-+])\d$/, '0$&');
+}
+
 /** Go's `%g` for the nearest 32-bit float. Chart digests depend on it. */
 export function float32Text(double: number): string {
   const single = Math.fround(double);
@@ -101,7 +106,7 @@ export function float32Text(double: number): string {
   while (Math.fround(Number(single.toPrecision(digits))) !== single) digits++;
   const shortest = Number(single.toPrecision(digits));
   const fixed = shortest === 0 || (Math.abs(shortest) >= 1e-4 && Math.abs(shortest) < 1e6);
-  return fixed ? String(shortest) : shortest.toExponential().replace(/(?<=e[-+])\d$/, '0$&');
+  return fixed ? String(shortest) : goExponential(shortest);
 }
 
 function floatKey(value: number): string {

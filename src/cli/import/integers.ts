@@ -3,6 +3,7 @@ import type { Release } from '../../helm/records/release.js';
 import { renderedIn, textOf } from '../../helm/render/comparison.js';
 import { mapScalars, mayBeRounded, printsDifferentlyAsDouble } from '../../values/integers.js';
 import { formatPath } from '../../values/paths.js';
+import { goExponential } from '../../yaml/scalars.js';
 
 /**
  * The user's values of a release. Its record does not say which numbers came from `--set`, so a number is taken for an
@@ -14,7 +15,7 @@ export function valuesWithIntegers(release: Release, note: (text: string) => voi
     if (typeof value !== 'number' || !Number.isInteger(value) || !printsDifferentlyAsDouble(value)) return value;
     // A Secret's data shows only once it is decoded.
     shown ??= textOf(release) + toJson(renderedIn(textOf(release)));
-    if (shown.includes(value.toExponential().replace(/(?<=\+)\d$/, '0$&'))) return value;
+    if (shown.includes(goExponential(value))) return value;
     if (!mayBeRounded(value)) return shown.includes(String(value)) ? BigInt(value) : value;
     note(
       `if ${formatPath(path)} came from --set, move it to spec.set and write all its digits, which are rounded here`,

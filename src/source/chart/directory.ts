@@ -2,7 +2,7 @@ import type { Stats } from 'node:fs';
 import { readdir, readFile, realpath, stat } from 'node:fs/promises';
 import { join, sep } from 'node:path';
 import { Failure } from '../../api/failure.js';
-import { keyOf } from '../hashes.js';
+import { hashOf } from '../hashes.js';
 import { Budget, ChartError, type ChartFiles, quoted, withoutBom } from './files.js';
 import { parseHelmignore } from './helmignore.js';
 
@@ -46,7 +46,7 @@ export async function locate(root: Root, path: string, subject: string): Promise
 
 export function stampOf(stats: Stats[]): string | undefined {
   if (stats.some(({ ctimeMs }) => Date.now() - ctimeMs < FILE_TIME_STEP_MS)) return undefined;
-  return keyOf(stats.map(({ ino, size, mtimeMs, ctimeMs }) => [ino, size, mtimeMs, ctimeMs]));
+  return hashOf(stats.map(({ ino, size, mtimeMs, ctimeMs }) => [ino, size, mtimeMs, ctimeMs]));
 }
 
 /** The files that Helm would load from a chart directory, without reading them. */
@@ -86,7 +86,7 @@ export async function listDirectory(root: Root, directory: string): Promise<List
   await walk(directory, '', [directory]);
 
   const stamp = stampOf(stats);
-  return { files, stamp: stamp && keyOf(stamp, files) };
+  return { files, stamp: stamp && hashOf(stamp, files) };
 }
 
 export async function readListing(listing: Listing, budget: Budget): Promise<ChartFiles> {

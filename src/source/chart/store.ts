@@ -2,8 +2,8 @@ import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { Failure } from '../../api/failure.js';
-import type { DiskCache } from '../cache.js';
-import { keyOf, sha256 } from '../hashes.js';
+import type { DiskCache } from '../disk-cache.js';
+import { hashOf, sha256 } from '../hashes.js';
 import type { Freshness } from '../lookup-cache.js';
 import type { ChartTraits } from '../types.js';
 import { unpackArchive, writeArchive } from './archive.js';
@@ -46,16 +46,13 @@ function remoteSchemasOf({ files, metadata }: ChartContent, origin: string): str
 
 /** Checks charts and keeps them. Each is packed anew, so helm loads exactly the files that were checked. */
 export class ChartStore {
-  readonly #cache: DiskCache;
   readonly #limit = pLimit(CONCURRENT_UNPACKS);
 
-  constructor(cache: DiskCache) {
-    this.#cache = cache;
-  }
+  constructor(private readonly cache: DiskCache) {}
 
   /** Whether a chart that has not changed at its source can serve again without being fetched. */
   serves(stored: StoredChart, freshness: Freshness): boolean {
-    return !freshness.needsArchive || this.#cache.find(stored.id) !== undefined;
+    return !freshness.needsArchive || this.cache.find(stored.id) !== undefined;
   }
 
   /** `archive` is the bytes or their path; `origin` names the chart in messages. */
@@ -76,12 +73,12 @@ export class ChartStore {
       charts.flatMap((chart) => remoteSchemasOf(chart, origin)),
     );
     const files = flatten(content);
-    const id = `${keyOf([...files].map(([path, data]) => [path, sha256(data)]))}.tgz`;
-    if (!this.#cache.find(id)) {
-      await this.#cache.scratch(async (directory) => {
+    const id = `${hashOf([...files].map(([path, data]) => [path, sha256(data)]))}.tgz`;
+    if (!this.cache.find(id)) {
+      await this.cache.scratch(async (directory) => {
         const path = join(directory, id);
         await writeArchive(files, path);
-        await this.#cache.add(id, path, (await stat(path)).size);
+        await this.cache.add(id, path, (await stat(path)).size);
       });
     }
     // A slice of a string keeps the whole Chart.yaml alive.

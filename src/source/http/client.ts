@@ -31,17 +31,14 @@ const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 
 /** Requests to sources: deadlines, redirects, allowed sources, and Retry-After. */
 export class HttpClient {
-  readonly #options: SourceOptions;
-  readonly #network: Network;
-  readonly #allowed: AllowedSources;
   /** By origin and credentials, since servers count each login apart. */
   readonly #pauses = new LRUCache<string, { until: number; status: number }>({ max: 1000 });
 
-  constructor(options: SourceOptions, network: Network, allowed: AllowedSources) {
-    this.#options = options;
-    this.#network = network;
-    this.#allowed = allowed;
-  }
+  constructor(
+    private readonly options: SourceOptions,
+    private readonly network: Network,
+    private readonly allowed: AllowedSources,
+  ) {}
 
   /** Gives any response but a redirect or a request to slow down. */
   async send(request: HttpRequest): Promise<HttpResponse> {
@@ -51,7 +48,7 @@ export class HttpClient {
       // The path of a redirect may be signed, or differ each time.
       const subject = url.origin === request.url.origin ? name : `${name} (redirected to ${url.origin})`;
       if (!request.trustedPrefix || !isBelow(url, request.trustedPrefix)) {
-        this.#allowed.check(url, hop === 0 ? shown(url) : `${name} redirects to a place on ${url.origin} that`);
+        this.allowed.check(url, hop === 0 ? shown(url) : `${name} redirects to a place on ${url.origin} that`);
       }
       const isOwn = url.origin === request.url.origin;
       let response = await this.#exchange(request, url, subject, isOwn);
@@ -92,7 +89,7 @@ export class HttpClient {
       subject,
       sentCredentials: Boolean(authorization ?? body),
       askedForGzip: request.headers?.['accept-encoding'] === 'gzip',
-      timeoutMs: this.#options.timeoutMs,
+      timeoutMs: this.options.timeoutMs,
     });
 
     const retryAfterMs = parseRetryAfter(response.header('retry-after'));
@@ -108,8 +105,8 @@ export class HttpClient {
     subject: string,
     options: Dispatcher.RequestOptions,
   ): Promise<Dispatcher.ResponseData> {
-    const { timeoutMs, env } = this.#options;
-    const dispatcher = this.#network.dispatcher(url, access.secret, mayIdentify(access, url));
+    const { timeoutMs, env } = this.options;
+    const dispatcher = this.network.dispatcher(url, access.secret, mayIdentify(access, url));
     const route = proxyFor(url, env) ? `${subject} through the proxy` : subject;
     const silent = (): Failure => unavailable(route, `no answer within ${timeoutMs / 1000}s`);
     const abort = new AbortController();

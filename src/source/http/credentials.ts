@@ -1,5 +1,5 @@
 import { decodeText } from '../../api/text.js';
-import { keyOf, secretKey } from '../hashes.js';
+import { hashOf, secretKey } from '../hashes.js';
 import type { ChartRequest, SecretData } from '../types.js';
 import { decoded, originOf } from '../urls.js';
 
@@ -23,7 +23,7 @@ export function accessFor(
   const secret = inUrl
     ? { username: Buffer.from(decoded(url.username)), ...credentials, password: Buffer.from(decoded(url.password)) }
     : (credentials ?? {});
-  return { secret, origin, passCredentials, key: keyOf(origin, passCredentials, secretKey(secret)) };
+  return { secret, origin, passCredentials, key: hashOf(origin, passCredentials, secretKey(secret)) };
 }
 
 /** Whether the source's credentials may go to a URL. Those given for HTTPS never travel in the clear. */

@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import { Agent, type Dispatcher, ProxyAgent } from 'undici';
 import { Failure } from '../../api/failure.js';
 import { decodeText } from '../../api/text.js';
-import { keyOf } from '../hashes.js';
+import { hashOf } from '../hashes.js';
 import type { SecretData, SourceOptions } from '../types.js';
 import { secretText } from './credentials.js';
 import { proxyFor } from './proxy.js';
@@ -38,7 +38,6 @@ export function clientCertificate(secret: SecretData): { cert: string; key: stri
 
 /** Trust, proxies and connections. Sources with different certificates never share a connection. */
 export class Network {
-  readonly #options: SourceOptions;
   readonly #pools = new LRUCache<string, Dispatcher>({
     max: MAX_POOLS,
     dispose: (pool) => void pool.close().catch(() => {}),
@@ -46,13 +45,11 @@ export class Network {
   #defaultRoots: string[] | undefined;
   #closed = false;
 
-  constructor(options: SourceOptions) {
-    this.#options = options;
-  }
+  constructor(private readonly options: SourceOptions) {}
 
   /** The authorities that a source trusts: its `ca.crt` adds to the default ones. */
   roots(secret: SecretData): string[] {
-    const { SSL_CERT_FILE, NODE_EXTRA_CA_CERTS } = this.#options.env;
+    const { SSL_CERT_FILE, NODE_EXTRA_CA_CERTS } = this.options.env;
     if (!this.#defaultRoots) {
       const all = [...rootCertificates, ...[...SYSTEM_BUNDLES, SSL_CERT_FILE, NODE_EXTRA_CA_CERTS].flatMap(readBundle)];
       this.#defaultRoots = [...new Map(all.map((pem) => [pem.replace(/\s/g, ''), pem])).values()];
@@ -66,14 +63,14 @@ export class Network {
 
   dispatcher(url: URL, secret: SecretData, identify: boolean): Dispatcher {
     if (this.#closed) throw new Failure('SourceUnavailable', 'the operator is stopping');
-    const proxy = proxyFor(url, this.#options.env);
+    const proxy = proxyFor(url, this.options.env);
     const usesTls = url.protocol === 'https:' || proxy?.protocol === 'https:';
     const identity = identify && usesTls ? clientCertificate(secret) : undefined;
-    const key = keyOf(proxy?.href, usesTls && [secretText(secret, 'ca.crt'), identity]);
+    const key = hashOf(proxy?.href, usesTls && [secretText(secret, 'ca.crt'), identity]);
     let pool = this.#pools.get(key);
     if (!pool) {
       const connect = (own: typeof identity): { timeout: number; secureContext?: SecureContext } => ({
-        timeout: this.#options.timeoutMs,
+        timeout: this.options.timeoutMs,
         ...(usesTls && { secureContext: this.#secureContext(secret, own) }),
       });
       // The client keeps the deadlines itself, more exactly than undici's coarse timers.

@@ -1,16 +1,22 @@
 import { copyFile, readFile, stat } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
 import { Failure } from '../../api/failure.js';
+import type { ChartBuilder } from '../chart/builder.js';
 import { isInside, listDirectory, locate, type Root, realPathOf, stampOf } from '../chart/directory.js';
 import { quoted } from '../chart/files.js';
-import type { Build, Fetched, LocationOf, SourceContext } from '../context.js';
+import {
+  type Build,
+  type Fetched,
+  type FetchOptions,
+  fetchedAs,
+  type LocationOf,
+  type SourceContext,
+} from '../context.js';
 import { sha256 } from '../hashes.js';
 import { inMebibytes, LIMITS } from '../limits.js';
-import type { Freshness } from '../lookup-cache.js';
 import type { ChartRequest } from '../types.js';
 import { cosignNeedsRegistry, notVerified } from '../verify/failures.js';
 import { verifyProvenance } from '../verify/pgp.js';
-import type { DirectoryCharts } from './directory-charts.js';
 
 function checkArchiveSize(bytes: number, origin: string): void {
   if (bytes <= LIMITS.archiveBytes) return;
@@ -29,61 +35,42 @@ async function hasSameFiles(root: Root, { directories }: Build, directory: strin
 
 /** Charts that need no download: directories and archives under the chart root, and archives from the cluster. */
 export class LocalCharts {
-  readonly #context: SourceContext;
-  readonly #directories: DirectoryCharts;
+  constructor(
+    private readonly context: SourceContext,
+    private readonly builder: ChartBuilder,
+  ) {}
 
-  constructor(context: SourceContext, directories: DirectoryCharts) {
-    this.#context = context;
-    this.#directories = directories;
-  }
-
-  async inline(
-    { archive, origin }: LocationOf<'inline'>,
-    request: ChartRequest,
-    freshness: Freshness,
-    previous?: Fetched,
-  ): Promise<Fetched> {
+  async inline({ archive, origin }: LocationOf<'inline'>, options: FetchOptions): Promise<Fetched> {
+    const { request, freshness, previous } = options;
     if (request.verify)
       throw notVerified(origin, 'an archive kept in the cluster has no signature; pin it with chart.digest');
-    if (previous && this.#context.store.serves(previous.stored, freshness)) return previous;
+    if (previous && this.context.store.serves(previous.stored, freshness)) return previous;
     checkArchiveSize(archive.length, origin);
-    const digest = sha256(archive);
-    return {
-      stored: await this.#context.store.addArchive(archive, origin),
-      sourceRevision: digest,
-      digests: [digest],
-      origin,
-    };
+    return fetchedAs(await this.context.store.addArchive(archive, origin), origin, sha256(archive));
   }
 
-  async fetch(
-    { path }: LocationOf<'local'>,
-    request: ChartRequest,
-    freshness: Freshness,
-    previous?: Fetched,
-  ): Promise<Fetched> {
+  async fetch({ path }: LocationOf<'local'>, options: FetchOptions): Promise<Fetched> {
+    const { request, freshness, previous } = options;
     const origin = `the path ${quoted(path)}`;
     const { root, found } = await this.#find(path, origin);
     const info = await stat(found);
     if (info.isFile()) {
       checkArchiveSize(info.size, origin);
       const stamp = stampOf([info]);
-      if (stamp && stamp === previous?.stamp && this.#context.store.serves(previous.stored, freshness)) return previous;
+      if (stamp && stamp === previous?.stamp && this.context.store.serves(previous.stored, freshness)) return previous;
       return { ...(await this.#archive(root, found, origin, request)), stamp };
     }
     if (!info.isDirectory()) throw new Failure('InvalidChart', `${origin} is neither a directory nor an archive`);
     if (request.verify)
       throw notVerified(origin, 'a directory has no signature; name a signed archive, or remove chart.verify');
 
-    if (previous?.build && (await hasSameFiles(root, previous.build, found))) {
-      if (await this.#directories.serves(previous.build, freshness)) return previous;
-    }
-    const build = await this.#directories.build({ root, directory: found, origin, request, freshness });
-    return { stored: build.stored, sourceRevision: build.stored.digest, digests: [build.stored.digest], origin, build };
+    const isUnchanged = previous?.build && (await hasSameFiles(root, previous.build, found));
+    if (isUnchanged && (await this.builder.serves(previous, freshness))) return previous;
+    return this.builder.build({ ...options, root, directory: found, origin });
   }
 
   async #find(path: string, origin: string): Promise<{ root: Root; found: string }> {
-    const { chartRoot } = this.#context.options;
+    const { chartRoot } = this.context.options;
     if (chartRoot === undefined) {
       throw new Failure(
         'NotAllowed',
@@ -105,22 +92,17 @@ export class LocalCharts {
 
   /** Works on a copy, so that what is hashed, verified and stored is the same even if the file is being replaced. */
   #archive(root: Root, path: string, origin: string, { verify }: ChartRequest): Promise<Fetched> {
-    return this.#context.cache.scratch(async (directory) => {
+    return this.context.cache.scratch(async (directory) => {
       const archivePath = join(directory, 'chart.tgz');
       await copyFile(path, archivePath);
       if (verify?.provider === 'Cosign') throw cosignNeedsRegistry(origin);
       if (verify) {
         const beside = await locate(root, `${path}.prov`, `the provenance file of ${origin}`);
         const provenance = beside === undefined ? undefined : await readFile(beside);
-        await verifyProvenance(this.#context, { archivePath, provenance, origin }, verify.keys);
+        await verifyProvenance(this.context, { archivePath, provenance, origin }, verify.keys);
       }
       const digest = sha256(await readFile(archivePath));
-      return {
-        stored: await this.#context.store.addArchive(archivePath, origin),
-        sourceRevision: digest,
-        digests: [digest],
-        origin,
-      };
+      return fetchedAs(await this.context.store.addArchive(archivePath, origin), origin, digest);
     });
   }
 }

@@ -35,7 +35,7 @@ describe('repository indexes', () => {
   const bench = workbench();
   const read = (text: string | Buffer) =>
     readIndexFile(join(bench.directory({ index: text }), 'index'), new AbortController().signal);
-  const faultIn = (text: string) =>
+  const errorIn = (text: string) =>
     read(text).then(
       () => 'none',
       (error) => (error instanceof IndexError ? error.message : Promise.reject(error)),
@@ -76,7 +76,7 @@ describe('repository indexes', () => {
     it(`with ${form} are read as helm reads them`, async () => {
       const [choice] = await compareChoices(text, [['web', '']]);
       expect(choice?.windvane).to.equal(choice?.helm);
-      expect([choice?.helm !== undefined, (await faultIn(text)) === 'none']).to.deep.equal([isUsable, isUsable]);
+      expect([choice?.helm !== undefined, (await errorIn(text)) === 'none']).to.deep.equal([isUsable, isUsable]);
     });
   }
 
@@ -106,7 +106,7 @@ describe('repository indexes', () => {
   });
 
   it('are refused as JSON that is cut short', async () => {
-    expect(await faultIn(JSON.stringify(largeIndex()).slice(0, -1))).to.include('never closed');
+    expect(await errorIn(JSON.stringify(largeIndex()).slice(0, -1))).to.include('never closed');
   });
 
   it('keep a version that looks like a number as it was written', async () => {
@@ -118,17 +118,17 @@ describe('repository indexes', () => {
     expect((await read(text)).entriesOf('last')).to.have.length(300);
   });
 
-  it('are refused for a fault anywhere in them, with its line', async () => {
+  it('are refused for an error anywhere in them, with its line', async () => {
     const text = dump(largeIndex());
-    expect(await faultIn(`${text}\nbroken: [\n`)).to.match(new RegExp(`line ${text.split('\n').length + 1}:`));
-    expect(await faultIn('apiVersion: v1\nentries: [a]\n')).to.include('not a mapping');
+    expect(await errorIn(`${text}\nbroken: [\n`)).to.match(new RegExp(`line ${text.split('\n').length + 1}:`));
+    expect(await errorIn('apiVersion: v1\nentries: [a]\n')).to.include('not a mapping');
   });
 
   it('cannot multiply their entries through aliases', async () => {
     const entries = Array.from({ length: 2000 }, () => '*e').join(',');
     const charts = Array.from({ length: 2000 }, (_, n) => `  c${n}: *l\n`).join('');
     expect(
-      await faultIn(`apiVersion: v1\nentries:\n  a: &l [&e {name: a, version: 1.0.0}, ${entries}]\n${charts}`),
+      await errorIn(`apiVersion: v1\nentries:\n  a: &l [&e {name: a, version: 1.0.0}, ${entries}]\n${charts}`),
     ).to.include('alias');
   });
 });

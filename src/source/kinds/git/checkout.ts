@@ -12,7 +12,7 @@ export interface Checkout {
   bytes: number;
 }
 
-export interface CheckoutOrder {
+export interface CheckoutOptions {
   remote: GitRemote;
   /** A whole or abbreviated commit id. */
   revision: string;
@@ -56,7 +56,7 @@ async function bytesIn(directory: string): Promise<number> {
 }
 
 /** Fetches just the one commit where the server allows it, and otherwise every branch and tag. */
-async function fetchRevision({ remote, revision, directory, name, signal: closing }: CheckoutOrder): Promise<void> {
+async function fetchRevision({ remote, revision, directory, name, signal: closing }: CheckoutOptions): Promise<void> {
   closing.throwIfAborted();
   const abort = linkedAbort(closing);
   const sizeCheck = setInterval(async () => {
@@ -81,11 +81,11 @@ async function fetchRevision({ remote, revision, directory, name, signal: closin
 }
 
 /** The files of one commit. No clone is kept, so none can be stale. */
-export async function checkOut(order: CheckoutOrder): Promise<Checkout> {
-  const { remote, revision, directory, name } = order;
+export async function checkOut(options: CheckoutOptions): Promise<Checkout> {
+  const { remote, revision, directory, name } = options;
   const git = (...args: string[]): Promise<string> => remote.run(args, { timeoutMs: LIMITS.transferMs });
   await git('init', '--quiet', '--bare', '--template=', ...(revision.length === 64 ? ['--object-format=sha256'] : []));
-  await fetchRevision(order);
+  await fetchRevision(options);
   const commit = await git('rev-parse', '--verify', `${revision}^{commit}`).then(
     (output) => output.trim(),
     (error: unknown) => {

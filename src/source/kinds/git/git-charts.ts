@@ -3,18 +3,17 @@ import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { Failure } from '../../../api/failure.js';
+import type { ChartBuilder } from '../../chart/builder.js';
 import { locate } from '../../chart/directory.js';
 import { quoted } from '../../chart/files.js';
-import type { Fetched, LocationOf, SourceContext } from '../../context.js';
-import { keyOf } from '../../hashes.js';
+import type { Fetched, FetchOptions, LocationOf, SourceContext } from '../../context.js';
+import { hashOf } from '../../hashes.js';
 import { type Access, accessFor } from '../../http/credentials.js';
 import { unavailable } from '../../http/response.js';
 import { MIB } from '../../limits.js';
 import { Freshness, LookupCache } from '../../lookup-cache.js';
-import type { ChartRequest } from '../../types.js';
 import { shown } from '../../urls.js';
 import { notVerified } from '../../verify/failures.js';
-import type { DirectoryCharts } from '../directory-charts.js';
 import { checkOut } from './checkout.js';
 import { connect, type GitAddress, type GitRemote, parseGitUrl } from './remote.js';
 
@@ -51,54 +50,39 @@ function refNotFound({ name }: Repository, ref: string | undefined, refs: Refs):
 
 /** Fetches charts from git. The ref is looked up here and never reaches git, which is given only a commit id. */
 export class GitCharts {
-  readonly #context: SourceContext;
-  readonly #directories: DirectoryCharts;
   readonly #refs = new LookupCache<Refs>({ maxSize: 32 * MIB, sizeOf: (refs) => refs.size * 200 });
   /** The whole commit id of each checkout, by its id in the cache. */
   readonly #checkouts = new LookupCache<string>();
   readonly #turns = new LRUCache<string, LimitFunction>({ max: 1000, memoMethod: () => pLimit(CONCURRENT_CHECKOUTS) });
 
-  constructor(context: SourceContext, directories: DirectoryCharts) {
-    this.#context = context;
-    this.#directories = directories;
-  }
+  constructor(
+    private readonly context: SourceContext,
+    private readonly builder: ChartBuilder,
+  ) {}
 
-  async fetch(
-    location: LocationOf<'git'>,
-    request: ChartRequest,
-    freshness: Freshness,
-    previous?: Fetched,
-  ): Promise<Fetched> {
+  async fetch(location: LocationOf<'git'>, options: FetchOptions): Promise<Fetched> {
+    const { request, freshness, previous } = options;
     const address = parseGitUrl(location.url);
     const access = accessFor(address.url, request);
-    const repository = { address, access, name: shown(address.url), key: keyOf(address.argument, access.key) };
+    const repository = { address, access, name: shown(address.url), key: hashOf(address.argument, access.key) };
     const { path = '.' } = location;
     const origin = `${quoted(path)} in ${repository.name}`;
-    this.#context.allowed.check(address.url);
+    this.context.allowed.check(address.url);
     if (request.verify)
       throw notVerified(origin, 'a chart in git has no signature; pin a commit with chart.git.ref instead');
     if (path.includes('\0')) throw new Failure('InvalidSpec', 'chart.path holds a NUL character');
 
     const revision = await this.#revision(repository, location.ref, freshness);
-    if (previous?.build && previous.sourceRevision.startsWith(revision)) {
-      if (await this.#directories.serves(previous.build, freshness)) return previous;
-    }
+    const isUnchanged = previous?.sourceRevision.startsWith(revision);
+    if (previous && isUnchanged && (await this.builder.serves(previous, freshness))) return previous;
     return this.#withCheckout(repository, revision, async (tree, commit) => {
       const root = { path: tree, name: 'the git repository' };
       const directory = await locate(root, join(tree, path), origin);
       if (directory === undefined || !(await stat(directory)).isDirectory()) {
         throw new Failure('ChartNotFound', `there is no directory ${origin} at commit ${commit}; check chart.path`);
       }
-      const build = await this.#directories.build({ root, directory, origin, request, home: address.url, freshness });
-      const { stored } = build;
-      return {
-        stored,
-        sourceRevision: commit,
-        digests: [stored.digest],
-        origin,
-        build,
-        exactLocation: { ...location, ref: commit },
-      };
+      const built = await this.builder.build({ ...options, root, directory, origin, home: address.url });
+      return { ...built, sourceRevision: commit, exactLocation: { ...location, ref: commit } };
     });
   }
 
@@ -106,8 +90,8 @@ export class GitCharts {
     { address, access }: Repository,
     work: (remote: GitRemote, directory: string) => Promise<T>,
   ): Promise<T> {
-    return this.#context.cache.scratch(async (directory) =>
-      work(await connect(this.#context, address, access, directory), directory),
+    return this.context.cache.scratch(async (directory) =>
+      work(await connect(this.context, address, access, directory), directory),
     );
   }
 
@@ -115,11 +99,11 @@ export class GitCharts {
     if (ref && WHOLE_COMMIT.test(ref)) return ref.toLowerCase();
     // Hosts keep a ref for every pull request. Those are listed only for a release that names one.
     const patterns = ref?.startsWith('refs/') ? [] : ['HEAD', 'refs/heads/*', 'refs/tags/*'];
-    const refs = await this.#refs.get(keyOf(repository.key, patterns), freshness, () =>
+    const refs = await this.#refs.get(hashOf(repository.key, patterns), freshness, () =>
       this.#withRemote(repository, async (remote) =>
         parseRefs(
           await remote.run(['ls-remote', '--', remote.url, ...patterns], {
-            timeoutMs: this.#context.options.timeoutMs,
+            timeoutMs: this.context.options.timeoutMs,
           }),
         ),
       ),
@@ -138,18 +122,13 @@ export class GitCharts {
     revision: string,
     work: (tree: string, commit: string) => Promise<T>,
   ): Promise<T> {
-    const { cache, signal } = this.#context;
-    const id = keyOf(repository.key, revision);
+    const { cache, signal } = this.context;
+    const id = hashOf(repository.key, revision);
     const fetch = (): Promise<string> =>
       this.#turns.memo(repository.address.url.host)(() =>
         this.#withRemote(repository, async (remote, directory) => {
-          const { commit, path, bytes } = await checkOut({
-            remote,
-            revision,
-            directory,
-            name: repository.name,
-            signal,
-          });
+          const { name } = repository;
+          const { commit, path, bytes } = await checkOut({ remote, revision, directory, name, signal });
           await cache.add(id, path, bytes);
           return commit;
         }),

@@ -6,7 +6,7 @@ import { parseRange, parseVersion, satisfies, selectVersion } from '../../../hel
 import { quoted } from '../../chart/files.js';
 import type { StoredChart } from '../../chart/store.js';
 import type { Fetched, SourceContext } from '../../context.js';
-import { keyOf, normalDigest, secretKey } from '../../hashes.js';
+import { hashOf, normalDigest, secretKey } from '../../hashes.js';
 import type { Access } from '../../http/credentials.js';
 import { MIB } from '../../limits.js';
 import { type Freshness, LookupCache } from '../../lookup-cache.js';
@@ -56,15 +56,12 @@ function boundedBy<T>(maxSize: number): { maxSize: number; sizeOf(value: T): num
 
 /** Fetches charts from OCI registries. */
 export class RegistryCharts {
-  readonly #context: SourceContext;
   readonly #registries = new LRUCache<string, Registry>({ max: 2000 });
   readonly #tags = new LookupCache<string[] | undefined>(boundedBy(16 * MIB));
   readonly #manifests = new LookupCache<Manifest | undefined>(boundedBy(16 * MIB));
   readonly #charts = new LookupCache<StoredChart>();
 
-  constructor(context: SourceContext) {
-    this.#context = context;
-  }
+  constructor(private readonly context: SourceContext) {}
 
   async fetch({ url, version, access, request }: WantedArtifact, freshness: Freshness): Promise<Fetched> {
     const [, path, tagInUrl, digestInUrl] = REFERENCE.exec(url.pathname) ?? [];
@@ -91,9 +88,9 @@ export class RegistryCharts {
         `${origin} is not a Helm chart: it has no chart layer; publish it with "helm push"`,
       );
     const { verify } = request;
-    const key = keyOf(lookup.key, manifest.digest, verify && [verify.provider, secretKey(verify.keys)]);
+    const key = hashOf(lookup.key, manifest.digest, verify && [verify.provider, secretKey(verify.keys)]);
     const stored = await this.#charts.get(key, freshness, async (previous) =>
-      previous && this.#context.store.serves(previous, freshness)
+      previous && this.context.store.serves(previous, freshness)
         ? previous
         : this.#pull(lookup.registry, { manifest, layer, origin }, verify),
     );
@@ -116,10 +113,10 @@ export class RegistryCharts {
 
   #lookup(reference: URL, access: Access, request: ChartRequest, freshness: Freshness): Lookup {
     const origin = registryOrigin(reference, request.plainHTTP);
-    const { allowed } = this.#context;
+    const { allowed } = this.context;
     if (!allowed.allows(new URL(reference.pathname, origin))) allowed.check(reference);
-    const key = keyOf(reference.href, origin.href, access.key);
-    const registry = this.#registries.get(key) ?? new Registry(this.#context, reference, origin, access);
+    const key = hashOf(reference.href, origin.href, access.key);
+    const registry = this.#registries.get(key) ?? new Registry(this.context, reference, origin, access);
     this.#registries.set(key, registry);
     return { registry, key, freshness };
   }
@@ -159,16 +156,16 @@ export class RegistryCharts {
     verify: ChartRequest['verify'],
   ): Promise<StoredChart> {
     const { manifest, layer, origin } = artifact;
-    return this.#context.cache.scratch(async (directory) => {
+    return this.context.cache.scratch(async (directory) => {
       if (verify?.provider === 'Cosign') await verifyCosign(registry, manifest.digest, verify.keys, origin);
       const archivePath = join(directory, 'chart.tgz');
       await registry.saveArchive(layer, archivePath);
       if (verify?.provider === 'PGP') {
         const provenanceLayer = layerOf(manifest, PROVENANCE_LAYERS);
         const provenance = provenanceLayer && (await registry.blob(provenanceLayer));
-        await verifyProvenance(this.#context, { archivePath, provenance, origin }, verify.keys);
+        await verifyProvenance(this.context, { archivePath, provenance, origin }, verify.keys);
       }
-      return this.#context.store.addArchive(archivePath, origin);
+      return this.context.store.addArchive(archivePath, origin);
     });
   }
 }

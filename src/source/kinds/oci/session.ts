@@ -29,39 +29,38 @@ export function parseAnswer(subject: string, body: Buffer): Json {
 
 /** Requests to one repository of a registry with one set of credentials. Its token is shared with no other. */
 export class RegistrySession {
-  readonly #context: SourceContext;
   readonly #name: string;
   readonly #repository: string;
-  readonly #api: URL;
-  readonly #access: Access;
   readonly #login: Login;
   #challenge: string | undefined;
   #pass: Promise<Pass> | undefined;
 
   /** `api` is the repository's URL below `/v2/`. */
-  constructor(context: SourceContext, reference: URL, api: URL, access: Access) {
-    this.#context = context;
+  constructor(
+    private readonly context: SourceContext,
+    reference: URL,
+    private readonly api: URL,
+    private readonly access: Access,
+  ) {
     this.#name = shown(reference);
     this.#repository = reference.pathname.slice(1);
-    this.#api = api;
-    this.#access = access;
     this.#login = loginFor(reference, access.secret, mayIdentify(access, api));
   }
 
   async send(request: Pick<HttpRequest, 'url' | 'headers' | 'method'>): Promise<HttpResponse> {
     const send = ({ authorization }: Partial<Pass> = {}): Promise<HttpResponse> =>
-      this.#context.http.send({
+      this.context.http.send({
         ...request,
         authorization,
-        access: this.#access,
-        trustedPrefix: this.#api,
+        access: this.access,
+        trustedPrefix: this.api,
         subject: this.#name,
       });
     let used = this.#pass;
     if (used && (await used).expires <= Date.now()) used = this.#renew(used);
     const response = await send(await used);
     // Only the registry may say where its credentials go, not a host that it redirects to.
-    if (response.status !== 401 || response.url.origin !== this.#api.origin) return response;
+    if (response.status !== 401 || response.url.origin !== this.api.origin) return response;
     response.discard();
     this.#challenge = response.header('www-authenticate');
     return send(await this.#renew(used));
@@ -84,11 +83,11 @@ export class RegistrySession {
       return { authorization, expires: Number.POSITIVE_INFINITY };
     }
     const realm = tryUrl(parameterOf(challenge, 'realm') ?? '');
-    if (!realm || (realm.protocol !== 'https:' && realm.protocol !== this.#api.protocol)) {
+    if (!realm || (realm.protocol !== 'https:' && realm.protocol !== this.api.protocol)) {
       throw unavailable(this.#name, 'the registry names no token service with an https:// URL');
     }
     const subject = `the token service ${shown(realm)} of ${this.#name}`;
-    if (realm.origin !== this.#api.origin) this.#context.allowed.check(realm, subject);
+    if (realm.origin !== this.api.origin) this.context.allowed.check(realm, subject);
 
     const form = new URLSearchParams({
       service: parameterOf(challenge, 'service') ?? '',
@@ -96,7 +95,7 @@ export class RegistrySession {
     });
     const request: HttpRequest = {
       url: realm,
-      access: this.#access,
+      access: this.access,
       trustedPrefix: realm,
       subject: `a token from ${subject}`,
     };
@@ -109,7 +108,7 @@ export class RegistrySession {
       request.authorization = authorization;
     }
     const askedAt = Date.now();
-    const response = await this.#context.http.send(request);
+    const response = await this.context.http.send(request);
     if (response.status !== 200) throw response.refusal();
     const answer = parseAnswer(this.#name, await response.buffer());
     const token = stringAt(answer, 'token') || stringAt(answer, 'access_token');

@@ -1,13 +1,13 @@
 import { join } from 'node:path';
 import { Failure } from '../../api/failure.js';
-import type { Fetched, SourceContext } from '../context.js';
-import { keyOf, secretKey } from '../hashes.js';
-import { type Access, authorizationOf, basicAuthorization, mayIdentify } from '../http/credentials.js';
+import { type Fetched, type FetchOptions, fetchedAs, type LocationOf, type SourceContext } from '../context.js';
+import { hashOf, secretKey } from '../hashes.js';
+import { type Access, accessFor, authorizationOf, basicAuthorization, mayIdentify } from '../http/credentials.js';
 import type { HttpResponse } from '../http/response.js';
 import { LIMITS } from '../limits.js';
 import { type Freshness, LookupCache } from '../lookup-cache.js';
 import type { ChartRequest } from '../types.js';
-import { decoded, shown } from '../urls.js';
+import { decoded, parseSourceUrl, shown } from '../urls.js';
 import { cosignNeedsRegistry } from '../verify/failures.js';
 import { verifyProvenance } from '../verify/pgp.js';
 
@@ -25,20 +25,22 @@ interface Download {
 }
 
 /** Fetches archives over HTTP, for a URL in the spec or in an index. */
-export class ArchiveUrls {
-  readonly #context: SourceContext;
+export class ArchiveCharts {
   readonly #downloads = new LookupCache<Download>();
 
-  constructor(context: SourceContext) {
-    this.#context = context;
+  constructor(private readonly context: SourceContext) {}
+
+  async fetch(location: LocationOf<'archive'>, { request, freshness }: FetchOptions): Promise<Fetched> {
+    const url = parseSourceUrl(location.url, ['https', 'http'], 'archive');
+    return this.fetchUrl({ url, access: accessFor(url, request), verify: request.verify }, freshness);
   }
 
-  async fetch(wanted: WantedArchive, freshness: Freshness): Promise<Fetched> {
+  async fetchUrl(wanted: WantedArchive, freshness: Freshness): Promise<Fetched> {
     const { url, access, verify, claimedDigest } = wanted;
     if (verify?.provider === 'Cosign') throw cosignNeedsRegistry(shown(url));
-    const key = keyOf(url.href, access.key, claimedDigest, verify && secretKey(verify.keys));
+    const key = hashOf(url.href, access.key, claimedDigest, verify && secretKey(verify.keys));
     const { fetched } = await this.#downloads.get(key, freshness, async (last) => {
-      const previous = last && this.#context.store.serves(last.fetched.stored, freshness) ? last : undefined;
+      const previous = last && this.context.store.serves(last.fetched.stored, freshness) ? last : undefined;
       return previous && previous.fetched.sourceRevision === claimedDigest
         ? previous
         : this.#download(wanted, previous);
@@ -49,12 +51,12 @@ export class ArchiveUrls {
   #get(url: URL, access: Access, headers: Record<string, string> = {}): Promise<HttpResponse> {
     const inUrl = url.password ? basicAuthorization(decoded(url.username), decoded(url.password)) : undefined;
     const authorization = (mayIdentify(access, url) ? authorizationOf(access.secret) : undefined) ?? inUrl;
-    return this.#context.http.send({ url, access, authorization, headers });
+    return this.context.http.send({ url, access, authorization, headers });
   }
 
   #download({ url, access, verify }: WantedArchive, previous: Download | undefined): Promise<Download> {
     const origin = shown(url);
-    return this.#context.cache.scratch(async (directory) => {
+    return this.context.cache.scratch(async (directory) => {
       const response = await this.#get(url, access, previous?.conditions);
       if (response.status !== 200) {
         response.discard();
@@ -72,14 +74,11 @@ export class ArchiveUrls {
       const conditions = response.conditions();
       if (sha256 === previous?.fetched.sourceRevision) return { ...previous, conditions };
       if (verify) {
-        await verifyProvenance(
-          this.#context,
-          { archivePath, provenance: await this.#provenance(url, access), origin },
-          verify.keys,
-        );
+        const provenance = await this.#provenance(url, access);
+        await verifyProvenance(this.context, { archivePath, provenance, origin }, verify.keys);
       }
-      const stored = await this.#context.store.addArchive(archivePath, origin);
-      return { fetched: { stored, sourceRevision: sha256, digests: [sha256], origin }, conditions };
+      const stored = await this.context.store.addArchive(archivePath, origin);
+      return { fetched: fetchedAs(stored, origin, sha256), conditions };
     });
   }
 

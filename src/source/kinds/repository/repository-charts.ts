@@ -3,14 +3,18 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { Failure } from '../../../api/failure.js';
 import { nearestVersions, satisfies, selectVersion } from '../../../helm/versions.js';
+import { isBelow } from '../../allowed-sources.js';
 import { quoted } from '../../chart/files.js';
-import type { SourceContext } from '../../context.js';
-import { keyOf, normalDigest } from '../../hashes.js';
-import { type Access, authorizationOf } from '../../http/credentials.js';
+import type { Fetched, FetchOptions, LocationOf, SourceContext } from '../../context.js';
+import { hashOf, normalDigest } from '../../hashes.js';
+import { type Access, accessFor, authorizationOf } from '../../http/credentials.js';
 import { LIMITS, MIB } from '../../limits.js';
 import { type Freshness, LookupCache } from '../../lookup-cache.js';
-import { shown, tryUrl } from '../../urls.js';
+import { parseSourceUrl, shown, tryUrl } from '../../urls.js';
 import { checkRange, versionNotFound } from '../../versions-wanted.js';
+import type { ArchiveCharts } from '../archive-charts.js';
+import { registryOrigin } from '../oci/registry.js';
+import type { RegistryCharts } from '../oci/registry-charts.js';
 import { readIndexFile } from './index-file.js';
 import { type IndexEntry, IndexError, type IndexTable } from './index-table.js';
 
@@ -20,14 +24,14 @@ interface Index {
   conditions: Record<string, string>;
 }
 
-export interface WantedChart {
+interface WantedChart {
   name: string;
   version: string | undefined;
   /** `chart.digest`. */
   digest: string | undefined;
 }
 
-export interface ListedChart {
+interface ListedChart {
   version: string;
   url: URL;
   /** The archive's `sha256:<hex>` according to the index. */
@@ -63,7 +67,7 @@ function choose(entries: IndexEntry[], { version, digest }: WantedChart): IndexE
  * What `keep` leaves of each slice of a chart's entries. A pipeline that publishes every commit makes tens of
  * thousands, which must not be weighed in one turn of the event loop.
  */
-async function sift(
+async function filterEntries(
   table: IndexTable,
   chart: string,
   keep: (entries: IndexEntry[]) => IndexEntry[],
@@ -79,29 +83,50 @@ async function sift(
 
 /** A few entries, among which is the one to choose, or else those nearest to it. */
 async function shortlist(table: IndexTable, wanted: WantedChart): Promise<IndexEntry[]> {
-  const matches = await sift(table, wanted.name, (entries) => [choose(entries, wanted) ?? []].flat());
+  const matches = await filterEntries(table, wanted.name, (entries) => [choose(entries, wanted) ?? []].flat());
   if (matches.length > 0) return matches;
-  return sift(table, wanted.name, (entries) => {
+  return filterEntries(table, wanted.name, (entries) => {
     const nearest = nearestVersions(versionsOf(entries), wanted.version);
     return entries.filter(({ version }) => nearest.includes(version));
   });
 }
 
-/** Finds charts in HTTP repositories. One index serves all requests that have the same credentials. */
-export class Repositories {
-  readonly #context: SourceContext;
+/** Fetches charts by name, from an index or an OCI registry. One index serves all requests that have the same credentials. */
+export class RepositoryCharts {
   readonly #indexes = new LookupCache<Index>({ maxSize: MAX_TABLE_BYTES, sizeOf: ({ table }) => table.bytes });
   readonly #parsing = pLimit(2);
   readonly #selecting = pLimit(4);
 
-  constructor(context: SourceContext) {
-    this.#context = context;
+  constructor(
+    private readonly context: SourceContext,
+    private readonly archives: ArchiveCharts,
+    private readonly registries: RegistryCharts,
+  ) {}
+
+  async fetch(location: LocationOf<'repository'>, { request, freshness }: FetchOptions): Promise<Fetched> {
+    const repository = parseSourceUrl(location.url, ['https', 'http', 'oci'], 'repository');
+    if (repository.protocol === 'oci:') {
+      const url = new URL(repository);
+      url.pathname = `${url.pathname.replace(/\/+$/, '')}/${location.name}`;
+      // A shared repository's credentials are for what is below it.
+      if (!isBelow(url, repository))
+        throw new Failure('InvalidSpec', 'chart.name must name a chart in its repository, without ".."');
+      const access = accessFor(url, request, registryOrigin(url, request.plainHTTP).origin);
+      return this.registries.fetch({ url, version: location.version, access, request }, freshness);
+    }
+    const access = accessFor(repository, request);
+    const wanted = { name: location.name, version: location.version, digest: request.digest };
+    const { url, version, claimedDigest } = await this.#find(repository, access, wanted, freshness);
+    const fetched = await (url.protocol === 'oci:'
+      ? this.registries.fetch({ url, version, access, request }, freshness)
+      : this.archives.fetchUrl({ url, access, verify: request.verify, claimedDigest }, freshness));
+    return { ...fetched, exactLocation: { ...location, version } };
   }
 
-  async find(repository: URL, access: Access, wanted: WantedChart, freshness: Freshness): Promise<ListedChart> {
+  async #find(repository: URL, access: Access, wanted: WantedChart, freshness: Freshness): Promise<ListedChart> {
     checkRange(wanted.version);
     const url = resolveReference(repository, 'index.yaml') ?? repository;
-    const { table } = await this.#indexes.get(keyOf(url.href, access.key), freshness, (previous) =>
+    const { table } = await this.#indexes.get(hashOf(url.href, access.key), freshness, (previous) =>
       this.#download(url, access, previous),
     );
 
@@ -127,7 +152,7 @@ export class Repositories {
   }
 
   #download(url: URL, access: Access, previous: Index | undefined): Promise<Index> {
-    const { http, cache, signal } = this.#context;
+    const { http, cache, signal } = this.context;
     return cache.scratch(async (directory) => {
       const headers = { 'accept-encoding': 'gzip', ...previous?.conditions };
       const response = await http.send({ url, access, authorization: authorizationOf(access.secret), headers });

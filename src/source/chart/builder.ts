@@ -2,18 +2,18 @@ import { readFile, stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { Failure } from '../../api/failure.js';
 import { satisfies } from '../../helm/versions.js';
-import { unpackArchive } from '../chart/archive.js';
-import { type ChartContent, loadContent } from '../chart/content.js';
-import { isInside, listDirectory, locate, type Root, readListing } from '../chart/directory.js';
-import { asInvalidChart, Budget, ChartError, quoted } from '../chart/files.js';
-import { type Dependency, readLock } from '../chart/metadata.js';
-import type { ChartStore } from '../chart/store.js';
-import type { Build, Fetched } from '../context.js';
+import { type Build, type Fetched, type FetchOptions, fetchedAs } from '../context.js';
 import { accessFor, withoutIdentity } from '../http/credentials.js';
 import { LIMITS } from '../limits.js';
 import type { Freshness } from '../lookup-cache.js';
 import type { ChartRequest, SecretData } from '../types.js';
 import { originOf, tryUrl } from '../urls.js';
+import { unpackArchive } from './archive.js';
+import { type ChartContent, loadContent } from './content.js';
+import { isInside, listDirectory, locate, type Root, readListing } from './directory.js';
+import { asInvalidChart, Budget, ChartError, quoted } from './files.js';
+import { type Dependency, readLock } from './metadata.js';
+import type { ChartStore } from './store.js';
 
 /** How a directory gets the dependencies that it names by repository. */
 export interface RemoteCharts {
@@ -21,23 +21,21 @@ export interface RemoteCharts {
   withArchive<T>(request: ChartRequest, fetched: Fetched, work: (path: string) => Promise<T>): Promise<T>;
 }
 
-export interface BuildOrder {
+interface BuildOptions extends FetchOptions {
   root: Root;
   directory: string;
   /** What messages call the chart. */
   origin: string;
-  request: ChartRequest;
   /** Where the request's credentials belong, if anywhere. */
   home?: URL | undefined;
-  freshness: Freshness;
 }
 
 const FILE_SCHEME = 'file://';
 
-type Progress = BuildOrder & Omit<Build, 'stored'> & { budget: Budget };
+type Progress = BuildOptions & Build & { budget: Budget };
 
 /** The chart decides where its dependencies are, so the request's credentials follow only to their own origin. */
-function credentialsFor(repository: URL, { request, home }: BuildOrder): SecretData {
+function credentialsFor(repository: URL, { request, home }: BuildOptions): SecretData {
   const secret = home ? accessFor(home, request).secret : (request.credentials ?? {});
   const origin = originOf(repository).replace(/^oci:/, request.plainHTTP ? 'http:' : 'https:');
   const isDowngrade = home?.protocol === 'https:' && origin.startsWith('http:');
@@ -61,30 +59,25 @@ function lockedVersion(dependency: Dependency, lock: ReturnType<typeof readLock>
 }
 
 /** Makes charts from directories, local or checked out, with their declared dependencies. Nothing is written there. */
-export class DirectoryCharts {
-  readonly #store: ChartStore;
-  readonly #remote: RemoteCharts;
+export class ChartBuilder {
+  constructor(
+    private readonly store: ChartStore,
+    private readonly remote: RemoteCharts,
+  ) {}
 
-  constructor(store: ChartStore, remote: RemoteCharts) {
-    this.#store = store;
-    this.#remote = remote;
+  async build(options: BuildOptions): Promise<Fetched> {
+    const { directory, origin } = options;
+    const build: Build = { directories: [], remotes: [] };
+    const progress = { ...options, ...build, budget: new Budget() };
+    const content = await asInvalidChart(origin, () => this.#load(directory, [], progress));
+    return { ...fetchedAs(await this.store.add(content, origin), origin), build };
   }
 
-  async build(order: BuildOrder): Promise<Build> {
-    const progress: Progress = { ...order, directories: [], remotes: [], budget: new Budget() };
-    const content = await asInvalidChart(order.origin, () => this.#load(order.directory, [], progress));
-    return {
-      stored: await this.#store.add(content, order.origin),
-      directories: progress.directories,
-      remotes: progress.remotes,
-    };
-  }
-
-  /** Whether a build whose directories have not changed can serve again. */
-  async serves({ stored, remotes }: Build, freshness: Freshness): Promise<boolean> {
-    if (!this.#store.serves(stored, freshness)) return false;
-    for (const { request, id } of remotes) {
-      const fetched = await asDependency(request, () => this.#remote.resolve(request, freshness));
+  /** Whether a chart whose directories have not changed can serve again. */
+  async serves({ stored, build }: Fetched, freshness: Freshness): Promise<boolean> {
+    if (!build || !this.store.serves(stored, freshness)) return false;
+    for (const { request, id } of build.remotes) {
+      const fetched = await asDependency(request, () => this.remote.resolve(request, freshness));
       if (fetched.stored.id !== id) return false;
     }
     return true;
@@ -161,9 +154,9 @@ export class DirectoryCharts {
   async #fetch(location: ChartRequest['location'], url: URL, progress: Progress): Promise<ChartContent> {
     const request = { location, credentials: credentialsFor(url, progress), plainHTTP: progress.request.plainHTTP };
     const archive = await asDependency(request, async () => {
-      const fetched = await this.#remote.resolve(request, progress.freshness);
+      const fetched = await this.remote.resolve(request, progress.freshness);
       progress.remotes.push({ request, id: fetched.stored.id });
-      return this.#remote.withArchive(request, fetched, (path) => readFile(path));
+      return this.remote.withArchive(request, fetched, (path) => readFile(path));
     });
     return loadContent(await unpackArchive(archive, progress.budget), progress.budget, 1);
   }
