@@ -1063,6 +1063,9 @@ spec:
                         - spec
                         - after
                       description: The rollback that was asked for.
+                    successor:
+                      type: string
+                      description: The UID of the HelmRelease that may take the release over from this deleted one.
                     appliedFields:
                       type: string
                       description: The digest of the fields that the release owned when it last had no drift.

@@ -9,6 +9,7 @@ export const WAITING_REASONS = [
   'OutsideWindow',
   'HeldAtRevision',
   'Suspended',
+  'AwaitingSuccessor',
 ] as const;
 
 /** Reasons on `Ready` for failures that are retried. */
@@ -27,6 +28,7 @@ export const RETRIED_REASONS = [
   'TestFailed',
   'RolledBack',
   'ClusterUnavailable',
+  'InternalError',
 ] as const;
 
 /** Reasons on `Ready` for failures that only a person can end. */

@@ -108,6 +108,19 @@ export function requestsOf({ metadata }: HelmRelease): Requests {
   };
 }
 
+/** The labels and annotations by which Argo CD and Flux track what they sync. */
+const GITOPS_MARKS = [
+  'argocd.argoproj.io/tracking-id',
+  'argocd.argoproj.io/instance',
+  'app.kubernetes.io/instance',
+  'kustomize.toolkit.fluxcd.io/name',
+  'helm.toolkit.fluxcd.io/name',
+];
+
+export function isSyncedByGitOps({ metadata: { labels, annotations } }: HelmRelease): boolean {
+  return GITOPS_MARKS.some((mark) => labels?.[mark] ?? annotations?.[mark]);
+}
+
 /** For a spec that admission has not seen, or saw under an older CRD. */
 export function checkSpec(spec: unknown): void {
   const [issue] = specSchema.safeParse(spec).error?.issues ?? [];

@@ -11,8 +11,8 @@ export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
 }
 
 /** The pause after so many failures in a row: doubling, up to a fifth shorter at random, never above `maxMs`. */
-export function backoff(failures: number, initialMs: number, maxMs: number): number {
-  return Math.round(Math.min(initialMs * 2 ** Math.max(0, failures - 1), maxMs) * (1 - Math.random() / 5));
+export function backoff(failures: number, initialMs: number, maxMs: number, random = Math.random()): number {
+  return Math.round(Math.min(initialMs * 2 ** Math.max(0, failures - 1), maxMs) * (1 - random / 5));
 }
 
 const followers = new WeakMap<AbortSignal, Set<() => void>>();

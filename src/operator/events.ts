@@ -1,20 +1,25 @@
 import { randomBytes } from 'node:crypto';
 import { messageOf } from '../api/failure.js';
-import type { HelmRelease } from '../api/release.js';
 import { oneLine, shortened } from '../api/text.js';
 import type { KubeClient } from '../kube/client.js';
 import { EVENTS, keyOf, pathOf } from '../kube/objects.js';
 import { waitAtMost } from '../kube/timing.js';
 import type { Logger } from '../telemetry/logger.js';
+import type { Managed } from './resource-writer.js';
 
 export type EventType = 'Normal' | 'Warning';
 
 const DRAIN_MS = 1000;
 const MAX_MESSAGE_LENGTH = 1024;
+/** One resource may make so many Events at once, and then one in each interval. */
+const BURST = 25;
+const INTERVAL_MS = 30_000;
 
-/** Tells of what happens to a release, in an Event and in the log. An Event that cannot be written is let go. */
+/** Tells of what happens to a resource, in the log and in an Event. An Event that fails or is over the limit is dropped. */
 export class EventRecorder {
   readonly #underWay = new Set<Promise<unknown>>();
+  /** By UID, the time at which a resource has its whole burst again. The least recently used comes first. */
+  readonly #refilledAt = new Map<string | undefined, number>();
 
   constructor(
     private readonly client: KubeClient,
@@ -23,7 +28,7 @@ export class EventRecorder {
   ) {}
 
   /** `message` must already be redacted. `outlivesNamespace` files it under the operator's namespace instead. */
-  record(resource: HelmRelease, type: EventType, reason: string, message: string, outlivesNamespace = false): void {
+  record(resource: Managed, type: EventType, reason: string, message: string, outlivesNamespace = false): void {
     const {
       apiVersion,
       kind,
@@ -31,6 +36,7 @@ export class EventRecorder {
     } = resource;
     const release = keyOf(resource.metadata);
     this.logger[type === 'Warning' ? 'warn' : 'info']({ release, reason }, message);
+    if (!this.#allows(uid)) return;
     const home = outlivesNamespace ? this.operatorNamespace : namespace;
     const now = new Date().toISOString();
     const body = {
@@ -54,5 +60,18 @@ export class EventRecorder {
   /** Gives the Events under way a moment to arrive. */
   drain(): Promise<void> {
     return waitAtMost(Promise.all(this.#underWay), DRAIN_MS);
+  }
+
+  #allows(uid: string | undefined): boolean {
+    const now = Date.now();
+    for (const [other, time] of this.#refilledAt) {
+      if (time > now) break;
+      this.#refilledAt.delete(other);
+    }
+    const refilledAt = Math.max(this.#refilledAt.get(uid) ?? 0, now) + INTERVAL_MS;
+    if (refilledAt > now + BURST * INTERVAL_MS) return false;
+    this.#refilledAt.delete(uid);
+    this.#refilledAt.set(uid, refilledAt);
+    return true;
   }
 }

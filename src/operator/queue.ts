@@ -1,4 +1,4 @@
-import { timerDelay } from '../kube/timing.js';
+import { type Clock, systemClock } from './clock.js';
 
 export type Priority = 'urgent' | 'background';
 
@@ -11,18 +11,21 @@ const SLOT_LEASE_MS = 500;
  * run. Urgent keys start at once; background keys take turns in a few slots.
  */
 export class KeyedQueue {
-  readonly #work: (key: string) => Promise<void>;
   readonly #waiting = new Set<string>();
   readonly #running = new Map<string, Promise<void>>();
   readonly #again = new Map<string, Priority>();
-  readonly #timers = new Map<string, NodeJS.Timeout>();
+  /** Each timer, as the function that cancels it. */
+  readonly #timers = new Map<string, () => void>();
   #slotsInUse = 0;
   #stopped = false;
 
-  /** `work` must not reject. */
-  constructor(work: (key: string) => Promise<void>) {
-    this.#work = work;
-  }
+  constructor(
+    /** Must not reject. */
+    private readonly work: (key: string) => Promise<void>,
+    private readonly clock: Clock = systemClock,
+    /** Told when a key has run and is not to run again. */
+    private readonly onIdle?: (key: string) => void,
+  ) {}
 
   get depth(): number {
     return this.#waiting.size + this.#again.size;
@@ -48,21 +51,21 @@ export class KeyedQueue {
 
   /** Sets the key's one timer, replacing any earlier one. Undefined clears it. */
   wakeAt(key: string, time: number | undefined): void {
-    clearTimeout(this.#timers.get(key));
+    this.#timers.get(key)?.();
     this.#timers.delete(key);
     if (time === undefined || this.#stopped) return;
     const fire = (): void => {
       this.#timers.delete(key);
       this.add(key, 'background');
     };
-    this.#timers.set(key, setTimeout(fire, timerDelay(time - Date.now() + 1)));
+    this.#timers.set(key, this.clock.after(time - this.clock.now() + 1, fire));
   }
 
   /** Drops what waits, and resolves when what runs has ended. */
   async stop(): Promise<void> {
     this.#stopped = true;
     this.#waiting.clear();
-    for (const timer of this.#timers.values()) clearTimeout(timer);
+    for (const cancel of this.#timers.values()) cancel();
     await Promise.all(this.#running.values());
   }
 
@@ -75,27 +78,29 @@ export class KeyedQueue {
       const release = (): void => {
         if (!held) return;
         held = false;
-        clearTimeout(lease);
+        cancelLease();
         this.#slotsInUse--;
         this.#fillSlots();
       };
-      const lease = setTimeout(release, SLOT_LEASE_MS);
+      const cancelLease = this.clock.after(SLOT_LEASE_MS, release);
       void this.#start(key).then(release);
     }
   }
 
   #start(key: string): Promise<void> {
     // Starting on the next turn merges a burst of events and lets I/O through between runs.
-    const run = new Promise((resolve) => setImmediate(resolve))
+    const run = this.clock
+      .nextTurn()
       .then(() => {
         this.#again.delete(key);
-        return this.#stopped ? undefined : this.#work(key);
+        return this.#stopped ? undefined : this.work(key);
       })
       .finally(() => {
         const priority = this.#again.get(key);
         this.#again.delete(key);
         this.#running.delete(key);
         if (priority) this.add(key, priority);
+        else this.onIdle?.(key);
       });
     this.#running.set(key, run);
     return run;

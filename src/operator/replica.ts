@@ -4,10 +4,38 @@ import { hostname } from 'node:os';
 import { messageOf } from '../api/failure.js';
 import { digestOf } from '../api/json.js';
 import { KubeClient } from '../kube/client.js';
+import type { Connection } from '../kube/connection.js';
 import { Election } from '../kube/leader.js';
 import { sleep } from '../kube/timing.js';
-import type { OperatorConfig } from '../release/config.js';
-import { Operator, type OperatorOptions } from '../release/operator.js';
+import type { Logger } from '../telemetry/logger.js';
+import type { Metrics } from '../telemetry/metrics.js';
+
+/** Which resources a replica acts on, and where it keeps its lease. */
+export interface Shard {
+  /** Empty means all. */
+  watchNamespaces: readonly string[];
+  /** Limits which resources are acted on. All are still watched, since they may refer to each other. */
+  selector?: string | undefined;
+  operatorNamespace: string;
+}
+
+export interface LeaderOptions<Config extends Shard> {
+  config: Config;
+  connection: Connection;
+  logger: Logger;
+  metrics: Metrics;
+  /** Throws if this replica may not write now. Its signal fires when that comes to be so. */
+  beforeWrite?: (() => AbortSignal) | undefined;
+  /** A cluster was restored from a snapshot. This leader must be replaced, since what it remembers is void. */
+  onRewind?: (() => void) | undefined;
+}
+
+/** What runs, from construction until `stop`, while a replica leads. */
+export interface Leader {
+  /** Why it cannot do its work yet, if it can't. */
+  unreadyBecause(): string | undefined;
+  stop(): Promise<void>;
+}
 
 /** One running replica. */
 export interface Replica {
@@ -19,19 +47,20 @@ export interface Replica {
 /** The least time between two restarts, so that one faulty remote cluster can't keep the operator from working. */
 const REWIND_PAUSE_MS = 60_000;
 
-/** Replicas that act on the same releases share a lease, and each shard has its own. */
-function leaseName({ selector, watchNamespaces }: Pick<OperatorConfig, 'selector' | 'watchNamespaces'>): string {
+/** Replicas that act on the same resources share a lease, and each shard has its own. */
+function leaseName({ selector, watchNamespaces }: Shard): string {
   if (!selector && watchNamespaces.length === 0) return 'windvane';
   return `windvane-${digestOf([selector?.replaceAll(' ', '') ?? '', [...watchNamespaces].sort()]).slice(0, 10)}`;
 }
 
 /** Runs the operator until the signal fires. With an election, a replica that loses the lease stands by again. */
-export function runReplica(
-  options: OperatorOptions & { election?: { durationSeconds?: number } | undefined },
+export function runReplica<Config extends Shard>(
+  Operator: new (options: LeaderOptions<Config>) => Leader,
+  options: LeaderOptions<Config> & { election?: { durationSeconds?: number } | undefined },
   signal: AbortSignal,
 ): Replica {
   const { config, logger, metrics } = options;
-  let operator: Operator | undefined;
+  let operator: Leader | undefined;
   let election: Election | undefined;
 
   const operateUntil = async (end: () => Promise<void>, beforeWrite?: () => AbortSignal): Promise<void> => {

@@ -1,41 +1,54 @@
 import { sameJson } from '../api/json.js';
-import { FINALIZER, HELM_RELEASES, type HelmRelease } from '../api/release.js';
-import type { Status } from '../api/status.js';
+import type { Metadata } from '../api/metadata.js';
 import { JSON_PATCH, type KubeClient, MERGE_PATCH } from '../kube/client.js';
-import { ignoring } from '../kube/errors.js';
-import { LAST_APPLIED, mayBeNewer, pathOf } from '../kube/objects.js';
-import { valuesAsApplied } from '../release/inputs/last-applied.js';
-import { changesOfState } from '../release/status/changes.js';
-import type { EventRecorder } from './events.js';
+import { hasCode, ignoring } from '../kube/errors.js';
+import { mayBeNewer, pathOf, type Resource } from '../kube/objects.js';
 
-/** Drops what the operator never reads, which is most of a resource's size. */
-export function slim(resource: HelmRelease): HelmRelease {
-  const { managedFields: _, annotations, ...metadata } = resource.metadata;
-  const { [LAST_APPLIED]: _applied, ...others } = annotations ?? {};
-  return { ...resource, metadata: { ...metadata, annotations: valuesAsApplied(resource) ? annotations : others } };
+/** A namespaced custom resource with a status subresource. */
+export interface Managed {
+  apiVersion: string;
+  kind: string;
+  metadata: Metadata & { namespace: string };
+  status?: object;
 }
 
-function askedIn({ metadata }: HelmRelease): unknown {
+export interface WriterOptions<R> {
+  client: Pick<KubeClient, 'get' | 'request'>;
+  type: Resource;
+  finalizer: string;
+  /** Drops what is never read. */
+  slim(resource: R): R;
+  /** Whether a resource is this shard's to act on. */
+  selects(resource: R): boolean;
+}
+
+/** The resource was deleted or has left this shard, and the watch is about to say so. */
+export class ResourceGone extends Error {}
+
+/** The server will never take this status, so trying it again is of no use. */
+export class StatusRefused extends Error {}
+
+function askedIn({ metadata }: Managed): unknown {
   return [metadata.generation, metadata.annotations, metadata.deletionTimestamp, metadata.finalizers];
 }
 
-/** The only code that writes to a HelmRelease. It holds the newest copy, from the watch or from its own writes. */
-export class ResourceWriter {
-  resource: HelmRelease;
-  #sent: Status | undefined;
+/**
+ * The only code that writes to a resource. It holds the newest copy, from the watch or from its own writes. Every write
+ * is conditional on that copy, and after a conflict it is made again from a new one.
+ */
+export class ResourceWriter<R extends Managed> {
+  #sent: object | undefined;
+  #isLetGo = false;
   #writing: Promise<unknown> = Promise.resolve();
 
   constructor(
-    resource: HelmRelease,
-    private readonly client: KubeClient,
-    private readonly events: EventRecorder,
+    public resource: R,
+    private readonly options: WriterOptions<R>,
     /** Called when a copy brings anything but the echo of our own status. */
     private readonly onNews: () => void,
-  ) {
-    this.resource = resource;
-  }
+  ) {}
 
-  take(resource: HelmRelease): void {
+  take(resource: R): void {
     const old = this.resource;
     if (!mayBeNewer(resource.metadata.resourceVersion, old.metadata.resourceVersion)) return;
     this.resource = resource;
@@ -43,61 +56,85 @@ export class ResourceWriter {
     if (!echo || !sameJson(askedIn(old), askedIn(resource))) this.onNews();
   }
 
-  /** The resource as the server has it now, which the watch may not have told yet. Undefined if it is gone. */
-  async reread(): Promise<HelmRelease | undefined> {
-    const current = await this.client.get<HelmRelease>(this.#path());
-    if (!current || current.metadata.uid !== this.resource.metadata.uid) return undefined;
+  /** The resource as the server has it now, which the watch may not have told yet. Throws `ResourceGone`. */
+  async reread(): Promise<R> {
+    const { client, slim, selects } = this.options;
+    const current = await client.get<R>(this.#path());
+    if (!current || current.metadata.uid !== this.resource.metadata.uid || !selects(current)) throw new ResourceGone();
     this.take(slim(current));
     return this.resource;
   }
 
-  /** Writes, in turn, if anything differs. `compose` gets the status that is being replaced. */
-  writeStatus(compose: (previous: Status | undefined) => Status | undefined): Promise<void> {
-    const write = this.#writing.then(() => this.#write(compose));
-    this.#writing = write.catch(() => {});
-    return write;
+  /** Writes if anything differs, and then gives the status that was replaced and the new one. */
+  writeStatus(
+    compose: (previous: R['status']) => R['status'],
+  ): Promise<[R['status'], NonNullable<R['status']>] | undefined> {
+    return this.#inTurn(async () => {
+      for (;;) {
+        const { status: previous, metadata } = this.resource;
+        const status = compose(previous);
+        if (!status || sameJson(status, previous)) return undefined;
+        this.#sent = status;
+        const body = [
+          { op: 'replace', path: '/metadata/resourceVersion', value: metadata.resourceVersion },
+          { op: 'add', path: '/status', value: status },
+        ];
+        const isWritten = await this.#patch('/status', body, JSON_PATCH).catch((error: unknown) => {
+          throw hasCode(error, 400, 413, 422) ? new StatusRefused(`status was refused: ${error.message}`) : error;
+        });
+        this.#sent = undefined;
+        if (isWritten) return [previous, status];
+      }
+    });
   }
 
-  /** Adds or removes the finalizer, whoever else writes meanwhile. False if the resource is gone or can't take one. */
-  async setFinalizer(wanted: boolean): Promise<boolean> {
-    await this.#writing;
-    for (;;) {
-      const { finalizers = [], resourceVersion, uid, deletionTimestamp } = this.resource.metadata;
-      if (finalizers.includes(FINALIZER) === wanted) return true;
-      if (wanted && deletionTimestamp) return false;
-      const others = finalizers.filter((name) => name !== FINALIZER);
-      const body = { metadata: { uid, resourceVersion, finalizers: wanted ? [...others, FINALIZER] : others } };
-      const patched = await this.client
-        .request<HelmRelease>('PATCH', this.#path(), { body, contentType: MERGE_PATCH })
-        .catch(ignoring(404, 409));
-      if (patched) {
-        this.take(slim(patched));
-        return true;
+  /** Adds the finalizer, unless the resource is being deleted. Says whether it is there. */
+  async addFinalizer(): Promise<boolean> {
+    await this.#setFinalizer(true);
+    return !this.#isLetGo && Boolean(this.resource.metadata.finalizers?.includes(this.options.finalizer));
+  }
+
+  /** Lets a deleted resource go. */
+  async removeFinalizer(): Promise<void> {
+    await this.#setFinalizer(false);
+    // The answer to the removal of the last finalizer still shows it.
+    this.#isLetGo = true;
+  }
+
+  #setFinalizer(wanted: boolean): Promise<void> {
+    const { finalizer } = this.options;
+    return this.#inTurn(async () => {
+      for (;;) {
+        const { finalizers = [], resourceVersion, uid, deletionTimestamp } = this.resource.metadata;
+        if (finalizers.includes(finalizer) === wanted || (wanted && deletionTimestamp)) return;
+        const others = finalizers.filter((name) => name !== finalizer);
+        const body = { metadata: { uid, resourceVersion, finalizers: wanted ? [...others, finalizer] : others } };
+        if (await this.#patch('', body, MERGE_PATCH)) return;
       }
-      if (!(await this.reread())) return false;
+    });
+  }
+
+  #inTurn<T>(write: () => Promise<T>): Promise<T> {
+    const written = this.#writing.then(write);
+    this.#writing = written.catch(() => {});
+    return written;
+  }
+
+  /** False after a conflict, when the copy has been renewed. */
+  async #patch(subresource: string, body: object, contentType: string): Promise<boolean> {
+    const { client, slim } = this.options;
+    const tried = this.resource;
+    try {
+      this.take(slim(await client.request<R>('PATCH', this.#path() + subresource, { body, contentType })));
+      return true;
+    } catch (error) {
+      ignoring(404, 409)(error);
+      if ((await this.reread()) === tried) throw error;
+      return false;
     }
   }
 
   #path(): string {
-    return pathOf(HELM_RELEASES, this.resource.metadata.namespace, this.resource.metadata.name);
-  }
-
-  async #write(compose: (previous: Status | undefined) => Status | undefined): Promise<void> {
-    const { status: previous, metadata } = this.resource;
-    const status = compose(previous);
-    if (!status || sameJson(status, previous)) return;
-    this.#sent = status;
-    const body = [
-      { op: 'test', path: '/metadata/uid', value: metadata.uid },
-      { op: 'add', path: '/status', value: status },
-    ];
-    const written = await this.client.request<HelmRelease>('PATCH', `${this.#path()}/status`, {
-      body,
-      contentType: JSON_PATCH,
-    });
-    this.take(slim(written));
-    this.#sent = undefined;
-    for (const { type, reason, message } of changesOfState(previous, status))
-      this.events.record(this.resource, type, reason, message);
+    return pathOf(this.options.type, this.resource.metadata.namespace, this.resource.metadata.name);
   }
 }

@@ -1,4 +1,5 @@
 import type { RenderLimits } from '../helm/render/renderer.js';
+import type { Shard } from '../operator/replica.js';
 
 /** Who may reach what. */
 export interface Policy {
@@ -10,12 +11,7 @@ export interface Policy {
 }
 
 /** All that the operator is told. It is read once, in `cli`. */
-export interface OperatorConfig extends Policy {
-  /** Empty means all. */
-  watchNamespaces: readonly string[];
-  /** Limits which HelmReleases are acted on. All are still watched, as dependencies and as owners. */
-  selector?: string | undefined;
-  operatorNamespace: string;
+export interface OperatorConfig extends Policy, Shard {
   /** Names this cluster on releases in remote ones. By default, the UID of `kube-system`. */
   clusterId?: string | undefined;
   /** Has no effect in multi-tenant mode. */

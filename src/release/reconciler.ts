@@ -1,218 +1,151 @@
 import { messageOf } from '../api/failure.js';
-import { sameJson } from '../api/json.js';
-import { FINALIZER, type HelmRelease } from '../api/release.js';
-import type { Cluster } from '../health/cluster.js';
-import { isPending } from '../helm/records/history.js';
+import type { HelmRelease } from '../api/release.js';
 import { HistoryChanged } from '../helm/records/store.js';
 import { keyOf } from '../kube/objects.js';
-import { backoff, linkedAbort } from '../kube/timing.js';
-import type { KeyedQueue, Priority } from '../operator/queue.js';
-import { ResourceWriter } from '../operator/resource-writer.js';
-import { Actor } from './actions/actor.js';
+import type { Handle, Reconciler, Result, Supervision } from '../operator/reconciler.js';
+import { StatusRefused } from '../operator/resource-writer.js';
+import type { Actor } from './actions/actor.js';
 import { decide } from './decide/decide.js';
-import { isQuickAction, isTask, type Task, type Wait } from './decide/decision.js';
-import type { ReleaseState, Snapshot, Wanted } from './decide/snapshot.js';
-import { askedBy, Demands, priorityOf } from './demands.js';
-import { Observer } from './observe/observer.js';
+import { isQuickAction, isTask, type QuickAction, type Task, type Wait } from './decide/decision.js';
+import type { RunningTask } from './decide/running.js';
+import { priorityOf, type Snapshot } from './decide/snapshot.js';
+import { failureIn, failureToTell, InputsOutdated, isInternal } from './errors.js';
+import type { Observer } from './observe/observer.js';
 import type { Services } from './services.js';
-import { stateFrom } from './state/state.js';
-import { Publisher } from './status/publisher.js';
-import { Troubles } from './troubles.js';
+import type { StateStore } from './state/reducer.js';
+import { askedBy } from './state/state.js';
+import type { Publisher } from './status/publisher.js';
 
-interface Running {
-  task: Task;
-  /** What the resource asked for when the task began. */
-  asked: unknown;
-  priority: Priority;
-  abort: AbortController;
-  done: Promise<void>;
+export interface Parts {
+  handle: Handle<HelmRelease>;
+  services: Pick<Services, 'clock' | 'logger' | 'metrics'>;
+  store: StateStore;
+  observer: Observer;
+  actor: Actor;
+  publisher: Publisher;
 }
 
-/** One HelmRelease's loop: observe, decide, act, say. A long action runs beside the passes, which can interrupt it. */
-export class Worker {
-  readonly writer: ResourceWriter;
-  /** Whether the last pass waited for another HelmRelease, or the one under way may yet find that it does. */
-  isWaitingForOthers = false;
+function earliest(...times: (number | undefined)[]): number {
+  return Math.min(...times.map((time) => time ?? Infinity));
+}
 
-  readonly #key: string;
-  readonly #state: ReleaseState;
-  readonly #observer: Observer;
-  readonly #publisher: Publisher;
-  readonly #life: ReturnType<typeof linkedAbort>;
-  readonly #actor: Actor;
-  readonly #demands: Demands;
-  readonly #troubles = new Troubles();
-  #running: Running | undefined;
-  #isInQuietPeriod = false;
-  #extraLooks = 0;
-  #passing: Promise<void> = Promise.resolve();
-  /** False until a release that was found at start-up has been gone through, so that new work goes ahead of it. */
-  #urgent: boolean;
+/** One HelmRelease's pass: observe, decide, act, publish. It only carries things between those, and has no rules. */
+export class ReleaseReconciler implements Reconciler<RunningTask> {
+  constructor(private readonly parts: Parts) {}
 
-  constructor(
-    resource: HelmRelease,
-    private readonly services: Services,
-    private readonly queue: KeyedQueue,
-    knownSince: number | undefined,
-  ) {
-    const key = keyOf(resource.metadata);
-    const wake = (name?: string): void => queue.add(key, name === undefined && !this.#urgent ? 'background' : 'urgent');
-    this.#key = key;
-    this.#urgent = knownSince === undefined;
-    this.#life = linkedAbort(services.shutdown);
-    this.#state = stateFrom(resource.status);
-    this.#demands = new Demands(resource, this.#state);
-    this.writer = new ResourceWriter(resource, services.clusters.local.client, services.events, () => {
-      this.#urgent = true;
-      queue.add(key);
-    });
-    this.#observer = new Observer(
-      services,
-      { inputs: wake, periodic: () => queue.add(key, 'background'), release: (name) => this.#running ?? wake(name) },
-      knownSince,
-      () => this.writer.reread(),
-    );
-    this.#publisher = new Publisher(this.writer, this.#observer, services, this.#state);
-    this.#actor = new Actor({
-      services,
-      writer: this.writer,
-      observer: this.#observer,
-      publisher: this.#publisher,
-      state: this.#state,
-      shutdown: this.#life.signal,
-    });
-  }
-
-  /** Whether it is making a change or has put one off, which status may not tell of yet. */
-  get isBusy(): boolean {
-    return this.#running !== undefined || this.#isInQuietPeriod;
-  }
-
-  get cluster(): Cluster | undefined {
-    return this.#observer.release?.identity.cluster;
-  }
-
-  /** Never rejects. */
-  pass(): Promise<void> {
-    const stopTimer = this.services.metrics.passSeconds.startTimer();
-    this.#passing = (this.#running ? this.#supervise(this.#running) : this.#reconcileOnce())
-      .catch((error: unknown) => this.#trouble(error))
-      .then(() => void stopTimer());
-    return this.#passing;
-  }
-
-  /** Ends its waits and writes, and resolves when none is left. */
-  async stop(): Promise<void> {
-    this.#life.abort();
-    this.#life.release();
-    this.#publisher.hide();
-    await this.#passing;
-    await this.#running?.done;
-    this.#publisher.hide();
-    this.#observer.close();
-  }
-
-  async #reconcileOnce(): Promise<void> {
-    const { metadata } = this.writer.resource;
-    if (metadata.deletionTimestamp && !metadata.finalizers?.includes(FINALIZER)) return;
-    if (!metadata.deletionTimestamp && !(await this.writer.setFinalizer(true))) return;
-    const { resource } = this.writer;
-    this.#takeDemands(resource);
-    if (Date.now() < this.#troubles.pausedUntil) return this.queue.wakeAt(this.#key, this.#troubles.pausedUntil);
-    this.isWaitingForOthers = true;
-    const snapshot = await this.#observer.observe(resource, this.#state);
-    this.#life.signal.throwIfAborted();
+  async reconcile(): Promise<Result<RunningTask>> {
+    const { handle, store, observer } = this.parts;
+    const { resource } = handle.writer;
+    this.#takeRequests(resource);
+    const snapshot = await observer.observe(resource);
+    handle.signal.throwIfAborted();
     const decision = decide(snapshot);
-    this.isWaitingForOthers = Boolean(snapshot.wanted.blockedBy || snapshot.deletion);
-    this.#isInQuietPeriod = decision.kind === 'quietPeriod';
-    if (isTask(decision) || decision.kind === 'settled') this.#observer.quiet.restart();
-    if (!snapshot.wanted.source?.checking) this.#demands.answer();
+    store.dispatch({ kind: 'decided', decision, snapshot });
+    if (!snapshot.wanted.source?.checking) store.dispatch({ kind: 'sourceChecked' });
+    if (isTask(decision) || decision.kind === 'settled') observer.quiet.restart();
     if (isTask(decision)) return this.#start(resource, snapshot, decision);
-    if (!isQuickAction(decision)) return this.#rest(resource, snapshot, decision);
-    await this.#actor.doChore(resource, snapshot, decision);
-    if (decision.kind !== 'leave') this.queue.add(this.#key);
+    return isQuickAction(decision) ? this.#act(resource, snapshot, decision) : this.#wait(resource, snapshot, decision);
   }
 
-  /** Says whether there were any. */
-  #takeDemands(resource: HelmRelease): boolean {
-    const news = this.#demands.take(resource);
-    if (!news) return false;
-    if (news === 'reconcile') this.#observer.follower.checkNow();
-    this.#troubles.pausedUntil = 0;
-    this.#extraLooks = 0;
-    this.#observer.release?.resetDrift();
-    return true;
-  }
-
-  /** A pass while a task runs: it ends the task if that is no longer what is wanted. */
-  async #supervise({ task, asked, priority, abort }: Running): Promise<void> {
-    const { resource } = this.writer;
+  async supervise(running: RunningTask): Promise<Supervision> {
+    const { handle, store, observer, publisher } = this.parts;
+    const { resource } = handle.writer;
     // A hook that has started is allowed to finish, and status should tell of the deletion meanwhile.
-    if (resource.metadata.deletionTimestamp) this.#publisher.soon();
-    if (!sameJson(asked, askedBy(resource))) return abort.abort();
-    if (task.kind === 'uninstall' || this.#state.ledger.hold) return;
-    // Someone waits now, so work that has written nothing yet starts again, ahead in the line of renders.
-    const begun = this.#observer.release?.revisions.store.history.some(isPending);
-    if (this.#takeDemands(resource) && priority === 'background' && !begun) return abort.abort();
-    // A failed look changes nothing here: the task meets the same cluster, and says so.
-    const { inputs, source, changingUntil } = await this.#observer.wanted(resource).catch((): Wanted => ({}));
-    if (changingUntil !== undefined) return this.queue.wakeAt(this.#key, changingUntil);
-    if (inputs && inputs.digest !== task.subject) abort.abort();
-    if (source?.checking) return;
-    if (this.#running && this.#demands.answer()) this.#publisher.soon();
-    if (source && source.nextCheckAt > Date.now()) this.queue.wakeAt(this.#key, source.nextCheckAt);
-  }
-
-  async #rest(resource: HelmRelease, snapshot: Snapshot, decision: Wait): Promise<void> {
+    if (resource.metadata.deletionTimestamp) publisher.soon();
+    // What the resource asks for anew is for the pass that follows the task.
+    if (askedBy(resource) === running.snapshot.asked) this.#takeRequests(resource);
+    const snapshot = await observer.observeDuringTask(resource, running.snapshot);
+    const supervision = decide(snapshot, running);
     const { source } = snapshot.wanted;
-    if (decision.kind === 'settled') await this.#actor.settle(resource, snapshot);
-    this.#publisher.show(snapshot, decision);
-    // A change that is undone within moments is not worth a status write.
-    if (decision.kind === 'quietPeriod') this.#publisher.soon();
-    else if (decision.kind !== 'fetching') await this.#publisher.once();
-    // After a restart the chart is fetched again, which is no news.
-    else if (resource.status?.observedGeneration !== snapshot.generation || this.#urgent) this.#publisher.soon();
-    this.#troubles.clear();
-    this.#urgent ||= !source?.checking;
-    const anotherLook = this.#observer.needsAnotherLook;
-    this.#extraLooks = anotherLook ? this.#extraLooks + 1 : 0;
-    const checksSource = source && !source.checking && !snapshot.wanted.blockedBy && !snapshot.settings.suspend;
-    const times = [
-      'until' in decision ? decision.until : undefined,
-      checksSource ? source.nextCheckAt : undefined,
-      anotherLook ? Date.now() + backoff(this.#extraLooks, 250, 15_000) : undefined,
-    ].filter((time) => time !== undefined);
-    this.queue.wakeAt(this.#key, times.length > 0 ? Math.min(...times) : undefined);
+    if (supervision.kind === 'interrupt' || source?.checking) return supervision;
+    if (source && store.state.lastHandled.reconcile !== store.state.seen.reconcile) {
+      store.dispatch({ kind: 'sourceChecked' });
+      publisher.soon();
+    }
+    return { kind: 'continue', until: earliest(supervision.until, nextSourceCheck(snapshot)) };
   }
 
-  #start(resource: HelmRelease, snapshot: Snapshot, task: Task): void {
-    const abort = linkedAbort(this.#life.signal);
-    const stopTimer = this.services.metrics.actionSeconds.startTimer({ action: task.kind });
-    const run = async (): Promise<void> => {
-      try {
-        stopTimer({ result: await this.#actor.attempt(resource, snapshot, task, abort.signal) });
-        this.#troubles.clear();
-      } catch (error) {
-        stopTimer({ result: 'interrupted' });
-        if (!abort.signal.aborted) await this.#trouble(error);
-      }
-    };
-    const done = run().then(() => {
-      abort.release();
-      this.#running = undefined;
-      if (!this.#life.signal.aborted) this.queue.add(this.#key);
-    });
-    this.#urgent = true;
-    this.#running = { task, asked: askedBy(resource), priority: priorityOf(resource, snapshot), abort, done };
-    this.queue.wakeAt(this.#key, snapshot.wanted.source?.checking ? undefined : snapshot.wanted.source?.nextCheckAt);
+  async report(error: unknown, errorsInARow: number): Promise<void> {
+    const { handle, services, store, observer, publisher } = this.parts;
+    const { resource } = handle.writer;
+    const [release, redact] = [keyOf(resource.metadata), observer.redactor.redact.bind(observer.redactor)];
+    const message = `will try again: ${redact(messageOf(error))}`;
+    if (isInternal(error)) services.logger.error({ release, stack: redact(String(Object(error).stack)) }, message);
+    else services.logger[error instanceof HistoryChanged ? 'debug' : 'warn']({ release }, message);
+    if (error instanceof StatusRefused) store.dispatch({ kind: 'statusRefused', resource });
+    const failure = failureToTell(error, errorsInARow);
+    if (failure) await publisher.interruption(failure);
   }
 
-  async #trouble(error: unknown): Promise<void> {
-    if (this.#life.signal.aborted) return;
-    const failure = this.#troubles.add(error);
-    this.queue.wakeAt(this.#key, this.#troubles.pausedUntil);
-    const message = `will try again: ${this.#observer.redactor.redact(messageOf(error))}`;
-    this.services.logger[error instanceof HistoryChanged ? 'debug' : 'warn']({ release: this.#key }, message);
-    if (failure) await this.#publisher.trouble(failure).catch(() => {});
+  close(): void {
+    this.parts.publisher.hide();
+    this.parts.observer.close();
   }
+
+  #takeRequests(resource: HelmRelease): void {
+    const { services, store, observer } = this.parts;
+    const before = store.state.seen;
+    store.dispatch({ kind: 'resourceSeen', resource, now: services.clock.now() });
+    const { seen } = store.state;
+    if (seen !== before) observer.lookAfresh({ atSource: seen.reconcile !== before.reconcile });
+  }
+
+  async #wait(resource: HelmRelease, snapshot: Snapshot, wait: Wait): Promise<Result<RunningTask>> {
+    const { actor, publisher } = this.parts;
+    if (wait.kind === 'settled') await actor.settle(resource, snapshot);
+    await publisher.wait(snapshot, wait);
+    const until = earliest('until' in wait ? wait.until : undefined, nextSourceCheck(snapshot));
+    const timing = { until, poll: snapshot.isUnwatched };
+    if (wait.kind === 'settled') return { kind: 'settled', ...timing };
+    const reason = 'failure' in wait ? wait.failure.reason : wait.kind;
+    return { kind: 'waiting', reason, isBusy: wait.kind === 'quietPeriod', ...timing };
+  }
+
+  async #act(resource: HelmRelease, snapshot: Snapshot, action: QuickAction): Promise<Result<RunningTask>> {
+    const { handle, actor, publisher } = this.parts;
+    publisher.hide();
+    await actor.perform(resource, snapshot, action, handle.signal);
+    if (action.kind === 'leave') await handle.writer.removeFinalizer();
+    return { kind: 'again' };
+  }
+
+  #start(resource: HelmRelease, snapshot: Snapshot, task: Task): Result<RunningTask> {
+    const priority = priorityOf(resource, snapshot);
+    const run = (signal: AbortSignal): Promise<void> => this.#attempt(resource, snapshot, task, signal);
+    return { kind: 'start', task: { task, snapshot, priority }, run, until: nextSourceCheck(snapshot) };
+  }
+
+  /** It throws for what is no outcome of the release, such as an error of the cluster. That costs no attempt. */
+  async #attempt(resource: HelmRelease, snapshot: Snapshot, task: Task, signal: AbortSignal): Promise<void> {
+    const { handle, services, store, observer, actor, publisher } = this.parts;
+    const stopTimer = services.metrics.actionSeconds.startTimer({ action: task.kind });
+    let result = 'interrupted';
+    publisher.task(snapshot, task);
+    try {
+      const failure = await actor
+        .perform(resource, snapshot, task, signal)
+        .then(undefined, (error: unknown) => failureIn(error) ?? Promise.reject(error));
+      publisher.hide();
+      if (task.kind === 'uninstall' && !failure) await handle.writer.removeFinalizer();
+      const ending = { history: observer.history, now: services.clock.now(), random: services.clock.random() };
+      store.dispatch({
+        kind: 'attemptEnded',
+        task,
+        settings: snapshot.settings,
+        failure: failure || undefined,
+        ...ending,
+      });
+      result = failure ? 'failure' : 'success';
+    } catch (error) {
+      publisher.hide();
+      if (!(error instanceof InputsOutdated)) throw error;
+    } finally {
+      stopTimer({ result });
+    }
+  }
+}
+
+/** Undefined while none is planned. One that is under way wakes the release when it ends. */
+function nextSourceCheck({ wanted: { source, blockedBy }, settings }: Snapshot): number | undefined {
+  return source && !source.checking && !blockedBy && !settings.suspend ? source.nextCheckAt : undefined;
 }

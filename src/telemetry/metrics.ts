@@ -48,6 +48,11 @@ export class Metrics {
   ]);
   readonly watchErrors = this.#counter('watch_errors_total', 'Watches that broke and were restarted.', ['kind']);
   readonly driftCorrections = this.#counter('drift_corrections_total', 'Objects put back after drift.', []);
+  readonly missedWakeUps = this.#counter(
+    'missed_wakeups_total',
+    'Waits whose end only the periodic recheck noticed. Any is a bug in Windvane.',
+    [],
+  );
   readonly passSeconds = this.#histogram('reconcile_duration_seconds', 'Time to observe a release and decide.', []);
   readonly actionSeconds = this.#histogram(
     'action_duration_seconds',

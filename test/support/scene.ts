@@ -1,3 +1,4 @@
+import { equal } from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { mkdir, mkdtemp, rename, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -33,6 +34,7 @@ export class Scene extends Namespace {
   /** An API group that no other test uses. */
   readonly group: string;
   #operator: Operator | undefined;
+  #missedWakeUps = 0;
   readonly #namespaces: string[];
   readonly #cleanUps: (() => unknown)[] = [];
 
@@ -105,6 +107,7 @@ export class Scene extends Namespace {
     const operator = this.#operator;
     this.#operator = undefined;
     await operator?.stop();
+    if (operator) this.#missedWakeUps += await this.metric('missed_wakeups_total');
   }
 
   /** The sum of a metric's samples that have these labels, such as `metric('api_requests_total', {verb: 'PUT'})`. */
@@ -257,6 +260,7 @@ export class Scene extends Namespace {
         if (spec.ports?.some(({ nodePort }) => nodePort)) await view.delete('Service', metadata.name);
     }
     await rm(this.directory, { recursive: true, force: true });
+    equal(this.#missedWakeUps, 0, this.logs.filter((line) => line.includes('nothing told of that')).join(''));
   }
 }
 

@@ -152,13 +152,15 @@ async function run(flags: RunFlags, { env, signal }: Environment): Promise<void>
   // On a large node V8 lets the heap grow to four times what is live before it collects, whatever the pod asked for.
   setFlagsFromString('--heap-growing-percent=50');
   // Loaded here, so that the other commands start without the operator's weight.
-  const [{ runReplica }, { loadConnection }, { serveEndpoints }, { createLogger }, { Metrics }] = await Promise.all([
-    import('../../operator/replica.js'),
-    import('../../kube/kubeconfig.js'),
-    import('../../telemetry/endpoints.js'),
-    import('../../telemetry/logger.js'),
-    import('../../telemetry/metrics.js'),
-  ]);
+  const [{ runReplica }, { Operator }, { loadConnection }, { serveEndpoints }, { createLogger }, { Metrics }] =
+    await Promise.all([
+      import('../../operator/replica.js'),
+      import('../../release/operator.js'),
+      import('../../kube/kubeconfig.js'),
+      import('../../telemetry/endpoints.js'),
+      import('../../telemetry/logger.js'),
+      import('../../telemetry/metrics.js'),
+    ]);
   const connection = await loadConnection({ ...flags, env, signal });
   const cacheDir = flags.cacheDir ? resolve(flags.cacheDir) : await mkdtemp(join(tmpdir(), 'windvane-cache-'));
   const config: OperatorConfig = {
@@ -183,6 +185,7 @@ async function run(flags: RunFlags, { env, signal }: Environment): Promise<void>
     const endpoints = flags.listen && (await serveEndpoints(flags.listen, metrics, () => unreadyBecause()));
     logger.info({ server: connection.server, port: endpoints?.port }, 'started');
     const replica = runReplica(
+      Operator,
       { config, connection, logger, metrics, election: flags.leaderElect ? {} : undefined },
       signal,
     );

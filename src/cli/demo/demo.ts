@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { linkedAbort } from '../../kube/timing.js';
 import { runReplica } from '../../operator/replica.js';
+import { Operator } from '../../release/operator.js';
 import { type Sandbox, startSandbox } from '../../sandbox/sandbox.js';
 import { createLogger } from '../../telemetry/logger.js';
 import { Metrics } from '../../telemetry/metrics.js';
@@ -72,7 +73,11 @@ async function showOn(sandbox: Sandbox, session: Session, once: boolean): Promis
   };
   const logger = createLogger('info', { write: (line) => appendFileSync(log, line) });
   const end = linkedAbort(session.signal);
-  const operator = runReplica({ config, connection: client.connection, logger, metrics: new Metrics() }, end.signal);
+  const operator = runReplica(
+    Operator,
+    { config, connection: client.connection, logger, metrics: new Metrics() },
+    end.signal,
+  );
   try {
     await new Tour(session, sandbox).run();
     const rows = (await listReleases(session, session.namespace)).map(releaseRow);

@@ -1,32 +1,38 @@
-import { messageOf } from '../../api/failure.js';
-import { ANNOTATIONS, findCondition, type HelmRelease, requestsOf, settingsOf } from '../../api/release.js';
-import { currentLife, lastDeployed, liveRevisions, ownerOf } from '../../helm/records/history.js';
-import { fitRelease, type Release } from '../../helm/records/release.js';
+import { isStalled, messageOf } from '../../api/failure.js';
+import { findCondition, type HelmRelease } from '../../api/release.js';
+import type { Ledger } from '../../api/status.js';
+import { liveRevisions, ownerOf } from '../../helm/records/history.js';
+import { fitRelease } from '../../helm/records/release.js';
 import { Revisions } from '../../helm/records/revisions.js';
 import { RecordStore } from '../../helm/records/store.js';
 import type { Renderer } from '../../helm/render/renderer.js';
-import { keyOf } from '../../kube/objects.js';
+import type { Peers } from '../../operator/peers.js';
 import type { PlanContext } from '../../plan/context.js';
 import { preflightCrds } from '../../plan/crds.js';
 import { loadEarlier } from '../../plan/earlier.js';
 import { planRollout, summarizeChanges } from '../../plan/plan.js';
 import { nextPosition, type RenderInputs, render } from '../../plan/render.js';
-import { isRenderOf, restatesRevision } from '../../plan/same-render.js';
+import { isAdoptedAsItIs, restateDeployed } from '../../release/actions/no-revision.js';
 import { loadRender } from '../../release/actions/saved-plan.js';
 import type { Clusters, Identities } from '../../release/clusters.js';
+import { decide } from '../../release/decide/decide.js';
+import type { Decision } from '../../release/decide/decision.js';
 import { planKey } from '../../release/decide/plans.js';
-import type { Inputs } from '../../release/decide/snapshot.js';
+import { emptySnapshot, type Inputs, type Snapshot } from '../../release/decide/snapshot.js';
 import { chartRequestOf } from '../../release/inputs/chart-request.js';
 import { inputsOf, readValuesFiles, redeployMark } from '../../release/inputs/digests.js';
 import type { ReadReference } from '../../release/inputs/references.js';
 import { valueLayers } from '../../release/inputs/values-from.js';
 import { checkResource } from '../../release/observe/check-resource.js';
+import { ownerFor } from '../../release/observe/ownership.js';
+import { observeRecords, recordToReuse, trustHistory } from '../../release/observe/records.js';
+import { StateStore } from '../../release/state/reducer.js';
+import { stateFrom } from '../../release/state/state.js';
 import type { ChartSource } from '../../source/types.js';
 import { recordedValues } from '../../values/recorded.js';
 import { Redactor } from '../../values/redactor.js';
 import { concealOldValues } from '../../views/diff/masking.js';
 import { type ObjectDiff, objectDiff } from '../../views/diff/object-diff.js';
-import { findRelease } from '../../views/reader.js';
 import type { Session } from '../session.js';
 import { isWait, missingReferences, unmetDependencies } from './waits.js';
 
@@ -59,6 +65,17 @@ export interface Tools {
 type Outcome = Pick<Report, 'action' | 'summary'> & Partial<Report>;
 
 const NO_CHANGES: Outcome = { action: 'none', summary: 'no changes' };
+
+type Context = PlanContext & { snapshot: Snapshot };
+
+/** No HelmRelease is watched, so each is read from the server. */
+const NO_PEERS: Peers<HelmRelease> = { read: (_key, select) => select(undefined, false), list: () => [] };
+
+/** What the operator would decide if no suspension, hold, back-off or waiting plan stood in the way. */
+function decideUnhindered({ settings, state, ...snapshot }: Snapshot): Decision {
+  const fresh = { ...stateFrom(undefined), ledger: { renders: state.ledger.renders } };
+  return decide({ ...snapshot, settings: { ...settings, suspend: false }, state: fresh });
+}
 
 /** Takes a resource through the operator's own steps, as far as the plan. It sends only reads and dry runs. */
 export class Preview {
@@ -96,125 +113,100 @@ export class Preview {
     const { clusters, source, renderer, read, session, startedAt } = this.tools;
     await checkResource(wanted);
     const identities = await clusters.identitiesOf(wanted, read);
-    const context = await this.#planContext(identities);
-    const { settings, requests, revisions, client } = context;
-    const { history } = revisions.store;
-    const loaded = await Promise.all(liveRevisions(history).map((record) => revisions.load(client, record)));
-    const stored = loaded.flatMap(({ release }) => release ?? []);
+    const context = await this.#observeRelease(identities);
+    const { settings, requests, revisions, client, snapshot } = context;
+    const first = decideUnhindered(snapshot);
+    if (first.kind === 'blocked' && isStalled(first.failure.reason)) throw new Error(first.failure.message);
 
-    const inputs = {
+    const reading = {
       ...identities,
       read,
       redactor: this.#redactor,
       operator: clusters.operator,
       multiTenant: false,
-      releases: { covers: () => false, get: () => undefined, isBusy: () => false },
+      peers: NO_PEERS,
+      isWatched: () => false,
       lookAgain: () => {},
     };
-    const missing = await missingReferences(wanted, inputs);
-    for (const wait of await unmetDependencies(wanted, inputs)) this.#notes.push(this.#redactor.redact(wait));
+    const missing = await missingReferences(wanted, reading);
+    for (const wait of await unmetDependencies(wanted, reading)) this.#notes.push(this.#redactor.redact(wait));
+    if (first.kind === 'blocked') this.#notes.push(first.failure.message);
     if (settings.suspend) this.#notes.push('It is suspended, so nothing is applied until it is resumed');
-    if (live?.status?.ledger?.hold)
+    if (snapshot.state.ledger.hold)
       this.#notes.push('It is held at a revision until its spec changes or the hold is cleared');
     if (missing.length > 0) return { action: 'error', summary: missing.join('. ') };
 
-    await concealOldValues(
-      [wanted, live ?? []].flat(),
-      stored.map(({ config }) => config ?? {}),
-      inputs,
-    );
-    const deployed = stored.find(({ version }) => version === lastDeployed(history)?.revision);
-    const reused = settings.reuseValues ? recordedValues(deployed) : {};
-    const redeploy = redeployMark(requests.redeploy, history);
-    const request = await chartRequestOf(wanted, inputs);
-    const ingredients = { request, layers: await valueLayers(wanted, inputs), reused, redeploy };
+    const loaded = await Promise.all(liveRevisions(snapshot.history).map((record) => revisions.load(client, record)));
+    const oldValues = loaded.map(({ release }) => release?.config ?? {});
+    await concealOldValues([wanted, live ?? []].flat(), oldValues, reading);
+    const reusedFrom = recordToReuse(snapshot);
+    const request = await chartRequestOf(wanted, reading);
+    const ingredients = {
+      request,
+      layers: await valueLayers(wanted, reading),
+      reused: recordedValues(reusedFrom && (await revisions.load(client, reusedFrom)).release),
+      redeploy: redeployMark(requests.redeploy, snapshot.history),
+    };
     const chart = await source.resolve(request, startedAt);
     return source.use(request, chart, async (open) => {
-      const given = inputsOf(
+      const inputs = inputsOf(
         ingredients,
         chart,
         await readValuesFiles(open, settings.chart.valuesFiles ?? []),
         settings,
       );
-      const renderInputs = { renderer, chart: open, values: given.values, signal: session.signal };
-      const outcome = (await this.#isSettled(context, renderInputs, given, deployed))
-        ? NO_CHANGES
-        : await this.#plan(context, renderInputs, given.digest);
+      const renderInputs = { renderer, chart: open, values: inputs.values, signal: session.signal };
+      const isKept = await this.#keepsRevision(context, inputs, renderInputs);
+      const outcome = isKept ? NO_CHANGES : await this.#plan(context, renderInputs, inputs.digest);
       return { ...outcome, chart: `${chart.name} ${chart.version}` };
     });
   }
 
-  async #planContext({ target: { cluster, client } }: Identities): Promise<PlanContext> {
-    const [settings, requests] = [settingsOf(this.wanted), requestsOf(this.wanted)];
+  async #observeRelease({ target: { cluster, client } }: Identities): Promise<Context> {
+    const store = new StateStore(this.live);
+    const empty = emptySnapshot(this.wanted, store.state, Date.now());
+    const { settings, requests } = empty;
     const id = { name: settings.releaseName, namespace: settings.targetNamespace };
-    let store = new RecordStore(id);
-    if ((await store.refresh(client)).length === 0 && requests.adopt && requests.adoptFrom) {
-      store = new RecordStore({ ...id, namespace: requests.adoptFrom });
-      await store.refresh(client);
+    let revisions = new Revisions(new RecordStore(id));
+    if ((await revisions.store.refresh(client)).length === 0 && requests.adopt && requests.adoptFrom) {
+      revisions = new Revisions(new RecordStore({ ...id, namespace: requests.adoptFrom }));
+      await revisions.store.refresh(client);
     }
+    const records = { revisions, client, store };
+    // The managing cluster's id takes a right that few users have, so the records' word is taken for it.
+    const self = ownerFor(this.wanted, ownerOf(revisions.store.history)?.cluster);
+    const others = { peers: NO_PEERS, client: this.tools.session.client };
+    const observe = async (): Promise<Snapshot> => ({
+      ...empty,
+      ...(await observeRecords(records, others, this.wanted, self)),
+      elsewhere: [],
+    });
+    let snapshot = await observe();
+    if (decideUnhindered(snapshot).kind === 'trust') snapshot = await trustHistory(records).then(observe);
     const warn = (_reason: string, message: string): void => void this.#notes.push(this.#redactor.redact(message));
-    const context = {
-      id,
-      settings,
-      requests,
-      ledger: () => this.live?.status?.ledger ?? {},
-      cluster,
-      client,
-      revisions: new Revisions(store),
-      redactor: this.#redactor,
-      warn,
-    };
-    await this.#checkOwnership(context);
-    return context;
+    const ledger = (): Ledger => store.state.ledger;
+    return { id, settings, requests, ledger, cluster, client, revisions, snapshot, warn, redactor: this.#redactor };
   }
 
-  #isOurs({ revisions }: PlanContext): boolean {
-    const owner = ownerOf(revisions.store.history);
-    return owner !== undefined && keyOf(owner) === keyOf(this.wanted.metadata);
-  }
-
-  async #checkOwnership(context: PlanContext): Promise<void> {
-    const { history } = context.revisions.store;
-    if (currentLife(history).length === 0 || this.#isOurs(context)) return;
-    const subject = `the release ${keyOf(context.id)}`;
-    const owner = ownerOf(history);
-    if (owner && (await findRelease(this.tools.session, owner.namespace, owner.name)))
-      throw new Error(`${subject} is owned by HelmRelease ${keyOf(owner)}`);
-    if (!context.requests.adopt)
-      throw new Error(`${subject} already exists; to take it over, annotate with ${ANNOTATIONS.adopt}: "true"`);
-  }
-
-  /** Inputs decide, as they do for the operator. A fresh render of many charts would differ each time. */
-  async #isSettled(
-    context: PlanContext,
-    renderInputs: RenderInputs,
-    { digest, untyped, redeploy }: Inputs,
-    deployed: Release | undefined,
-  ): Promise<boolean> {
-    const newest = context.revisions.store.history.at(-1);
-    if (newest?.status !== 'deployed') return false;
-    if (this.#isOurs(context)) {
-      const drift = findCondition(this.live?.status, 'Drifted');
-      if (drift?.status === 'True') this.#notes.push(`It has drifted: ${drift.message}`);
-      if (untyped && newest.marks.inputs === untyped.digest)
-        return restatesRevision(context, renderInputs, untyped.values);
-      return newest.marks.inputs === digest;
+  /** Inputs decide that, since a fresh render of many charts would differ each time. */
+  async #keepsRevision(context: Context, inputs: Inputs, renderInputs: RenderInputs): Promise<boolean> {
+    const { snapshot } = context;
+    const { kind } = decideUnhindered({ ...snapshot, wanted: { inputs } });
+    if (kind === 'adopt') {
+      const same = await isAdoptedAsItIs(context, inputs, (work) => work(renderInputs));
+      const how = same ? ' as it is' : ', and then upgraded';
+      this.#notes.push(`Revision ${snapshot.history.at(-1)?.revision} would be adopted${how}`);
+      return same;
     }
-    const redeploys = context.requests.redeploy && newest.marks.redeploy !== redeploy;
-    const same = !redeploys && deployed !== undefined && (await isRenderOf(context, deployed, renderInputs));
-    this.#notes.push(`Revision ${newest.revision} would be adopted${same ? ' as it is' : ', and then upgraded'}`);
-    return same;
+    const drift = findCondition(this.live?.status, 'Drifted');
+    if (drift?.status === 'True') this.#notes.push(`It has drifted: ${drift.message}`);
+    return kind === 'rollOut' ? restateDeployed(context, inputs, (work) => work(renderInputs)) : kind === 'settled';
   }
 
-  async #savedRender({ revisions: { store }, settings }: PlanContext, digest: string): Promise<Release | undefined> {
-    const held = this.live?.status?.ledger?.heldPlan;
-    const key = planKey({ history: store.history, settings }, digest);
-    return this.live && held?.key === key ? loadRender(this.tools.session.client, this.live, held.render) : undefined;
-  }
-
-  async #plan(context: PlanContext, renderInputs: RenderInputs, digest: string): Promise<Outcome> {
+  async #plan(context: Context, renderInputs: RenderInputs, digest: string): Promise<Outcome> {
     const position = nextPosition(context.revisions.store.history);
-    const saved = await this.#savedRender(context, digest);
+    const key = planKey(context.snapshot, digest);
+    const saved = await loadRender(this.tools.session.client, this.wanted, context.ledger(), key);
     const earlier = await loadEarlier(context);
     const crds = await preflightCrds(context, renderInputs, earlier);
     this.#notes.push(...crds.kept);

@@ -1,53 +1,28 @@
 import { Failure } from '../../api/failure.js';
-import type { TrustedRender } from '../../api/status.js';
-import { ownerMarks, type RecordInfo } from '../../helm/records/history.js';
+import { ownerMarks } from '../../helm/records/history.js';
 import { unpackRelease } from '../../helm/records/release.js';
 import { RecordStore } from '../../helm/records/store.js';
-import { isRenderOf } from '../../plan/same-render.js';
 import type { Inputs } from '../decide/snapshot.js';
-import { trust } from '../state/state.js';
+import { trustHistory } from '../observe/records.js';
 import { type ActionContext, inputMarks } from './context.js';
+import { isAdoptedAsItIs } from './no-revision.js';
 import { withChart } from './roll-out.js';
-
-/** Lists every record as it is now. Adopting is consent to what is there, and so is creating the resource afresh. */
-export async function trustHistory({ client, revisions, state }: ActionContext): Promise<void> {
-  const { history } = revisions.store;
-  const renders: TrustedRender[] = [];
-  for (const record of history) {
-    const { digest, hookEdits } = await revisions.summary(client, record);
-    state.ledger.hookEdits = hookEdits;
-    if (digest) renders.push({ revision: record.revision, digest });
-  }
-  trust(state, history, renders);
-}
-
-async function isAsWanted(context: ActionContext, record: RecordInfo, inputs: Inputs): Promise<boolean> {
-  if (record.status !== 'deployed') return false;
-  if (record.marks.inputs === inputs.digest) return true;
-  if (context.requests.redeploy && record.marks.redeploy !== inputs.redeploy) return false;
-  const { release: stored } = await context.revisions.load(context.client, record);
-  return (
-    stored !== undefined && withChart(context, inputs, (renderInputs) => isRenderOf(context, stored, renderInputs))
-  );
-}
 
 /** Takes over a release by labelling its newest record. If that has other inputs, the next pass upgrades it. */
 export async function adopt(context: ActionContext, inputs: Inputs): Promise<void> {
   const { client, revisions } = context;
   const newest = revisions.store.history.at(-1);
   if (!newest) return;
-  // Consent covers what was there at first. A standing annotation must not make a record trusted that is forged later.
-  const isFirst = !context.state.ledger.renders?.length;
-  const trusted = isFirst || context.snapshot.trusted.has(newest.revision);
-  const same = trusted && (await isAsWanted(context, newest, inputs));
-  if (isFirst) await trustHistory(context);
+  const same = await isAdoptedAsItIs(context, inputs, (work) => withChart(context, inputs, work));
+  if (!context.ledger().renders?.length) await trustHistory(context);
   await context.saveState();
   context.signal.throwIfAborted();
   // Marks that Helm's CLI copied from an earlier revision must not become this one's.
   const unmarked = {
     inputs: undefined,
     spec: undefined,
-    restores: undefined,
+    // A rollback that is still asked for has been served.
+    restores: context.ledger().hold && newest.marks.restores,
     undoes: undefined,
     tests: undefined,
     progress: undefined,

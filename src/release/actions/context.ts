@@ -1,9 +1,10 @@
 import type { HelmRelease } from '../../api/release.js';
 import { type Marks, type Owner, ownerMarks } from '../../helm/records/history.js';
 import type { RolloutContext } from '../../rollout/context.js';
-import type { Inputs, ReleaseState, Snapshot } from '../decide/snapshot.js';
+import type { Inputs, Snapshot } from '../decide/snapshot.js';
 import type { ObservedRelease } from '../observe/observed-release.js';
 import type { Services } from '../services.js';
+import type { StateStore } from '../state/reducer.js';
 
 export interface ActionContext extends RolloutContext {
   services: Services;
@@ -11,9 +12,9 @@ export interface ActionContext extends RolloutContext {
   snapshot: Snapshot;
   owner: Owner;
   observed: ObservedRelease;
-  state: ReleaseState;
-  /** Whether the snapshot's inputs or dependencies no longer stand. Asked just before a rollout's first write. */
-  isOutdated(): Promise<boolean>;
+  store: StateStore;
+  /** Throws `InputsOutdated` if the inputs or dependencies no longer stand. Called just before a rollout's first write. */
+  confirmInputs(): Promise<void>;
   /** Makes a Normal Event. */
   announce(reason: string, message: string): void;
 }

@@ -7,7 +7,7 @@ import { PlanOutdated } from '../../plan/undone-edits.js';
 import { ensureNamespace } from '../../rollout/namespace.js';
 import { beginRevision, type Operation, trimHistory } from '../../rollout/records.js';
 import { type Run, runRevision } from '../../rollout/run.js';
-import { trust, trustedRender } from '../state/state.js';
+import { trustedRender } from '../state/state.js';
 import type { ActionContext } from './context.js';
 
 export interface NewRevision {
@@ -27,11 +27,12 @@ export async function writeRevision(
   context: ActionContext,
   { release, action, marks, terms, preflight }: NewRevision,
 ): Promise<Pending> {
-  const { state, revisions, settings, signal } = context;
+  const { store, revisions, settings, signal } = context;
   const { history } = revisions.store;
   const fitted = await fitRelease({ ...release, version: nextRevision(history) });
   signal.throwIfAborted();
-  trust(state, history, [{ ...terms, revision: fitted.version, digest: renderDigest(fitted) }]);
+  const renders = [{ ...terms, revision: fitted.version, digest: renderDigest(fitted) }];
+  store.dispatch({ kind: 'trusted', renders, history });
   await context.saveState();
   if (settings.createNamespace && action === 'install') await ensureNamespace(context);
   return {
@@ -66,10 +67,10 @@ async function abandon({ client, revisions, warn }: ActionContext, revision: num
 
 /** Takes a pending revision to deployed. It empties `pending.preflight`, so that it is not held through the wait. */
 export async function drive(context: ActionContext, pending: Pending): Promise<void> {
-  const { settings, state, observed } = context;
+  const { settings, store, observed } = context;
   const { revision, marks } = pending.stored.info;
   const unasked = settings.approval === 'Never' && !marks.undoes;
-  const { approved, mayDelete = [], mayUndo = [], crds = [] } = trustedRender(state, revision) ?? {};
+  const { approved, mayDelete = [], mayUndo = [], crds = [] } = trustedRender(store.state, revision) ?? {};
   const run = Object.assign(pending, {
     covers: unasked ? ('all' as const) : mayDelete,
     mayUndo: approved ? mayUndo : undefined,

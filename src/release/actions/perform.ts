@@ -1,27 +1,15 @@
 import { describeDrift } from '../../health/drift/drift.js';
-import { isPending, ownerMarks } from '../../helm/records/history.js';
 import { closeAsFailed } from '../../rollout/records.js';
 import { uninstall } from '../../rollout/uninstall.js';
 import type { QuickAction, Task } from '../decide/decision.js';
+import { trustHistory } from '../observe/records.js';
 import { trustedRender } from '../state/state.js';
-import { adopt, moveRecords, trustHistory } from './adopt.js';
+import { adopt, moveRecords } from './adopt.js';
 import type { ActionContext } from './context.js';
-import { keepRevision } from './keep-revision.js';
+import { disown, takeOver } from './hand-over.js';
 import { rerun } from './rerun.js';
 import { restore } from './restore.js';
 import { rollOut } from './roll-out.js';
-
-/** Leaves the release for the helm CLI or another resource. The newest record goes last, since it names the owner. */
-async function disown(context: ActionContext): Promise<void> {
-  const { client, revisions, snapshot } = context;
-  if (snapshot.ownership.kind !== 'ours') return;
-  const newest = revisions.store.history.at(-1);
-  if (newest?.marks.revision && (isPending(newest) || newest.status === 'uninstalling'))
-    await closeAsFailed(context, newest, 'the HelmRelease was deleted');
-  for (const record of revisions.store.history.filter(({ marks }) => marks.ownerName)) {
-    await revisions.store.mark(client, record, ownerMarks(undefined));
-  }
-}
 
 async function correctDrift(
   context: ActionContext,
@@ -39,6 +27,8 @@ export function perform(context: ActionContext, decision: QuickAction | Task): P
       return disown(context);
     case 'trust':
       return trustHistory(context);
+    case 'takeOver':
+      return takeOver(context, decision.ledger);
     case 'moveRecords':
       return moveRecords(context, decision.from);
     case 'close':
@@ -50,9 +40,7 @@ export function perform(context: ActionContext, decision: QuickAction | Task): P
     case 'adopt':
       return adopt(context, decision.inputs);
     case 'rollOut':
-      return keepRevision(context, decision.inputs).then((kept) =>
-        kept ? undefined : rollOut(context, decision.inputs),
-      );
+      return rollOut(context, decision.inputs);
     case 'rerun':
       return rerun(context, decision.record);
     case 'restore':
@@ -60,8 +48,8 @@ export function perform(context: ActionContext, decision: QuickAction | Task): P
     case 'uninstall':
       return uninstall(context, {
         isTrusted: (revision, digest) =>
-          digest !== undefined && trustedRender(context.state, revision)?.digest === digest,
-        remembered: context.state.ledger.outside ?? [],
+          digest !== undefined && trustedRender(context.store.state, revision)?.digest === digest,
+        remembered: context.ledger().outside ?? [],
         namespaceIsGoing: context.snapshot.deletion?.targetNamespaceIsGoing ?? false,
       });
   }

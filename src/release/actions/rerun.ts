@@ -16,7 +16,7 @@ async function rendersDifferently(context: ActionContext, record: RecordInfo, in
     return await withChart(context, inputs, async (renderInputs) => {
       const digest = renderDigest(await render(context, renderInputs, position));
       return (
-        digest !== trustedRender(context.state, record.revision)?.digest &&
+        digest !== trustedRender(context.store.state, record.revision)?.digest &&
         digest === renderDigest(await render(context, renderInputs, position))
       );
     });
@@ -29,12 +29,12 @@ async function rendersDifferently(context: ActionContext, record: RecordInfo, in
 
 /** Runs a stored revision again from the top: one left pending, or one that failed. */
 export async function rerun(context: ActionContext, record: RecordInfo): Promise<void> {
-  const { snapshot, state, client, revisions } = context;
+  const { snapshot, client, revisions } = context;
   const { inputs } = snapshot.wanted;
   if (isPending(record))
     return drive(context, { stored: await revisions.store.read(client, record.revision), isResumed: true });
   const fixed =
-    record.marks.restores || trustedRender(state, record.revision)?.approved || snapshot.health?.length === 0;
+    record.marks.restores || trustedRender(snapshot.state, record.revision)?.approved || snapshot.health?.length === 0;
   if (inputs && !fixed && (await rendersDifferently(context, record, inputs))) return rollOut(context, inputs);
   await drive(context, await reopen(context, await revisions.store.read(client, record.revision), operationOf(record)));
 }

@@ -12,7 +12,7 @@ async function copyRevision(context: ActionContext, { record, cause, subject }: 
   if (!release) throw new HistoryChanged();
   const { inputs, spec, chart, redeploy } = record.marks;
   const marks = { ...ownerMarks(context.owner), inputs, spec, chart, redeploy };
-  const trusted = trustedRender(context.state, record.revision);
+  const trusted = trustedRender(context.store.state, record.revision);
   if (cause === 'retry') return writeRevision(context, { release, action: 'upgrade', marks, terms: { ...trusted } });
   const rollback = { restores: String(record.revision), undoes: cause === 'failure' ? subject : undefined };
   return writeRevision(context, {

@@ -12,11 +12,10 @@ import { applyCrds } from '../../rollout/apply/crds.js';
 import { ensureNamespace } from '../../rollout/namespace.js';
 import { closeAsFailed } from '../../rollout/records.js';
 import { driftKey, planKey, whyPlanWaits } from '../decide/plans.js';
-import type { Inputs } from '../decide/snapshot.js';
-import { priorityOf } from '../demands.js';
-import { clearFailure, rememberOutside } from '../state/state.js';
+import { type Inputs, priorityOf } from '../decide/snapshot.js';
 import { type ActionContext, inputMarks } from './context.js';
 import { drive, type Pending, writeRevision } from './drive.js';
+import { restateDeployed } from './no-revision.js';
 import { dropPlan, loadRender, saveRender } from './saved-plan.js';
 
 /** Runs `work` with the chart on disk. */
@@ -44,7 +43,7 @@ async function renderAfresh(
   context: ActionContext,
   renderInputs: RenderInputs,
   crds: Step[],
-): Promise<{ release: Release; crds: Step[] } | undefined> {
+): Promise<{ release: Release; crds: Step[] }> {
   const position = nextPosition(context.revisions.store.history);
   const missing = crds.filter((step) => step.action === 'create');
   const renderNow = async (): Promise<Release> => fitRelease(await render(context, renderInputs, position));
@@ -54,32 +53,29 @@ async function renderAfresh(
   await renderNow().catch((error: unknown) => {
     if (!(error instanceof Failure && error.reason === 'RenderFailed')) throw error;
   });
-  if (await context.isOutdated()) return undefined;
+  await context.confirmInputs();
   await writeCrds(context, missing);
   return { release: await renderNow(), crds: crds.filter((step) => !missing.includes(step)) };
 }
 
-/** Renders and plans. Gives the pending revision, or undefined if the plan is held or must wait for a dependency. */
+/** Renders and plans. Gives the pending revision, or undefined if the plan must wait. */
 async function prepare(
   context: ActionContext,
   inputs: Inputs,
   renderInputs: RenderInputs,
 ): Promise<Pending | undefined> {
-  const { state, snapshot, resource, tracker, requests } = context;
+  const { store, snapshot, resource, tracker, requests } = context;
   const home = context.services.clusters.local.client;
   const key = planKey(snapshot, inputs.digest);
-  const { heldPlan } = state.ledger;
-  const saved = heldPlan?.key === key ? await loadRender(home, resource, heldPlan.render) : undefined;
-  if (!saved) await dropPlan(home, resource, state);
+  const saved = await loadRender(home, resource, context.ledger(), key);
+  if (!saved) await dropPlan(home, resource, store);
   const earlier = await loadEarlier(context);
   const chartCrds = await preflightCrds(context, renderInputs, earlier);
   // The plan may fail for lack of what the chart's copy has.
   for (const message of chartCrds.kept) context.warn('CrdKept', message);
-  const rendered = saved
+  const { release, crds } = saved
     ? { release: saved, crds: chartCrds.steps }
     : await renderAfresh(context, renderInputs, chartCrds.steps);
-  if (!rendered) return undefined;
-  const { release, crds } = rendered;
   const plan = await planRollout(context, release, {
     crds: { ...chartCrds, steps: crds },
     earlier,
@@ -87,27 +83,21 @@ async function prepare(
   });
   const status = planStatus(plan);
   if (whyPlanWaits({ ...snapshot, window: windowState(context.settings.windows ?? [], Date.now()) }, status)) {
-    clearFailure(state);
     if (!saved) await saveRender(home, resource, release);
-    state.plan = status;
-    state.ledger.heldPlan = {
-      key,
-      render: renderDigest(release),
-      generation: snapshot.generation,
-      drift: driftKey(snapshot),
-    };
+    const basis = { key, render: renderDigest(release), generation: snapshot.generation, drift: driftKey(snapshot) };
+    store.dispatch({ kind: 'planSaved', plan: status, heldPlan: basis });
     return undefined;
   }
   // One apply may change a dependency just after this release, which by now has become known.
-  if (await context.isOutdated()) return undefined;
+  await context.confirmInputs();
   const approved = requests.approve === plan.id;
   context.signal.throwIfAborted();
+  const newest = currentLife(context.revisions.store.history).at(-1);
+  if (newest && isPending(newest)) await closeAsFailed(context, newest, 'the inputs changed');
   await writeCrds(context, crds);
-  if (approved) state.lastHandled.approve = plan.id;
-  rememberOutside(state, context.id.namespace, [
-    ...(state.ledger.outside ?? []),
-    ...plan.preflight.steps.map((step) => step.placed.ref),
-  ]);
+  if (approved) store.dispatch({ kind: 'planApproved', id: plan.id });
+  const refs = [...(context.ledger().outside ?? []), ...plan.preflight.steps.map((step) => step.placed.ref)];
+  store.dispatch({ kind: 'objectsListed', refs, namespace: context.id.namespace });
   const pending = await writeRevision(context, {
     release,
     action: nextPosition(context.revisions.store.history).upgrade ? 'upgrade' : 'install',
@@ -119,15 +109,18 @@ async function prepare(
     preflight: plan.preflight,
   });
   for (const message of chartCrds.kept) context.remark('CrdKept', message);
-  await dropPlan(home, resource, state);
+  await dropPlan(home, resource, store);
   // What the new CRDs accept could not be judged before.
   return crds.length > 0 ? { stored: pending.stored } : pending;
 }
 
-/** Takes new inputs to a deployed revision, or to a held plan. */
+/** Takes new inputs to a deployed revision, or to a plan that waits. A pending revision stands until this one may start. */
 export async function rollOut(context: ActionContext, inputs: Inputs): Promise<void> {
-  const newest = currentLife(context.revisions.store.history).at(-1);
-  if (newest && isPending(newest)) await closeAsFailed(context, newest, 'the inputs changed');
+  const deployed = context.snapshot.history.at(-1);
+  if (deployed && (await restateDeployed(context, inputs, (work) => withChart(context, inputs, work)))) {
+    context.signal.throwIfAborted();
+    return context.revisions.store.mark(context.client, deployed, inputMarks(context, inputs));
+  }
   const pending = await withChart(context, inputs, (renderInputs) => prepare(context, inputs, renderInputs));
   if (pending) await drive(context, pending);
 }

@@ -1,12 +1,13 @@
 import { stringAt } from '../../api/json.js';
 import { GROUP, type HelmRelease } from '../../api/release.js';
+import type { Ledger } from '../../api/status.js';
 import { packRelease, type Release, renderDigest, unpackRelease } from '../../helm/records/release.js';
 import { APPLY_PATCH, type KubeClient } from '../../kube/client.js';
 import { ignoring } from '../../kube/errors.js';
 import { pathOf, SECRETS } from '../../kube/objects.js';
-import type { ReleaseState } from '../decide/snapshot.js';
+import type { StateStore } from '../state/reducer.js';
 
-/** A held render is kept beside its HelmRelease, since the target namespace may not exist yet, and goes with it. */
+/** The render of a waiting plan is kept beside its HelmRelease, since the target namespace may not exist yet, and goes with it. */
 function pathFor({ metadata }: HelmRelease): string {
   return pathOf(SECRETS, metadata.namespace, nameFor(metadata.name));
 }
@@ -35,19 +36,20 @@ export async function saveRender(client: KubeClient, resource: HelmRelease, rele
   });
 }
 
-/** Undefined if it is gone, or is not what the ledger lists. */
+/** The render that was saved under this `planKey`. Undefined if it is gone, or is not what the ledger lists. */
 export async function loadRender(
   client: KubeClient,
   resource: HelmRelease,
-  digest: string,
+  { heldPlan }: Ledger,
+  key: string,
 ): Promise<Release | undefined> {
+  if (heldPlan?.key !== key) return undefined;
   const encoded = stringAt(await client.get(pathFor(resource)), 'data', 'release');
   const release = await unpackRelease(Buffer.from(encoded ?? '', 'base64').toString());
-  return release && renderDigest(release) === digest ? release : undefined;
+  return release && renderDigest(release) === heldPlan.render ? release : undefined;
 }
 
-export async function dropPlan(client: KubeClient, resource: HelmRelease, state: ReleaseState): Promise<void> {
-  if (state.ledger.heldPlan) await client.request('DELETE', pathFor(resource)).catch(ignoring(404));
-  state.plan = undefined;
-  state.ledger.heldPlan = undefined;
+export async function dropPlan(client: KubeClient, resource: HelmRelease, store: StateStore): Promise<void> {
+  if (store.state.ledger.heldPlan) await client.request('DELETE', pathFor(resource)).catch(ignoring(404));
+  store.dispatch({ kind: 'planDropped' });
 }

@@ -1,15 +1,12 @@
-import type { FailureReason } from '../../api/failure.js';
 import { ANNOTATIONS } from '../../api/release.js';
-import type { Ledger } from '../../api/status.js';
-import {
-  currentLife,
-  failedOnReadiness,
-  isPending,
-  lastDeployed,
-  type RecordInfo,
-} from '../../helm/records/history.js';
-import type { Decision, Task } from './decision.js';
-import { closedWindow, driftKey, planKey, whyPlanWaits } from './plans.js';
+import { currentLife, isPending, type RecordInfo } from '../../helm/records/history.js';
+import type { Supervision } from '../../operator/reconciler.js';
+import { blocked, type Decision } from './decision.js';
+import { hasWantedSpec, isStatusNew, matches, ownNewest } from './facts.js';
+import { leaveOrUninstallWhenDeleted, refuseAnothersRelease, takeOverFromPredecessor } from './ownership.js';
+import { waitingPlan } from './plans.js';
+import { retryFailedRevision, undoFailedUpgrade, whenDue } from './retries.js';
+import { continueOrInterrupt, type RunningTask, resumePendingRevision } from './running.js';
 import type { Snapshot } from './snapshot.js';
 
 type Rule = (snapshot: Snapshot) => Decision | undefined;
@@ -17,7 +14,8 @@ type Rule = (snapshot: Snapshot) => Decision | undefined;
 /** The product's behaviour. The first rule that gives a decision wins, and if none does, the inputs are rolled out. */
 const RULES: Rule[] = [
   leaveOrUninstallWhenDeleted,
-  restWhenSuspended,
+  takeOverFromPredecessor,
+  waitWhenSuspended,
   waitForAccess,
   refuseAnothersRelease,
   waitOutAnothersOperation,
@@ -31,45 +29,25 @@ const RULES: Rule[] = [
   retryFailedRevision,
 ];
 
-/** Beside these nothing is being written, so drift may be corrected. */
+/** Decisions that write nothing, so drift can be corrected at the same time. */
 const IDLE: Decision['kind'][] = ['settled', 'blocked', 'planWaits', 'backOff', 'fetching'];
 
-/** What to do about a release now. Pure: the same snapshot always gives the same decision. */
-export function decide(snapshot: Snapshot): Decision {
+/** What to do about a release now, or about its task that is running. Pure: one snapshot always gives one decision. */
+export function decide(snapshot: Snapshot): Decision;
+export function decide(snapshot: Snapshot, running: RunningTask): Supervision;
+export function decide(snapshot: Snapshot, running?: RunningTask): Decision | Supervision {
+  if (running) return continueOrInterrupt(snapshot, running);
   let decision: Decision | undefined;
   for (const rule of RULES) decision ??= rule(snapshot);
   decision ??= rollOutNewInputs(snapshot);
   return (IDLE.includes(decision.kind) && correctDrift(snapshot)) || decision;
 }
 
-function leaveOrUninstallWhenDeleted(snapshot: Snapshot): Decision | undefined {
-  const { deletion, settings, ownership, inaccessible, state } = snapshot;
-  if (!deletion) return undefined;
-  if (settings.suspend || settings.deletionPolicy === 'Orphan' || deletion.crdIsGoing) return { kind: 'leave' };
-  // The rights to uninstall vanish with the namespace, which must not hang on them.
-  if (deletion.namespaceIsGoing && (inaccessible || failureOf(snapshot, 'uninstall'))) return { kind: 'leave' };
-  if (inaccessible && state.ledger.renders?.length) {
-    return blocked(
-      inaccessible.reason,
-      `${inaccessible.message}. To leave the release in place instead, set deletionPolicy to Orphan`,
-    );
-  }
-  // The records go with the target namespace, while objects outside it stay and are still ours to delete.
-  const leftObjects = ownership.kind === 'free' && state.ledger.outside;
-  if (ownership.kind !== 'ours' && !leftObjects) return { kind: 'leave' };
-  if (isStatusNew(snapshot)) return { kind: 'trust' };
-  if (deletion.dependents.length > 0 && !deletion.namespaceIsGoing) {
-    return blocked(
-      'DependencyNotReady',
-      `Waiting for the deletion of what depends on it: ${deletion.dependents.join(', ')}. Delete those, or remove this release from their dependsOn`,
-    );
-  }
-  return whenDue(snapshot, { kind: 'uninstall', subject: 'uninstall' });
-}
-
-function restWhenSuspended(snapshot: Snapshot): Decision | undefined {
-  if (!snapshot.settings.suspend || snapshot.state.ledger.hold) return undefined;
+/** A rollback that is asked for is still made, but what someone has done since is left alone. */
+function waitWhenSuspended(snapshot: Snapshot): Decision | undefined {
   const own = ownNewest(snapshot);
+  const rollback = requestedRollback(snapshot);
+  if (!snapshot.settings.suspend || (snapshot.state.ledger.hold && (!rollback || rollback === own))) return undefined;
   // A pending revision would lock out the helm CLI, which is often why people suspend.
   if (own && isPending(own)) return { kind: 'close', record: own, why: 'the HelmRelease was suspended' };
   const newest = snapshot.ownership.kind === 'ours' ? currentLife(snapshot.history).at(-1) : undefined;
@@ -80,21 +58,6 @@ function restWhenSuspended(snapshot: Snapshot): Decision | undefined {
 function waitForAccess({ invalid, inaccessible }: Snapshot): Decision | undefined {
   const failure = invalid ?? inaccessible;
   return failure && { kind: 'blocked', failure };
-}
-
-function refuseAnothersRelease({ ownership, requests, settings }: Snapshot): Decision | undefined {
-  const release = `The release ${settings.targetNamespace}/${settings.releaseName}`;
-  if (ownership.kind === 'taken') {
-    return blocked(
-      'OwnedByAnother',
-      `${release} is owned by ${ownership.by}. Choose another releaseName, or delete that resource with deletionPolicy: Orphan and adopt`,
-    );
-  }
-  if (ownership.kind !== 'unowned' || requests.adopt) return undefined;
-  return blocked(
-    'ReleaseExists',
-    `${release} already exists and is left untouched. To take it over, annotate with ${ANNOTATIONS.adopt}: "true"`,
-  );
 }
 
 function waitOutAnothersOperation(snapshot: Snapshot): Decision | undefined {
@@ -126,17 +89,22 @@ function trustWhenStatusIsNew(snapshot: Snapshot): Decision | undefined {
   return snapshot.ownership.kind === 'ours' && isStatusNew(snapshot) ? { kind: 'trust' } : undefined;
 }
 
+/** The last revision that was made for the present hold. */
+function requestedRollback({ state: { ledger }, requests, history }: Snapshot): RecordInfo | undefined {
+  const after = ledger.hold?.after ?? Infinity;
+  return history.findLast(({ revision, marks }) => revision > after && marks.restores === requests.rollbackTo);
+}
+
 function rollBackOnRequest(snapshot: Snapshot): Decision | undefined {
   const { state, requests, history, trusted } = snapshot;
-  const { hold } = state.ledger;
-  if (!hold) return undefined;
+  if (!state.ledger.hold) return undefined;
   const subject = `rollback-to-${requests.rollbackTo}`;
   const newest = ownNewest(snapshot);
-  if (newest && newest.revision > hold.after && newest.marks.restores === requests.rollbackTo) {
+  if (newest && newest === requestedRollback(snapshot)) {
     if (newest.status !== 'deployed') return whenDue(snapshot, { kind: 'rerun', subject, record: newest });
     return blocked(
       'HeldAtRevision',
-      `Rolled back to revision ${requests.rollbackTo}, and held there until the spec changes or ${ANNOTATIONS.rollbackTo} is removed`,
+      `Rolled back to revision ${requests.rollbackTo}, and held there until the spec changes or ${ANNOTATIONS.rollbackTo} is removed. A change in what valuesFrom reads, or a newer chart at the source, does not end the hold`,
     );
   }
   const record = history.find(({ revision }) => String(revision) === requests.rollbackTo);
@@ -153,33 +121,6 @@ function rollBackOnRequest(snapshot: Snapshot): Decision | undefined {
   return whenDue(snapshot, { kind: 'restore', subject, record, cause: 'requested' });
 }
 
-/** It needs no source and no dependency: the record holds all that is to be done. */
-function resumePendingRevision(snapshot: Snapshot): Decision | undefined {
-  const record = ownNewest(snapshot);
-  const subject = record?.marks.undoes ?? record?.marks.inputs;
-  if (!record || !subject || !isPending(record) || (snapshot.wanted.inputs?.digest ?? subject) !== subject)
-    return undefined;
-  return whenDue(snapshot, { kind: 'rerun', subject, record }, { limited: false });
-}
-
-function undoFailedUpgrade(snapshot: Snapshot): Decision | undefined {
-  const { settings, state, history, trusted } = snapshot;
-  const newest = ownNewest(snapshot);
-  const { failure } = state.ledger;
-  if (settings.onFailure !== 'Rollback' || newest?.status !== 'failed' || !failure) return undefined;
-  if ((snapshot.wanted.inputs?.digest ?? failure.inputs) !== failure.inputs) return undefined;
-  const subject = failure.inputs;
-  if (newest.marks.undoes === subject) {
-    // The rollback itself failed. While attempts remain the upgrade is tried; after them, the rollback.
-    return isOutOfRetries(snapshot) || isReadyAtLast(snapshot, newest)
-      ? whenDue(snapshot, { kind: 'rerun', subject, record: newest }, { limited: false })
-      : undefined;
-  }
-  const record = lastDeployed(history);
-  if (failure.revision !== newest.revision || !record || !trusted.has(record.revision)) return undefined;
-  return { kind: 'restore', subject, record, cause: 'failure' };
-}
-
 function keepDeployedRevision(snapshot: Snapshot): Decision | undefined {
   const { spec, inputs } = snapshot.wanted;
   const record = ownNewest(snapshot);
@@ -193,39 +134,11 @@ function waitForInputs({ wanted: { failure, blockedBy, changingUntil } }: Snapsh
   return changingUntil === undefined ? undefined : { kind: 'quietPeriod', until: changingUntil };
 }
 
-/** In place, so that history stays readable. After an automatic rollback, the failed render goes into a new revision. */
-function retryFailedRevision(snapshot: Snapshot): Decision | undefined {
-  const { history, trusted, state, window } = snapshot;
-  const newest = ownNewest(snapshot);
-  const record = newest?.marks.undoes
-    ? history.find(({ revision }) => revision === state.ledger.failure?.revision)
-    : newest;
-  const subject = record?.marks.inputs;
-  if (
-    record?.status !== 'failed' ||
-    !subject ||
-    !trusted.has(record.revision) ||
-    !matches(snapshot, record) ||
-    state.plan
-  )
-    return undefined;
-  if (record === newest) return whenDue(snapshot, { kind: 'rerun', subject, record });
-  const retry = whenDue(snapshot, { kind: 'restore', subject, record, cause: 'retry' });
-  const approved = state.ledger.renders?.some((render) => render.revision === record.revision && render.approved);
-  const closed = retry.kind === 'restore' && !approved && closedWindow(snapshot);
-  return closed && !window.open ? { kind: 'blocked', failure: closed, until: window.opensAt } : retry;
-}
-
 function rollOutNewInputs(snapshot: Snapshot): Decision {
-  const { state, window, generation } = snapshot;
+  const { window } = snapshot;
   const { inputs } = snapshot.wanted;
   if (!inputs) return waitForChart(snapshot);
-  const { heldPlan } = state.ledger;
-  const current =
-    heldPlan?.key === planKey(snapshot, inputs.digest) &&
-    heldPlan.generation === generation &&
-    heldPlan.drift === driftKey(snapshot);
-  const failure = current && state.plan && whyPlanWaits(snapshot, state.plan);
+  const failure = waitingPlan(snapshot);
   if (!failure) return whenDue(snapshot, { kind: 'rollOut', subject: inputs.digest, inputs });
   const newest = ownNewest(snapshot);
   const updateOnly = newest?.status === 'deployed' && hasWantedSpec(snapshot, newest);
@@ -244,59 +157,4 @@ function correctDrift(snapshot: Snapshot): Decision | undefined {
   return wanted && record?.status === 'deployed' && drifts.length > 0
     ? { kind: 'correctDrift', record, drifts }
     : undefined;
-}
-
-/** As after a restore from backup: the records may name this resource, but its status lists none of them yet. */
-function isStatusNew({ state }: Snapshot): boolean {
-  return !state.ledger.renders;
-}
-
-/** The newest revision, if Windvane wrote or adopted it and it is still as it was. */
-function ownNewest({ history, ownership, trusted }: Snapshot): RecordInfo | undefined {
-  const newest = currentLife(history).at(-1);
-  return ownership.kind === 'ours' && newest?.marks.revision && trusted.has(newest.revision) ? newest : undefined;
-}
-
-/** Whether a record has the wanted inputs. While the source is down and the spec unchanged, the recorded chart stands. */
-function matches(snapshot: Snapshot, record: RecordInfo): boolean {
-  const { inputs, failure } = snapshot.wanted;
-  return !failure && (inputs ? record.marks.inputs === inputs.digest : hasWantedSpec(snapshot, record));
-}
-
-function hasWantedSpec({ wanted: { spec } }: Snapshot, { marks }: RecordInfo): boolean {
-  return spec !== undefined && marks.spec === spec;
-}
-
-function failureOf({ state: { ledger } }: Snapshot, subject: string): Ledger['failure'] {
-  return ledger.failure?.inputs === subject ? ledger.failure : undefined;
-}
-
-/** Such a revision goes on at once, whatever its back-off and its retry limit. */
-function isReadyAtLast({ health, state }: Snapshot, record: RecordInfo): boolean {
-  // A later attempt that could not even reopen the record names no object, and must back off.
-  return failedOnReadiness(record) && state.problems.length > 0 && health?.length === 0;
-}
-
-function isOutOfRetries({ state, settings }: Snapshot): boolean {
-  return state.failures > settings.retryLimit;
-}
-
-/** The task, unless it failed before and its back-off or its retry limit says otherwise. Deleting has no limit. */
-function whenDue(snapshot: Snapshot, task: Task, { limited } = { limited: !snapshot.deletion }): Decision {
-  const { state, now } = snapshot;
-  const failure = failureOf(snapshot, task.subject);
-  if (!failure || (task.kind === 'rerun' && isReadyAtLast(snapshot, task.record))) return task;
-  if (limited && isOutOfRetries(snapshot)) {
-    return blocked(
-      'RetryLimitReached',
-      `Gave up after ${state.failures} ${state.failures === 1 ? 'attempt' : 'attempts'}; change the chart or its values, or set ${ANNOTATIONS.reconcile}, to try again. ${failure.message}`,
-    );
-  }
-  return state.nextRetryAt !== undefined && now < state.nextRetryAt
-    ? { kind: 'backOff', until: state.nextRetryAt }
-    : task;
-}
-
-function blocked(reason: FailureReason, message: string): Decision {
-  return { kind: 'blocked', failure: { reason, message } };
 }

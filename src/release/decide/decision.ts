@@ -1,7 +1,19 @@
-import type { FailureInfo } from '../../api/failure.js';
+import type { FailureInfo, FailureReason } from '../../api/failure.js';
+import type { Ledger } from '../../api/status.js';
 import type { Drift } from '../../health/drift/drift.js';
 import type { RecordInfo } from '../../helm/records/history.js';
 import type { Inputs } from './snapshot.js';
+
+/** Only a change outside helps, or the time `until`. */
+interface Blocked {
+  kind: 'blocked';
+  failure: FailureInfo;
+  until?: number | undefined;
+  /** The reason usually needs a person, but this time it is about to pass. */
+  isPassing?: boolean;
+  /** The UID of the resource to which the release is offered. */
+  successor?: string | undefined;
+}
 
 /** Nothing to do but to say why. */
 export type Wait =
@@ -11,16 +23,17 @@ export type Wait =
   | { kind: 'fetching' }
   /** More of one change may be on its way. */
   | { kind: 'quietPeriod'; until: number }
-  /** Only a change outside helps, or the time `until`. */
-  | { kind: 'blocked'; failure: FailureInfo; until?: number | undefined }
-  /** A plan waits. `updateOnly`: the spec is as deployed, and only its source has moved on. */
+  | Blocked
+  /** For an approval or a window. `updateOnly`: the spec is as deployed, and only its source has moved on. */
   | { kind: 'planWaits'; failure: FailureInfo; updateOnly: boolean; until?: number | undefined }
   | { kind: 'backOff'; until: number };
 
-/** A few quick writes, after which the next pass decides again. */
+/** A few writes, after which the next pass decides again. */
 export type QuickAction =
+  /** Let the deleted resource go, and leave its release in place. */
   | { kind: 'leave' }
   | { kind: 'trust' }
+  | { kind: 'takeOver'; ledger: Ledger }
   | { kind: 'moveRecords'; from: string }
   | { kind: 'close'; record: RecordInfo; why: string }
   | { kind: 'relabel'; record: RecordInfo; spec: string }
@@ -31,8 +44,8 @@ export type Task = { subject: string } & (
   | { kind: 'uninstall' }
   | { kind: 'adopt'; inputs: Inputs }
   | { kind: 'rollOut'; inputs: Inputs }
-  /** Run a stored revision again: a pending one after a restart, or a failed one. */
-  | { kind: 'rerun'; record: RecordInfo }
+  /** Run a stored revision again: one that was interrupted, or one that failed. */
+  | { kind: 'rerun'; record: RecordInfo; whyNewerInputsWait?: string | undefined }
   /** Put a stored render into a new revision. */
   | { kind: 'restore'; record: RecordInfo; cause: 'requested' | 'failure' | 'retry' }
 );
@@ -44,5 +57,16 @@ export function isTask(decision: Decision): decision is Task {
 }
 
 export function isQuickAction(decision: Decision): decision is QuickAction {
-  return ['leave', 'trust', 'moveRecords', 'close', 'relabel', 'correctDrift'].includes(decision.kind);
+  return ['leave', 'trust', 'takeOver', 'moveRecords', 'close', 'relabel', 'correctDrift'].includes(decision.kind);
+}
+
+/** Whether the task is an automatic rollback, which belongs to the failure that it undoes. */
+export function isUndo(task: Task): boolean {
+  return task.kind === 'restore'
+    ? task.cause === 'failure'
+    : task.kind === 'rerun' && task.record.marks.undoes !== undefined;
+}
+
+export function blocked(reason: FailureReason, message: string, more?: Omit<Blocked, 'kind' | 'failure'>): Blocked {
+  return { kind: 'blocked', failure: { reason, message }, ...more };
 }

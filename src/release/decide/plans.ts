@@ -2,15 +2,17 @@ import type { FailureInfo } from '../../api/failure.js';
 import { digestOf } from '../../api/json.js';
 import { ANNOTATIONS } from '../../api/release.js';
 import type { PlanStatus } from '../../api/status.js';
-import { lastDeployed } from '../../helm/records/history.js';
+import { isPending, lastDeployed } from '../../helm/records/history.js';
 import type { Snapshot } from './snapshot.js';
 
-/** A saved render stays good while this is the same. */
+/** A saved render stays good while this is the same. One that is made beside a running revision is made again after it. */
 export function planKey({ history, settings }: Pick<Snapshot, 'history' | 'settings'>, inputs: string): string {
-  return digestOf([inputs, history.at(-1)?.uid, settings.recreatePods ?? false]);
+  const newest = history.at(-1);
+  const basis = [inputs, newest?.uid, settings.recreatePods ?? false];
+  return digestOf(newest && isPending(newest) ? [...basis, newest.status] : basis);
 }
 
-/** Why an upgrade may not start now. An install is never held by a window. */
+/** Why an upgrade may not start now. An install never waits for a window. */
 export function closedWindow({ window, history }: Snapshot): FailureInfo | undefined {
   if (window.open || !lastDeployed(history)) return undefined;
   const when =
@@ -46,7 +48,19 @@ export function whyPlanWaits(snapshot: Snapshot, plan: PlanStatus): FailureInfo 
   );
 }
 
-/** A held plan is made again when this changes, since approving it would also undo the drift. */
+/** Why the plan for the wanted inputs may not be applied now, if one has been made and still stands. */
+export function waitingPlan(snapshot: Snapshot): FailureInfo | undefined {
+  const { state, wanted, generation } = snapshot;
+  const { heldPlan } = state.ledger;
+  if (!state.plan || !heldPlan || !wanted.inputs) return undefined;
+  const stands =
+    heldPlan.key === planKey(snapshot, wanted.inputs.digest) &&
+    heldPlan.generation === generation &&
+    heldPlan.drift === driftKey(snapshot);
+  return stands ? whyPlanWaits(snapshot, state.plan) : undefined;
+}
+
+/** A waiting plan is made again when this changes, since approving it would also undo the drift. */
 export function driftKey({ drift }: Pick<Snapshot, 'drift'>): string | undefined {
   return drift?.length ? digestOf(drift.map(({ id, what }) => [id, what])) : undefined;
 }

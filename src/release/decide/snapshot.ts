@@ -1,24 +1,21 @@
 import type { FailureInfo, Problem } from '../../api/failure.js';
 import type { JsonObject } from '../../api/json.js';
-import type { Requests, Settings } from '../../api/release.js';
-import type { Ledger, PlanStatus, Status } from '../../api/status.js';
+import {
+  type HelmRelease,
+  isSyncedByGitOps,
+  type Requests,
+  requestsOf,
+  type Settings,
+  settingsOf,
+} from '../../api/release.js';
+import type { Ledger } from '../../api/status.js';
 import type { WindowState } from '../../api/windows.js';
 import type { Drift } from '../../health/drift/drift.js';
 import type { History } from '../../helm/records/history.js';
+import type { Priority } from '../../operator/queue.js';
 import type { Chart, ChartRequest } from '../../source/types.js';
 import type { SourceState } from '../inputs/chart-follower.js';
-
-/** What the operator remembers of a release between passes. Status stores it, so it outlives the process. */
-export interface ReleaseState {
-  ledger: Ledger;
-  failures: number;
-  /** Epoch ms. */
-  nextRetryAt: number | undefined;
-  /** What blocked the last failed attempt. */
-  problems: Problem[];
-  lastHandled: NonNullable<Status['lastHandled']>;
-  plan: PlanStatus | undefined;
-}
+import { askedBy, type ReleaseState } from '../state/state.js';
 
 export type Ownership =
   /** There is no release, and no other resource claims the name. */
@@ -26,7 +23,8 @@ export type Ownership =
   | { kind: 'ours' }
   /** A release exists, and no existing resource owns it. */
   | { kind: 'unowned' }
-  | { kind: 'taken'; by: string };
+  /** `orphans`: the owner has `deletionPolicy: Orphan`. `offer`: its ledger, once it offers us the release. */
+  | { kind: 'taken'; by: string; isDeleted?: boolean; orphans?: boolean; offer?: Ledger | undefined };
 
 /** Merged values, and the digest of the inputs that have them. */
 export interface Digested {
@@ -65,6 +63,8 @@ export interface Deletion {
   namespaceIsGoing: boolean;
   targetNamespaceIsGoing: boolean;
   dependents: string[];
+  /** Another resource in the same namespace that names the same release. */
+  successor?: { name: string; uid?: string } | undefined;
 }
 
 /** All that one decision is made from. */
@@ -73,7 +73,11 @@ export interface Snapshot {
   generation: number;
   settings: Settings;
   requests: Requests;
-  state: Readonly<ReleaseState>;
+  /** See `askedBy`. */
+  asked: string;
+  /** Set if Argo CD or Flux syncs the resource. */
+  gitOps?: { createdAt: number } | undefined;
+  state: ReleaseState;
   deletion?: Deletion | undefined;
   /** Why the release cannot even be looked at. The history is then empty and means nothing. */
   inaccessible?: FailureInfo | undefined;
@@ -89,4 +93,37 @@ export interface Snapshot {
   /** Of the newest revision's objects. Undefined where they are not followed or could not be read. */
   health?: Problem[] | undefined;
   drift?: Drift[] | undefined;
+  /** Whether it rests on something that no watch reports. */
+  isUnwatched?: boolean;
+}
+
+/** The snapshot of a resource whose release and inputs have not been looked at yet. */
+export function emptySnapshot(resource: HelmRelease, state: ReleaseState, now: number): Snapshot {
+  const { generation = 0, creationTimestamp = '' } = resource.metadata;
+  return {
+    now,
+    generation,
+    settings: settingsOf(resource),
+    requests: requestsOf(resource),
+    asked: askedBy(resource),
+    gitOps: isSyncedByGitOps(resource) ? { createdAt: Date.parse(creationTimestamp) } : undefined,
+    state,
+    history: [],
+    trusted: new Set(),
+    ownership: { kind: 'free' },
+    elsewhere: [],
+    wanted: {},
+    window: { open: true },
+  };
+}
+
+/** A user waits for an edit or a `reconcile`. Nobody waits for a retry, or for a chart that a periodic check found. */
+export function priorityOf(
+  { status }: HelmRelease,
+  { generation, requests, history, wanted, state }: Snapshot,
+): Priority {
+  const handled = status?.lastHandled?.reconcile;
+  const unanswered = status?.observedGeneration !== generation || (requests.reconcile ?? handled) !== handled;
+  const specIsNew = history.at(-1)?.marks.spec !== wanted.spec && state.failures === 0;
+  return unanswered || specIsNew ? 'urgent' : 'background';
 }

@@ -1,9 +1,10 @@
-import { Failure, type FailureInfo, messageOf } from '../../api/failure.js';
+import { Failure, type FailureInfo } from '../../api/failure.js';
 import { fingerprint } from '../../api/json.js';
 import type { Settings } from '../../api/release.js';
 import { backoff } from '../../kube/timing.js';
-import type { Chart, ChartRequest, ChartSource } from '../../source/types.js';
-import type { Metrics } from '../../telemetry/metrics.js';
+import type { Chart, ChartRequest } from '../../source/types.js';
+import { internalFailure } from '../errors.js';
+import type { Services } from '../services.js';
 
 export interface SourceState {
   /** The last chart that this request gave. It stands through an outage. */
@@ -24,10 +25,9 @@ export class ChartFollower {
   #wantedAt: number | undefined;
 
   constructor(
-    private readonly source: ChartSource,
-    private readonly metrics: Metrics,
-    /** Told when a check has ended: `periodic` if nothing but the clock asked for it. */
-    private readonly wake: { inputs(): void; periodic(): void },
+    private readonly services: Pick<Services, 'source' | 'metrics' | 'logger' | 'shutdown'>,
+    /** Told when a check has ended: `isPeriodic` if nothing but the clock asked for it. */
+    private readonly wake: (isPeriodic: boolean) => void,
     /** For a release found at start-up, any answer since then is fresh enough. */
     private firstNotBefore: number | undefined,
   ) {}
@@ -50,9 +50,9 @@ export class ChartFollower {
     if (mayFetch && !state.checking && (this.#wantedAt !== undefined || Date.now() >= state.nextCheckAt)) {
       // Releases of one source share a periodic check that another made a while ago.
       const notBefore = this.#wantedAt ?? Date.now() - (state.failure ? 0 : settings.intervalMs / 2);
-      const wake = this.#wantedAt === undefined ? this.wake.periodic : this.wake.inputs;
+      const isPeriodic = this.#wantedAt === undefined;
       this.#wantedAt = undefined;
-      void this.#check(state, request, settings, notBefore, wake);
+      void this.#check(state, request, settings, notBefore, isPeriodic);
     }
     return { ...state };
   }
@@ -62,14 +62,16 @@ export class ChartFollower {
     request: ChartRequest,
     settings: Settings,
     notBefore: number,
-    wake: () => void,
+    isPeriodic: boolean,
   ): Promise<void> {
-    const stopTimer = this.metrics.sourceSeconds.startTimer();
+    const { source, metrics, logger, shutdown } = this.services;
+    const stopTimer = metrics.sourceSeconds.startTimer();
     state.checking = true;
     try {
-      Object.assign(state, { chart: await this.source.resolve(request, notBefore), failure: undefined, failures: 0 });
+      Object.assign(state, { chart: await source.resolve(request, notBefore), failure: undefined, failures: 0 });
     } catch (error) {
-      const failure = error instanceof Failure ? error : new Failure('SourceUnavailable', messageOf(error));
+      const failure = error instanceof Failure ? error : internalFailure(error);
+      if (failure !== error && !shutdown.aborted) logger.error({ stack: Object(error).stack }, 'a source check broke');
       const pause = backoff(
         ++state.failures,
         settings.initialDelayMs,
@@ -82,6 +84,6 @@ export class ChartFollower {
     state.checking = false;
     if (state !== this.#state) return;
     this.#checkedAt = Date.now();
-    wake();
+    this.wake(isPeriodic);
   }
 }

@@ -1,24 +1,19 @@
 import { Failure } from '../../api/failure.js';
-import { HELM_RELEASES, type HelmRelease, isReady, isRelease } from '../../api/release.js';
+import { findCondition, HELM_RELEASES, type HelmRelease, isReady, isRelease, requestsOf } from '../../api/release.js';
 import type { Dependency } from '../../api/spec.js';
 import { verdictByExpression } from '../../health/readiness/checks.js';
 import { READY, type Verdict, verdictOf, waiting } from '../../health/readiness/verdicts.js';
 import { describe, keyOf } from '../../kube/objects.js';
+import type { Peers } from '../../operator/peers.js';
 import { type Identity, notServed, type ReadReference } from './references.js';
-
-/** The HelmReleases that a process can see, by `namespace/name`. */
-export interface KnownReleases {
-  covers(namespace: string): boolean;
-  get(key: string): HelmRelease | undefined;
-  /** Whether this process may be about to change what the release's status says. */
-  isBusy(key: string): boolean;
-}
 
 export interface DependencyContext {
   read: ReadReference;
   home: Identity;
   target: Identity;
-  releases: KnownReleases;
+  peers: Peers<HelmRelease>;
+  /** Whether every HelmRelease of a namespace is among the peers. */
+  isWatched(namespace: string): boolean;
   lookAgain(): void;
 }
 
@@ -29,44 +24,61 @@ export function releaseDependencies({ metadata, spec }: HelmRelease): string[] {
     .map(({ name, namespace = metadata.namespace }) => keyOf({ namespace, name }));
 }
 
+/** The index term under which the dependents of a release are listed. */
+export function dependentTerm(key: string): string {
+  return `dependsOn ${key}`;
+}
+
 /** The keys along a chain of dependencies from one release to another, both included. */
-export function dependencyPath(
-  from: HelmRelease,
-  to: string,
-  releases: Pick<KnownReleases, 'get'>,
-): string[] | undefined {
+export function dependencyPath(from: HelmRelease, to: string, peers: Peers<HelmRelease>): string[] | undefined {
   const paths = new Map(releaseDependencies(from).map((key) => [key, [keyOf(from.metadata), key]]));
   for (const [key, path] of paths) {
     if (key === to) return path;
-    const release = releases.get(key);
-    for (const next of release ? releaseDependencies(release) : [])
+    for (const next of peers.read(key, (release) => (release ? releaseDependencies(release) : [])))
       if (!paths.has(next)) paths.set(next, [...path, next]);
   }
   return undefined;
 }
 
-export function checkForCycle(release: HelmRelease, releases: KnownReleases): void {
-  const cycle = dependencyPath(release, keyOf(release.metadata), releases);
+export function checkForCycle(release: HelmRelease, peers: Peers<HelmRelease>): void {
+  const cycle = dependencyPath(release, keyOf(release.metadata), peers);
   if (cycle)
     throw new Failure('DependencyCycle', `dependsOn forms a cycle: ${cycle.join(' → ')}; remove one of these entries`);
+}
+
+function notReady(release: HelmRelease): Verdict {
+  if (findCondition(release.status, 'Ready')?.reason !== 'HeldAtRevision') return waiting('it is not Ready');
+  const { name, namespace } = release.metadata;
+  return waiting(
+    `it is held at revision ${requestsOf(release).rollbackTo}. To go on, end the hold with "windvane rollback ${name} --clear -n ${namespace}", or accept it in a readyExpr`,
+  );
+}
+
+/** The release itself where only `readyExpr` can tell. */
+function releaseVerdictOf(
+  release: HelmRelease | undefined,
+  isBusy: boolean,
+  readyExpr?: string,
+): Verdict | HelmRelease {
+  if (!release) return waiting('it does not exist');
+  if (release.metadata.deletionTimestamp) return waiting('it is being deleted');
+  if (isBusy || release.status?.observedGeneration !== release.metadata.generation) return notReady(release);
+  if (readyExpr) return release;
+  return isReady(release) ? READY : notReady(release);
 }
 
 async function releaseVerdict(
   { name, readyExpr }: Dependency,
   namespace: string,
-  { read, home, releases }: DependencyContext,
+  { read, home, peers, isWatched }: DependencyContext,
 ): Promise<Verdict> {
-  const key = keyOf({ namespace, name });
   // An account must be allowed to read it, even if this process has a copy.
-  const copy =
-    releases.covers(namespace) && !home.user ? releases.get(key) : await read(home, HELM_RELEASES, namespace, name);
-  const release = copy && (releases.get(key) ?? (copy as HelmRelease));
-  if (!release) return waiting('it does not exist');
-  if (release.metadata.deletionTimestamp) return waiting('it is being deleted');
-  if (releases.isBusy(key) || release.status?.observedGeneration !== release.metadata.generation)
-    return waiting('it is not Ready');
-  if (readyExpr) return verdictByExpression(release, { ready: readyExpr });
-  return isReady(release) ? READY : waiting('it is not Ready');
+  const isRead = !isWatched(namespace) || Boolean(home.user);
+  const copy = isRead ? ((await read(home, HELM_RELEASES, namespace, name)) as HelmRelease | undefined) : undefined;
+  const found = peers.read(keyOf({ namespace, name }), (peer, isBusy) =>
+    releaseVerdictOf(isRead ? copy && (peer ?? copy) : peer, isBusy, readyExpr),
+  );
+  return 'metadata' in found ? verdictByExpression(found, { ready: readyExpr ?? '' }) : found;
 }
 
 async function objectVerdict(

@@ -26,3 +26,10 @@ export function valuesAsApplied({ metadata, spec }: HelmRelease): InlineValues |
     return undefined;
   }
 }
+
+/** Drops what the operator never reads, which is most of a resource's size. */
+export function slim(resource: HelmRelease): HelmRelease {
+  const { managedFields: _, annotations, ...metadata } = resource.metadata;
+  const { [LAST_APPLIED]: _applied, ...others } = annotations ?? {};
+  return { ...resource, metadata: { ...metadata, annotations: valuesAsApplied(resource) ? annotations : others } };
+}

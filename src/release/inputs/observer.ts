@@ -1,12 +1,13 @@
-import { Failure, type FailureInfo } from '../../api/failure.js';
 import { fingerprint, type JsonObject } from '../../api/json.js';
 import type { HelmRelease, Settings } from '../../api/release.js';
+import type { Peers } from '../../operator/peers.js';
 import type { Chart, ChartRequest } from '../../source/types.js';
 import { asDoubles } from '../../values/integers.js';
 import type { Layer } from '../../values/merge.js';
 import type { Redactor } from '../../values/redactor.js';
 import type { Identities } from '../clusters.js';
 import type { Wanted } from '../decide/snapshot.js';
+import { failureOrThrow } from '../errors.js';
 import type { Services } from '../services.js';
 import type { ChartFollower } from './chart-follower.js';
 import { chartRequestOf, namesRepository } from './chart-request.js';
@@ -21,13 +22,6 @@ export interface Carried {
   redeploy: string | undefined;
 }
 
-/** The release's own faults become data; the cluster's are thrown on. */
-export function failureOrThrow(error: unknown): FailureInfo {
-  if (error instanceof Failure && error.reason !== 'ClusterUnavailable')
-    return { reason: error.reason, message: error.message };
-  throw error;
-}
-
 /** Whether other objects have a say in the chart or its values. Credentials have none. */
 function hasReferences({ spec }: HelmRelease): boolean {
   return Boolean(spec.valuesFrom?.length || spec.chart.configMapRef) || namesRepository(spec.chart);
@@ -39,7 +33,13 @@ export class InputsObserver {
 
   constructor(
     private readonly services: Services,
-    private readonly tools: { read: ReadReference; follower: ChartFollower; redactor: Redactor; lookAgain(): void },
+    private readonly tools: {
+      read: ReadReference;
+      peers: Peers<HelmRelease>;
+      follower: ChartFollower;
+      redactor: Redactor;
+      lookAgain(): void;
+    },
   ) {}
 
   async observe(
@@ -48,18 +48,18 @@ export class InputsObserver {
     identities: Identities,
     { reused, redeploy }: Carried,
   ): Promise<Wanted> {
-    const { releases, clusters, config } = this.services;
+    const { isWatched, clusters, config } = this.services;
     const context = {
       ...this.tools,
       ...identities,
-      releases,
+      isWatched,
       operator: clusters.operator,
       multiTenant: config.multiTenant,
     };
     this.tools.redactor.addValuesExcept(asDoubles(reused), [settings.values, settings.set]);
     const wanted: Wanted = {};
     try {
-      checkForCycle(resource, releases);
+      checkForCycle(resource, context.peers);
       wanted.blockedBy = await unmetDependency(resource, context);
       const ingredients = {
         request: await chartRequestOf(resource, context),

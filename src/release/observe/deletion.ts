@@ -2,9 +2,11 @@ import { GROUP, HELM_RELEASES, type HelmRelease, settingsOf } from '../../api/re
 import { type KubeClient, metadataAccept } from '../../kube/client.js';
 import { hasCode, ignoring } from '../../kube/errors.js';
 import { CRDS, keyOf, NAMESPACES, pathOf } from '../../kube/objects.js';
+import type { Peers } from '../../operator/peers.js';
+import type { Clusters } from '../clusters.js';
 import type { Deletion } from '../decide/snapshot.js';
-import { dependencyPath } from '../inputs/dependencies.js';
-import type { Services } from '../services.js';
+import { dependencyPath, dependentTerm } from '../inputs/dependencies.js';
+import { releaseTerm } from './ownership.js';
 
 async function isCrdGoing(client: KubeClient, { apiVersion, kind, metadata, spec }: HelmRelease): Promise<boolean> {
   try {
@@ -34,7 +36,8 @@ function isNamespaceGoing(client: KubeClient, name: string): Promise<boolean> {
 
 /** The circumstances of a resource's deletion. `target` is the release's cluster, if it can be reached. */
 export async function observeDeletion(
-  { clusters, releases }: Services,
+  clusters: Clusters,
+  peers: Peers<HelmRelease>,
   resource: HelmRelease,
   target: KubeClient | undefined,
 ): Promise<Deletion> {
@@ -48,12 +51,16 @@ export async function observeDeletion(
   const targetNamespaceIsGoing = sameNamespace
     ? namespaceIsGoing
     : Boolean(target && (await isNamespaceGoing(target, targetNamespace)));
-  const installed = releases
-    .dependentsOf(keyOf(resource.metadata))
+  const installed = peers
+    .list(dependentTerm(keyOf(resource.metadata)))
     // One that has installed nothing needs nothing, and in a cycle each would wait for the other.
-    .filter((dependent) => dependent.status?.release && !dependencyPath(resource, keyOf(dependent.metadata), releases));
+    .filter((dependent) => dependent.status?.release && !dependencyPath(resource, keyOf(dependent.metadata), peers));
   // An account that may not read this release has no say in its deletion.
   const allowed = await Promise.all(installed.map((dependent) => clusters.mayRead(dependent, resource)));
   const dependents = installed.filter((_, index) => allowed[index]).map((dependent) => keyOf(dependent.metadata));
-  return { crdIsGoing, namespaceIsGoing, targetNamespaceIsGoing, dependents: dependents.sort() };
+  const successor = peers
+    .list(releaseTerm(resource))
+    .map(({ metadata }) => metadata)
+    .find(({ name, deletionTimestamp }) => name !== resource.metadata.name && !deletionTimestamp);
+  return { successor, crdIsGoing, namespaceIsGoing, targetNamespaceIsGoing, dependents: dependents.sort() };
 }

@@ -3,19 +3,25 @@ import { currentLife, failedOnReadiness } from '../../helm/records/history.js';
 import { isServed } from '../../objects/identity.js';
 import type { Redactor } from '../../values/redactor.js';
 import type { Snapshot } from '../decide/snapshot.js';
+import type { StateStore } from '../state/reducer.js';
 import type { ObservedRelease } from './observed-release.js';
 
 /**
  * Fills in the health and drift of the newest revision, if it is deployed or has failed only on readiness. When it
  * throws, what it has not filled in is unknown.
  */
-export async function observeObjects(release: ObservedRelease, snapshot: Snapshot, redactor: Redactor): Promise<void> {
+export async function observeObjects(
+  release: ObservedRelease,
+  snapshot: Snapshot,
+  store: StateStore,
+  redactor: Redactor,
+): Promise<void> {
   const { tracker, revisions } = release;
   const { settings, trusted, state } = snapshot;
   const newest = currentLife(snapshot.history).at(-1);
   if (!newest || snapshot.ownership.kind !== 'ours') return tracker.clear();
   if (!trusted.has(newest.revision) || (newest.status !== 'deployed' && !failedOnReadiness(newest))) return;
-  const access = release.access(snapshot);
+  const access = release.access(settings, store);
   if (tracker.record !== newest.uid) {
     const objects = await objectsOfRevision(access, (await revisions.load(access.client, newest)).release);
     redactor.addSecretsAmong(objects.map(({ object }) => object));
@@ -25,7 +31,7 @@ export async function observeObjects(release: ObservedRelease, snapshot: Snapsho
   const { problems } = await tracker.health(access);
   snapshot.health = release.recoverySoak.review(newest, { now: problems, atFailure: state.problems }, settings.soakMs);
   const going = await release.pendingDeletions.remaining(access, state.ledger.going ?? []);
-  state.ledger.going = going.length > 0 ? going : undefined;
+  store.dispatch({ kind: 'remembered', change: { going: going.length > 0 ? going : undefined } });
   if (newest.status === 'deployed' && settings.driftMode !== 'Off')
     snapshot.drift = await release.drift.check({ ...access, revisions, tracker }, newest);
 }

@@ -1,4 +1,4 @@
-import { type HelmRelease, settingsOf } from '../../api/release.js';
+import { type HelmRelease, type Settings, settingsOf } from '../../api/release.js';
 import type { ReleaseAccess } from '../../health/access.js';
 import type { WatchedObject } from '../../health/cluster.js';
 import { DriftWatch } from '../../health/drift/drift.js';
@@ -10,8 +10,8 @@ import { Revisions } from '../../helm/records/revisions.js';
 import { RecordStore } from '../../helm/records/store.js';
 import { SECRETS } from '../../kube/objects.js';
 import type { Subscription } from '../../kube/watch-pool.js';
-import type { Snapshot } from '../decide/snapshot.js';
 import type { Identity } from '../inputs/references.js';
+import type { StateStore } from '../state/reducer.js';
 
 /** A release in one cluster, as one account sees it: its records, its objects, and the watches on both. */
 export class ObservedRelease {
@@ -45,9 +45,9 @@ export class ObservedRelease {
     return cluster === this.identity.cluster && user === this.identity.user;
   }
 
-  access({ settings, state: { ledger } }: Pick<Snapshot, 'settings' | 'state'>): ReleaseAccess {
+  access(settings: Settings, store: StateStore): ReleaseAccess {
     const { cluster, client } = this.identity;
-    return { id: this.revisions.store.id, settings, ledger: () => ledger, cluster, client };
+    return { id: this.revisions.store.id, settings, ledger: () => store.state.ledger, cluster, client };
   }
 
   /** The records as they are now. With `live`, the watch's word is not taken for it. */

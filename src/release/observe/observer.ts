@@ -1,105 +1,105 @@
 import { Failure, type FailureInfo, messageOf } from '../../api/failure.js';
 import { type HelmRelease, requestsOf, settingsOf } from '../../api/release.js';
 import { type WindowState, windowState } from '../../api/windows.js';
-import { currentLife, type RecordInfo } from '../../helm/records/history.js';
-import { ConnectionError, hasCode } from '../../kube/errors.js';
+import type { History } from '../../helm/records/history.js';
+import { hasCode } from '../../kube/errors.js';
+import type { Priority } from '../../operator/queue.js';
+import type { Handle } from '../../operator/reconciler.js';
 import { recordedValues } from '../../values/recorded.js';
 import { Redactor } from '../../values/redactor.js';
 import type { Identities } from '../clusters.js';
-import type { ReleaseState, Snapshot, Wanted } from '../decide/snapshot.js';
+import { emptySnapshot, type Snapshot, type Wanted } from '../decide/snapshot.js';
+import { failureOrThrow, isOutage } from '../errors.js';
 import { ChartFollower } from '../inputs/chart-follower.js';
 import { redeployMark } from '../inputs/digests.js';
-import { type Carried, failureOrThrow, InputsObserver } from '../inputs/observer.js';
+import { type Carried, InputsObserver } from '../inputs/observer.js';
 import { QuietPeriod } from '../inputs/quiet-period.js';
 import { References } from '../inputs/references.js';
 import type { Services } from '../services.js';
+import type { StateStore } from '../state/reducer.js';
+import { askedBy } from '../state/state.js';
 import { checkResource } from './check-resource.js';
 import { observeDeletion } from './deletion.js';
 import { observeObjects } from './objects.js';
 import { ObservedRelease } from './observed-release.js';
 import { ownerFor } from './ownership.js';
-import { observeRecords } from './records.js';
+import { observeRecords, recordToReuse } from './records.js';
 
 /** The search for an opening is long when there is none, so it is repeated only this often. */
 const NO_OPENING_MS = 3_600_000;
 
-export interface Wakers {
-  /** The spec's references or its source may have changed. */
-  inputs(name?: string): void;
-  /** A periodic check of the source has ended. */
-  periodic(): void;
-  /** The records or the objects may have changed. */
-  release(name?: string): void;
-}
-
 /** Gathers one release's snapshots. It writes nothing to the cluster, and remembers what watches keep current. */
 export class Observer {
   readonly redactor = new Redactor();
-  readonly follower: ChartFollower;
   readonly quiet = new QuietPeriod();
   /** Of the last snapshot; undefined while the release is inaccessible. */
   identities: Identities | undefined;
   release: ObservedRelease | undefined;
-  /** Whether the last snapshot depends on something that no watch reports. */
-  needsAnotherLook = false;
 
+  readonly #follower: ChartFollower;
   readonly #references: References;
   readonly #inputs: InputsObserver;
   #carried: Carried = { reused: {}, redeploy: undefined };
   /** What the last snapshot's inputs were made from, if a change to that outdates it. */
   #basis: string | undefined;
+  /** Whether the snapshot that is being made rests on something that no watch reports. */
+  #isUnwatched = false;
+  /** `background` until a release that was found at start-up has been gone through, so that new work goes first. */
+  #priority: Priority;
   #reusedFrom: string | undefined;
   #closed: { generation: number | undefined; window: WindowState; until: number } | undefined;
   #checked: { generation: number | undefined; failure: FailureInfo | undefined } | undefined;
 
   constructor(
     private readonly services: Services,
-    private readonly wake: Wakers,
-    knownSince: number | undefined,
-    /** Reads the HelmRelease from the server. */
-    private readonly reread: () => Promise<HelmRelease | undefined>,
+    private readonly handle: Handle<HelmRelease>,
+    private readonly store: StateStore,
   ) {
-    this.#references = new References(wake.inputs);
-    this.follower = new ChartFollower(services.source, services.metrics, wake, knownSince);
-    const lookAgain = (): void => {
-      this.needsAnotherLook = true;
-    };
+    this.#references = new References(this.#wake);
+    this.#priority = handle.isFromStartUp ? 'background' : 'urgent';
+    this.#follower = new ChartFollower(
+      services,
+      (isPeriodic) => handle.wake(isPeriodic ? 'background' : this.#priority),
+      handle.isFromStartUp ? services.startedAt : undefined,
+    );
     this.#inputs = new InputsObserver(services, {
       read: this.#references.read,
-      follower: this.follower,
+      peers: handle.peers,
+      follower: this.#follower,
       redactor: this.redactor,
-      lookAgain,
+      lookAgain: () => {
+        this.#isUnwatched = true;
+      },
     });
   }
 
-  async observe(resource: HelmRelease, state: ReleaseState): Promise<Snapshot> {
-    const [settings, requests] = [settingsOf(resource), requestsOf(resource)];
+  /** The records as they were last read or written, which during a task is newer than its snapshot. */
+  get history(): History {
+    return this.release?.revisions.store.history ?? [];
+  }
+
+  async observe(resource: HelmRelease): Promise<Snapshot> {
+    const { services, handle, store } = this;
     const deleting = Boolean(resource.metadata.deletionTimestamp);
-    this.needsAnotherLook = false;
-    const invalid = await this.#invalid(resource);
-    const snapshot: Snapshot = {
-      now: Date.now(),
-      generation: resource.metadata.generation ?? 0,
-      settings,
-      requests,
-      state,
-      invalid,
-      history: [],
-      trusted: new Set(),
-      ownership: { kind: 'free' },
-      elsewhere: [],
-      wanted: {},
-      window: invalid ? { open: true } : this.#window(resource),
-    };
+    const snapshot = emptySnapshot(resource, store.state, Date.now());
+    this.#isUnwatched = false;
+    snapshot.invalid = await this.#invalid(resource);
+    if (!snapshot.invalid) snapshot.window = this.#window(resource);
     try {
-      await this.#observeRecords(resource, snapshot, state);
+      Object.assign(snapshot, await this.#observeRecords(resource));
     } catch (error) {
-      snapshot.inaccessible = this.#accessFailure(error, deleting && Boolean(settings.kubeConfig));
+      snapshot.inaccessible = this.#accessFailure(error, deleting && Boolean(resource.spec.kubeConfig));
       this.identities = undefined;
     }
     const { identities, release } = this;
-    if (deleting) snapshot.deletion = await observeDeletion(this.services, resource, identities?.target.cluster.client);
-    else if (identities && release && !invalid) {
+    if (deleting)
+      snapshot.deletion = await observeDeletion(
+        services.clusters,
+        handle.peers,
+        resource,
+        identities?.target.cluster.client,
+      );
+    else if (identities && release && !snapshot.invalid) {
       await this.#carryOver(release, snapshot);
       snapshot.wanted = await this.#observeInputs(resource, identities, this.#carried);
       // Inputs that never stand still would otherwise never be deployed.
@@ -107,29 +107,62 @@ export class Observer {
       await this.#observeObjects(release, snapshot);
     }
     this.#references.sweep();
-    return { ...snapshot, now: Date.now() };
+    if (!snapshot.wanted.source?.checking) this.#priority = 'urgent';
+    // An owner outside the watch may be removed without a change to the records.
+    const isUnwatched = this.#isUnwatched || snapshot.ownership.kind === 'taken';
+    return { ...snapshot, isUnwatched, state: store.state, now: Date.now() };
   }
 
-  /** Only the inputs, for a look while a rollout has the records in hand. */
-  async wanted(resource: HelmRelease): Promise<Wanted> {
-    const redeploy = redeployMark(requestsOf(resource).redeploy, []) ?? this.#carried.redeploy;
-    return this.identities ? this.#observeInputs(resource, this.identities, { ...this.#carried, redeploy }) : {};
+  /** Only the resource and its inputs, since the task that began with `start` has the records in hand. */
+  async observeDuringTask(resource: HelmRelease, start: Snapshot): Promise<Snapshot> {
+    const asked = askedBy(resource);
+    const isSameSpec = asked === start.asked && !start.deletion;
+    // A failed look changes nothing: the task meets the same cluster, and says so.
+    const wanted = isSameSpec ? await this.#wanted(resource).catch((): Wanted => ({})) : {};
+    const window = isSameSpec ? this.#window(resource) : start.window;
+    const { history, store } = this;
+    return {
+      ...start,
+      asked,
+      wanted,
+      window,
+      history,
+      requests: requestsOf(resource),
+      state: store.state,
+      now: Date.now(),
+    };
+  }
+
+  /** A user has asked for something, so drift is looked for anew. */
+  lookAfresh({ atSource }: { atSource: boolean }): void {
+    this.#priority = 'urgent';
+    if (atSource) this.#follower.checkNow();
+    this.release?.resetDrift();
   }
 
   /** Whether a rollout that has written nothing yet should not begin after all. */
   async isOutdated(resource: HelmRelease): Promise<boolean> {
     const basis = this.#basis;
-    if (basis === undefined) return Boolean(resource.spec.dependsOn?.length && (await this.wanted(resource)).blockedBy);
+    if (basis === undefined)
+      return Boolean(resource.spec.dependsOn?.length && (await this.#wanted(resource)).blockedBy);
     this.#references.distrust();
-    const current = await this.reread();
-    if (!current || current.metadata.generation !== resource.metadata.generation) return true;
-    const { blockedBy, fingerprint } = await this.wanted(current);
+    const current = await this.handle.writer.reread();
+    if (current.metadata.generation !== resource.metadata.generation) return true;
+    const { blockedBy, fingerprint } = await this.#wanted(current);
     return Boolean(blockedBy) || fingerprint !== basis;
   }
 
   close(): void {
     this.#references.close();
     this.release?.close();
+  }
+
+  /** A watch names the object that has changed. Without a name it has only listed, as all do at start-up. */
+  readonly #wake = (name?: string): void => this.handle.wake(name === undefined ? this.#priority : 'urgent');
+
+  async #wanted(resource: HelmRelease): Promise<Wanted> {
+    const redeploy = redeployMark(requestsOf(resource).redeploy, []) ?? this.#carried.redeploy;
+    return this.identities ? this.#observeInputs(resource, this.identities, { ...this.#carried, redeploy }) : {};
   }
 
   async #observeInputs(resource: HelmRelease, identities: Identities, carried: Carried): Promise<Wanted> {
@@ -162,38 +195,34 @@ export class Observer {
 
   /** A dead remote cluster counts during a deletion, so that `Orphan` can still let the resource go. */
   #accessFailure(error: unknown, outageCounts: boolean): FailureInfo {
-    if (outageCounts && (error instanceof ConnectionError || hasCode(error, 401))) {
-      this.needsAnotherLook = true;
+    if (outageCounts && isOutage(error)) {
+      this.#isUnwatched = true;
       return { reason: 'ClusterUnavailable', message: error.message };
     }
     const failure = failureOrThrow(
       hasCode(error, 403) ? new Failure('NotAllowed', `the release's records cannot be read: ${error.message}`) : error,
     );
-    this.needsAnotherLook ||= failure.reason === 'NotAllowed';
+    this.#isUnwatched ||= failure.reason === 'NotAllowed';
     return failure;
   }
 
-  async #observeRecords(resource: HelmRelease, snapshot: Snapshot, state: ReleaseState): Promise<void> {
-    const identities = await this.services.clusters.identitiesOf(resource, this.#references.read);
+  async #observeRecords(resource: HelmRelease): ReturnType<typeof observeRecords> {
+    const { services, handle, store } = this;
+    const identities = await services.clusters.identitiesOf(resource, this.#references.read);
     if (!this.release?.isFor(identities.target)) {
       this.release?.close();
-      this.release = new ObservedRelease(resource, identities.target, this.wake.release);
+      // A task follows the records and the objects itself.
+      this.release = new ObservedRelease(resource, identities.target, (name) => handle.hasTask() || this.#wake(name));
     }
     this.identities = identities;
-    const self = ownerFor(resource, identities.clusterId);
-    Object.assign(snapshot, await observeRecords(this.services, resource, { release: this.release, self, state }));
-    // The owner may be removed without a change to the records.
-    this.needsAnotherLook ||= snapshot.ownership.kind === 'taken';
+    await this.release.history(Boolean(resource.metadata.deletionTimestamp));
+    const records = { revisions: this.release.revisions, client: this.release.identity.client, store };
+    const others = { peers: handle.peers, client: services.clusters.local.client };
+    return observeRecords(records, others, resource, ownerFor(resource, identities.clusterId));
   }
 
-  async #carryOver(
-    { revisions, identity }: ObservedRelease,
-    { history, settings, requests, trusted, ownership, state }: Snapshot,
-  ): Promise<void> {
-    const usable = (record: RecordInfo): boolean =>
-      ['deployed', 'superseded'].includes(record.status) &&
-      (ownership.kind === 'unowned' && !state.ledger.renders?.length ? requests.adopt : trusted.has(record.revision));
-    const from = settings.reuseValues ? currentLife(history).findLast(usable) : undefined;
+  async #carryOver({ revisions, identity }: ObservedRelease, snapshot: Snapshot): Promise<void> {
+    const from = recordToReuse(snapshot);
     if (from?.uid !== this.#reusedFrom) {
       this.#carried = {
         ...this.#carried,
@@ -201,21 +230,21 @@ export class Observer {
       };
       this.#reusedFrom = from?.uid;
     }
-    this.#carried = { ...this.#carried, redeploy: redeployMark(requests.redeploy, history) };
+    this.#carried = { ...this.#carried, redeploy: redeployMark(snapshot.requests.redeploy, snapshot.history) };
   }
 
   /** A failure in reading health and drift leaves them unknown and holds up nothing. */
   async #observeObjects(release: ObservedRelease, snapshot: Snapshot): Promise<void> {
     try {
-      await observeObjects(release, snapshot, this.redactor);
-      this.needsAnotherLook ||= Boolean(snapshot.drift?.some((drift) => drift.refused));
+      await observeObjects(release, snapshot, this.store, this.redactor);
+      this.#isUnwatched ||= Boolean(snapshot.drift?.some((drift) => drift.refused));
     } catch (error) {
       this.services.shutdown.throwIfAborted();
       this.services.logger.debug(
         { release: release.revisions.store.id },
         `health or drift is unknown: ${this.redactor.redact(messageOf(error))}`,
       );
-      this.needsAnotherLook = true;
+      this.#isUnwatched = true;
     }
   }
 }

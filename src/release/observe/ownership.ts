@@ -1,31 +1,50 @@
 import { HELM_RELEASES, type HelmRelease, settingsOf } from '../../api/release.js';
 import { currentLife, type History, isSameOwner, type Owner, ownerOf } from '../../helm/records/history.js';
+import type { KubeClient } from '../../kube/client.js';
 import { hasCode } from '../../kube/errors.js';
 import { keyOf, pathOf } from '../../kube/objects.js';
+import type { Peers } from '../../operator/peers.js';
 import type { Ownership } from '../decide/snapshot.js';
-import type { Services } from '../services.js';
+
+/** The ways to other HelmReleases: those that are watched, and the managing cluster for the rest. */
+export interface Others {
+  peers: Peers<HelmRelease>;
+  client: KubeClient;
+}
 
 /** A resource's namespace and name, not its UID, so that one restored from a backup still owns its release. */
 export function ownerFor({ metadata }: HelmRelease, clusterId: string | undefined): Owner {
   return { namespace: metadata.namespace, name: metadata.name, cluster: clusterId };
 }
 
-async function stillClaims({ releases, clusters }: Services, owner: Owner, resource: HelmRelease): Promise<boolean> {
+/** The index term that all resources of one namespace share which name the same release. */
+export function releaseTerm(resource: HelmRelease): string {
+  const { releaseName, targetNamespace, kubeConfig } = settingsOf(resource);
+  return ['release', resource.metadata.namespace, kubeConfig?.secretRef.name, targetNamespace, releaseName].join(' ');
+}
+
+/** Undefined if the owner is gone, or no longer names this release. */
+async function claimOf({ peers, client }: Others, owner: Owner, resource: HelmRelease): Promise<Ownership | undefined> {
+  const taken = { kind: 'taken', by: `HelmRelease ${keyOf(owner)}` } as const;
   try {
     // A miss is confirmed by a read: the owner may be newer than the watch, or outside it.
     const other =
-      releases.get(keyOf(owner)) ??
-      (await clusters.local.client.get<HelmRelease>(pathOf(HELM_RELEASES, owner.namespace, owner.name)));
+      peers.read(keyOf(owner), (peer) => peer) ??
+      (await client.get<HelmRelease>(pathOf(HELM_RELEASES, owner.namespace, owner.name)));
     const [theirs, ours] = [other && settingsOf(other), settingsOf(resource)];
-    return theirs?.releaseName === ours.releaseName && theirs.targetNamespace === ours.targetNamespace;
+    if (theirs?.releaseName !== ours.releaseName || theirs.targetNamespace !== ours.targetNamespace) return undefined;
+    const ledger = other?.status?.ledger;
+    const offer = ledger?.successor && ledger.successor === resource.metadata.uid ? ledger : undefined;
+    const isDeleted = Boolean(other?.metadata.deletionTimestamp);
+    return { ...taken, isDeleted, offer, orphans: theirs.deletionPolicy === 'Orphan' };
   } catch (error) {
-    if (hasCode(error, 403)) return true;
+    if (hasCode(error, 403)) return taken;
     throw error;
   }
 }
 
 export async function observeOwnership(
-  services: Services,
+  others: Others,
   resource: HelmRelease,
   self: Owner,
   history: History,
@@ -35,7 +54,6 @@ export async function observeOwnership(
   if (isSameOwner(owner, self)) return { kind: 'ours' };
   if (owner && exists && owner.cluster !== self.cluster)
     return { kind: 'taken', by: `HelmRelease ${keyOf(owner)} in another cluster` };
-  if (owner && owner.cluster === self.cluster && (await stillClaims(services, owner, resource)))
-    return { kind: 'taken', by: `HelmRelease ${keyOf(owner)}` };
-  return { kind: exists ? 'unowned' : 'free' };
+  const claim = owner && owner.cluster === self.cluster ? await claimOf(others, owner, resource) : undefined;
+  return claim ?? { kind: exists ? 'unowned' : 'free' };
 }

@@ -1,56 +1,84 @@
-import { type HelmRelease, type Requests, requestsOf, settingsOf } from '../../api/release.js';
-import { type History, lastDeployed, type Owner } from '../../helm/records/history.js';
+import { type HelmRelease, requestsOf, settingsOf } from '../../api/release.js';
+import type { TrustedRender } from '../../api/status.js';
+import { currentLife, lastDeployed, type Owner, type RecordInfo } from '../../helm/records/history.js';
+import type { Revisions } from '../../helm/records/revisions.js';
 import { RecordStore } from '../../helm/records/store.js';
-import type { ReleaseState, Snapshot } from '../decide/snapshot.js';
-import type { Services } from '../services.js';
-import { noteRollbackRequest, trustedRender } from '../state/state.js';
-import type { ObservedRelease } from './observed-release.js';
-import { observeOwnership } from './ownership.js';
+import type { KubeClient } from '../../kube/client.js';
+import type { Snapshot } from '../decide/snapshot.js';
+import type { StateStore } from '../state/reducer.js';
+import { trustedRender } from '../state/state.js';
+import { type Others, observeOwnership } from './ownership.js';
+
+/** A release's records, just refreshed, and its resource's state. */
+export interface Records {
+  revisions: Revisions;
+  /** Acts as the release's account. */
+  client: KubeClient;
+  store: StateStore;
+}
 
 /** A record is only a Secret, which anyone who may write Secrets can forge. Its content must be what the ledger lists. */
-async function trustedAmong(
-  { revisions, identity }: ObservedRelease,
-  history: History,
-  state: ReleaseState,
-  requests: Requests,
-): Promise<Set<number>> {
+async function trustedRevisions({ revisions, client, store }: Records, rollbackTo: number): Promise<Set<number>> {
+  const [{ history }, { state }] = [revisions.store, store];
   const listed = history.filter(({ revision }) => trustedRender(state, revision));
   const named = [
     history.at(-1)?.revision,
     lastDeployed(history)?.revision,
     lastDeployed(listed)?.revision,
     state.ledger.failure?.revision,
-    Number(requests.rollbackTo),
+    rollbackTo,
   ];
   const records = listed.filter(({ revision }) => named.includes(revision));
   const trusted = new Set<number>();
   for (const record of records) {
-    const { digest } = await revisions.summary(identity.client, record);
+    const { digest } = await revisions.summary(client, record);
     if (digest === trustedRender(state, record.revision)?.digest) trusted.add(record.revision);
   }
   revisions.forgetAllBut(records);
   return trusted;
 }
 
+/** Trusts every record as it is now. Adopting is consent to what is there, and so is creating the resource afresh. */
+export async function trustHistory({ client, revisions, store }: Records): Promise<void> {
+  const { history } = revisions.store;
+  const renders: TrustedRender[] = [];
+  for (const record of history) {
+    const { digest, hookEdits } = await revisions.summary(client, record);
+    store.dispatch({ kind: 'remembered', change: { hookEdits } });
+    if (digest) renders.push({ revision: record.revision, digest });
+  }
+  store.dispatch({ kind: 'trusted', renders, history });
+}
+
 /** The release's history, whose it is, and which of it may be applied. */
 export async function observeRecords(
-  services: Services,
+  records: Records,
+  others: Others,
   resource: HelmRelease,
-  { release, self, state }: { release: ObservedRelease; self: Owner; state: ReleaseState },
-): Promise<Pick<Snapshot, 'history' | 'ownership' | 'trusted' | 'elsewhere'>> {
-  const [{ releaseName, targetNamespace }, requests] = [settingsOf(resource), requestsOf(resource)];
-  const history = await release.history(Boolean(resource.metadata.deletionTimestamp));
-  const ownership = await observeOwnership(services, resource, self, history);
-  // Only a release that is ours at first sight is trusted as it is. Consent does not renew when its labels go.
-  if (ownership.kind !== 'ours') state.ledger.renders ??= [];
-  // Objects that another resource's release has made are not this one's to clean up.
-  if (ownership.kind === 'taken') state.ledger.outside = undefined;
-  noteRollbackRequest(state, resource, requests, history);
-  const trusted = await trustedAmong(release, history, state, requests);
-  const { adopt, adoptFrom } = requests;
+  self: Owner,
+): Promise<Pick<Snapshot, 'history' | 'ownership' | 'trusted' | 'elsewhere' | 'state'>> {
+  const { releaseName: name, targetNamespace } = settingsOf(resource);
+  const { adopt, adoptFrom, rollbackTo } = requestsOf(resource);
+  const { history } = records.revisions.store;
+  const ownership = await observeOwnership(others, resource, self, history);
+  records.store.dispatch({ kind: 'recordsSeen', resource, history, ownership });
+  const trusted = await trustedRevisions(records, Number(rollbackTo));
   const looksElsewhere = adopt && adoptFrom && adoptFrom !== targetNamespace && ownership.kind !== 'ours';
-  const elsewhere = looksElsewhere
-    ? await new RecordStore({ name: releaseName, namespace: adoptFrom }).refresh(release.identity.client)
-    : [];
-  return { history, ownership, trusted, elsewhere };
+  const elsewhere = looksElsewhere ? await new RecordStore({ name, namespace: adoptFrom }).refresh(records.client) : [];
+  return { history, ownership, trusted, elsewhere, state: records.store.state };
+}
+
+/** The record whose values `reuseValues` builds on. */
+export function recordToReuse({
+  history,
+  settings,
+  requests,
+  trusted,
+  ownership,
+  state,
+}: Snapshot): RecordInfo | undefined {
+  const isAdopting = ownership.kind === 'unowned' && !state.ledger.renders?.length;
+  const isUsable = ({ status, revision }: RecordInfo): boolean =>
+    ['deployed', 'superseded'].includes(status) && (isAdopting ? requests.adopt : trusted.has(revision));
+  return settings.reuseValues ? currentLife(history).findLast(isUsable) : undefined;
 }

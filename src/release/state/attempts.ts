@@ -1,67 +1,63 @@
-import { Failure } from '../../api/failure.js';
+import type { Failure } from '../../api/failure.js';
+import type { Settings } from '../../api/release.js';
 import { currentLife, type History } from '../../helm/records/history.js';
-import { hasCode } from '../../kube/errors.js';
 import { backoff } from '../../kube/timing.js';
-import type { Task } from '../decide/decision.js';
-import type { ReleaseState, Snapshot } from '../decide/snapshot.js';
-import { clearFailure } from './state.js';
+import { isUndo, type Task } from '../decide/decision.js';
+import type { ReleaseState } from './state.js';
 
-/** The release's own failure in an error, or undefined if the cluster is at failure and the attempt does not count. */
-export function failureIn(error: unknown): Failure | undefined {
-  if (error instanceof Failure) return error.reason === 'ClusterUnavailable' ? undefined : error;
-  if (hasCode(error, 404) && /^namespaces ".*" not found/.test(error.message)) {
-    return new Failure('Rejected', `${error.message}; create it, or set spec.createNamespace`);
+/* How the reducer counts the attempts at a task, and times the next one. */
+
+/** The end of an attempt. */
+export interface Attempt {
+  task: Task;
+  settings: Settings;
+  /** As the attempt left it. */
+  history: History;
+  /** Undefined after a success. */
+  failure: Failure | undefined;
+  now: number;
+  /** For the jitter: at least 0, and less than 1. */
+  random: number;
+}
+
+export function withoutFailure(state: ReleaseState): ReleaseState {
+  const ledger = { ...state.ledger, failure: undefined };
+  return { ...state, ledger, failures: 0, nextRetryAt: undefined, problems: [] };
+}
+
+/** While a pending revision is finished, the failure of the newer inputs that could not replace it stands. */
+function isAheadOfNewerInputs(task: Task): boolean {
+  return task.kind === 'rerun' && task.whyNewerInputsWait !== undefined;
+}
+
+export function attemptStarted(state: ReleaseState, task: Task): ReleaseState {
+  if (state.ledger.failure?.inputs !== task.subject) return isAheadOfNewerInputs(task) ? state : withoutFailure(state);
+  return isUndo(task) ? state : { ...state, nextRetryAt: undefined };
+}
+
+/** `retry.initialDelay`, doubled for each failure up to `retry.maxDelay`, or longer if the other side asked for that. */
+function nextRetryAt(failures: number, { settings, failure, now, random }: Attempt): number {
+  const pause = backoff(failures, settings.initialDelayMs, settings.maxDelayMs, random);
+  return now + Math.max(pause, failure?.retryAfterMs ?? 0);
+}
+
+/** An automatic rollback is no attempt of its own. The failure stands, and its back-off starts when the rollback ends. */
+export function attemptEnded(state: ReleaseState, attempt: Attempt): ReleaseState {
+  const { task, failure, history } = attempt;
+  const earlier = state.ledger.failure?.inputs === task.subject ? state.ledger.failure : undefined;
+  const undone = isUndo(task) ? earlier : undefined;
+  if (!failure) {
+    if (undone) return { ...state, nextRetryAt: nextRetryAt(state.failures, attempt) };
+    return earlier ? withoutFailure(state) : state;
   }
-  return hasCode(error, 400, 403, 413, 422) ? new Failure('Rejected', error.message) : undefined;
-}
-
-/** Whether the task is an automatic rollback, which belongs to the failure that it undoes. */
-export function isUndo(task: Task): boolean {
-  return task.kind === 'restore'
-    ? task.cause === 'failure'
-    : task.kind === 'rerun' && task.record.marks.undoes !== undefined;
-}
-
-export function noteStart(state: ReleaseState, task: Task): void {
-  if (state.ledger.failure?.inputs !== task.subject) clearFailure(state);
-  if (!isUndo(task)) state.nextRetryAt = undefined;
-}
-
-/** Counts a failed attempt and sets the time of the next. `history` is as the attempt left it. */
-export function noteFailure(
-  state: ReleaseState,
-  task: Task,
-  failure: Failure,
-  { settings }: Snapshot,
-  history: History,
-): void {
-  const earlier = state.ledger.failure;
-  const { reason, message } = failure;
-  if (isUndo(task) && earlier) {
-    const cause = earlier.message.replace(/ The rollback failed too: .*/s, '');
-    state.ledger.failure = { ...earlier, message: `${cause} The rollback failed too: ${message}` };
-  } else {
-    const newest = currentLife(history).at(-1);
-    const written = newest?.marks.inputs === task.subject && newest.status === 'failed';
-    state.failures++;
-    state.ledger.failure = {
-      inputs: task.subject,
-      reason,
-      message,
-      revision: written ? newest.revision : earlier?.revision,
-    };
-  }
-  const pause = Math.max(
-    backoff(state.failures, settings.initialDelayMs, settings.maxDelayMs),
-    failure.retryAfterMs ?? 0,
-  );
-  state.nextRetryAt = Date.now() + pause;
-  state.problems = failure.problems;
-}
-
-/** A rollback that has worked leaves the failure standing, and the back-off starts when it ends. */
-export function noteSuccess(state: ReleaseState, task: Task, { settings }: Snapshot): void {
-  if (!isUndo(task)) clearFailure(state);
-  else if (state.ledger.failure)
-    state.nextRetryAt = Date.now() + backoff(state.failures, settings.initialDelayMs, settings.maxDelayMs);
+  const { reason, message, problems } = failure;
+  const newest = currentLife(history).at(-1);
+  const isWritten = newest?.marks.inputs === task.subject && newest.status === 'failed';
+  const cause = undone?.message.replace(/ The rollback failed too: .*/s, '');
+  const latest = undone
+    ? { ...undone, message: `${cause} The rollback failed too: ${message}` }
+    : { inputs: task.subject, reason, message, revision: isWritten ? newest.revision : earlier?.revision };
+  const failures = (earlier ? state.failures : 0) + (undone ? 0 : 1);
+  const ledger = { ...state.ledger, failure: latest };
+  return { ...state, ledger, failures, problems, nextRetryAt: nextRetryAt(failures, attempt) };
 }

@@ -1,77 +1,53 @@
-import { digestOf } from '../../api/json.js';
-import type { HelmRelease, Requests } from '../../api/release.js';
-import type { Status, TrustedRender } from '../../api/status.js';
-import { oneLine, shortened } from '../../api/text.js';
-import type { History } from '../../helm/records/history.js';
-import { idOf, type ObjectRef } from '../../kube/objects.js';
-import type { ReleaseState } from '../decide/snapshot.js';
+import type { Problem } from '../../api/failure.js';
+import { type HelmRelease, requestsOf } from '../../api/release.js';
+import type { Ledger, PlanStatus, Status, TrustedRender } from '../../api/status.js';
 
-const MAX_OUTSIDE = 500;
-const MAX_REMARKS = 3;
-const MAX_REMARK_LENGTH = 400;
+/** What status stores of the state, so that it outlives the process. */
+interface StoredState {
+  ledger: Readonly<Ledger>;
+  /** Failed attempts in a row at what `ledger.failure` names. */
+  failures: number;
+  /** Epoch ms. */
+  nextRetryAt: number | undefined;
+  /** What blocked the last failed attempt. */
+  problems: Problem[];
+  lastHandled: NonNullable<Status['lastHandled']>;
+  plan: PlanStatus | undefined;
+}
 
-export function stateFrom(status: Status | undefined): ReleaseState {
+/** What the operator remembers of a release between passes. Only the reducer makes a new one. */
+export type ReleaseState = Readonly<
+  StoredState & {
+    /** What the resource last asked for, and its last `reconcile` token. */
+    seen: { asked: string | undefined; reconcile: string | undefined };
+    /** When this process first saw that the resource is being deleted. Epoch ms. */
+    deletedAt?: number | undefined;
+  }
+>;
+
+/** The part of a resource whose change makes a running task, or a back-off, pointless. */
+export function askedBy(resource: HelmRelease): string {
+  const { rollbackTo, adopt, adoptObjects } = requestsOf(resource);
+  const { generation, deletionTimestamp } = resource.metadata;
+  return JSON.stringify([generation, deletionTimestamp, rollbackTo, adopt, adoptObjects]);
+}
+
+/** Undefined stands for a resource that the cluster does not have. */
+export function stateFrom(resource: HelmRelease | undefined): ReleaseState {
+  const { ledger = {}, lastHandled = {}, plan, observedGeneration } = resource?.status ?? {};
+  const { failures = 0, nextRetryAt, problems = [] } = (ledger.failure && resource?.status) ?? {};
+  const asked = resource && observedGeneration === resource.metadata.generation ? askedBy(resource) : undefined;
   return {
-    ledger: structuredClone(status?.ledger ?? {}),
-    failures: status?.ledger?.failure ? (status.failures ?? 0) : 0,
-    nextRetryAt: status?.ledger?.failure && status.nextRetryAt ? Date.parse(status.nextRetryAt) : undefined,
-    problems: status?.ledger?.failure ? (status.problems ?? []) : [],
-    lastHandled: { ...status?.lastHandled },
-    plan: status?.plan,
+    ledger,
+    failures,
+    nextRetryAt: nextRetryAt ? Date.parse(nextRetryAt) : undefined,
+    problems,
+    lastHandled,
+    plan,
+    seen: { asked, reconcile: lastHandled.reconcile },
   };
 }
 
-export function clearFailure(state: ReleaseState): void {
-  Object.assign(state, { failures: 0, nextRetryAt: undefined, problems: [] });
-  state.ledger.failure = undefined;
-}
-
-export function trustedRender({ ledger }: Readonly<ReleaseState>, revision: number): TrustedRender | undefined {
+export function trustedRender({ ledger }: ReleaseState, revision: number): TrustedRender | undefined {
   return ledger.renders?.find((render) => render.revision === revision);
-}
-
-/** Lists renders that may be applied from now on, and drops those whose records are gone. */
-export function trust(state: ReleaseState, history: History, renders: TrustedRender[]): void {
-  const stays = ({ revision }: TrustedRender): boolean =>
-    history.some((record) => record.revision === revision) && !renders.some((render) => render.revision === revision);
-  state.ledger.renders = [...(state.ledger.renders ?? []).filter(stays), ...renders];
-}
-
-/** Keeps a remark with the newest revision, and lets go of the older revisions'. */
-export function noteRemark(state: ReleaseState, history: History, message: string): void {
-  const newest = history.at(-1)?.revision;
-  for (const render of state.ledger.renders ?? []) {
-    const remarks = new Set([...(render.remarks ?? []), shortened(oneLine(message), MAX_REMARK_LENGTH)]);
-    render.remarks = render.revision === newest ? [...remarks].slice(0, MAX_REMARKS) : undefined;
-  }
-}
-
-/** A new `rollback-to` starts a hold, which ends when the spec changes or the annotation goes. */
-export function noteRollbackRequest(
-  state: ReleaseState,
-  { spec }: HelmRelease,
-  { rollbackTo }: Requests,
-  history: History,
-): void {
-  if (rollbackTo === undefined && state.lastHandled.rollbackTo === undefined) return;
-  const current = digestOf({ ...spec, suspend: undefined });
-  if (rollbackTo !== state.lastHandled.rollbackTo) {
-    // With status lost, as in a restore from backup, only the records can tell that the request is an old one.
-    const done = state.ledger.renders
-      ? undefined
-      : history.findLast(({ marks }) => marks.restores === rollbackTo && !marks.undoes);
-    const newest = history.at(-1);
-    const holds = rollbackTo !== undefined && (!done || done === newest);
-    state.ledger.hold = holds ? { spec: current, after: (newest?.revision ?? 0) - (done ? 1 : 0) } : undefined;
-    state.lastHandled.rollbackTo = rollbackTo;
-  } else if (state.ledger.hold?.spec !== current) {
-    state.ledger.hold = undefined;
-  }
-}
-
-/** Lists the objects that would outlive the records if the target namespace were deleted. */
-export function rememberOutside(state: ReleaseState, namespace: string, refs: readonly ObjectRef[]): void {
-  const outside = new Map(refs.filter((ref) => ref.namespace !== namespace).map((ref) => [idOf(ref), ref]));
-  const sorted = [...outside].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, ref]) => ref);
-  state.ledger.outside = sorted.length > 0 ? sorted.slice(0, MAX_OUTSIDE) : undefined;
 }

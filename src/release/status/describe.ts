@@ -1,4 +1,4 @@
-import { isStalled, type Problem } from '../../api/failure.js';
+import type { Problem } from '../../api/failure.js';
 import { findCondition } from '../../api/release.js';
 import type { Condition, Status } from '../../api/status.js';
 import { oneLine, printable, shortened } from '../../api/text.js';
@@ -9,8 +9,8 @@ import { summarize } from '../../objects/problems.js';
 import type { Redactor } from '../../values/redactor.js';
 import { chartMark } from '../actions/context.js';
 import { isTask } from '../decide/decision.js';
-import type { ReleaseState } from '../decide/snapshot.js';
-import { type Headline, headlineOf, isReconciling, type Situation } from './headline.js';
+import type { StateStore } from '../state/reducer.js';
+import { type Headline, headlineOf, needsPerson, type Situation } from './headline.js';
 
 type Fact = Pick<Condition, 'type' | 'status' | 'reason' | 'message'>;
 
@@ -21,6 +21,7 @@ const MAX_PROBLEMS = 100;
 const OWN_WORDS = [
   'Deployed',
   'Suspended',
+  'AwaitingSuccessor',
   'AwaitingApproval',
   'OutsideWindow',
   'HeldAtRevision',
@@ -43,8 +44,8 @@ function headlineFacts(headline: Headline): (Fact | false)[] {
   const { reason, message } = headline;
   return [
     fact('Ready', reason === 'Deployed', reason, message),
-    isReconciling(headline) && fact('Reconciling', true, reason, message),
-    isStalled(reason) && fact('Stalled', true, reason, message),
+    reason !== 'Deployed' && !needsPerson(headline) && fact('Reconciling', true, reason, message),
+    needsPerson(headline) && fact('Stalled', true, reason, message),
   ];
 }
 
@@ -139,7 +140,7 @@ function releaseOf(
 /** Puts a release's situation into words. The same situation gives the same status, so nothing is written twice. */
 export class StatusComposer {
   constructor(
-    private readonly state: ReleaseState,
+    private readonly store: StateStore,
     private readonly redactor: Redactor,
   ) {}
 
@@ -163,18 +164,26 @@ export class StatusComposer {
       lastDeployedRevision: snapshot.inaccessible
         ? previous?.lastDeployedRevision
         : release && lastDeployed(history)?.revision,
-      failures: (sourceBlocks ? source?.failures : this.state.failures) || undefined,
+      failures: (sourceBlocks ? source?.failures : this.store.state.failures) || undefined,
       nextRetryAt: nextRetryAt === undefined ? undefined : new Date(nextRetryAt).toISOString(),
       problems: problems?.length ? problems.slice(0, MAX_PROBLEMS).map((problem) => this.#problem(problem)) : undefined,
     };
   }
 
   /** For when nothing could be observed: only the headline changes. */
-  composeTrouble(headline: Headline, generation: number, previous: Status | undefined): Status {
+  composeHeadline(headline: Headline, generation: number, previous: Status | undefined): Status {
     const others = (previous?.conditions ?? []).filter(
       ({ type }) => !['Ready', 'Reconciling', 'Stalled'].includes(type),
     );
     return { ...previous, ...this.#frame(headline, [...headlineFacts(headline), ...others], generation, previous) };
+  }
+
+  /** The status with the parts of the state that it stores. */
+  composeState(status: Status | undefined): Status {
+    const { ledger, lastHandled, plan } = this.store.state;
+    const failure = ledger.failure && { ...ledger.failure, message: this.message(ledger.failure.message) };
+    const handled = Object.values(lastHandled).some(Boolean) ? lastHandled : undefined;
+    return { ...status, plan, lastHandled: handled, ledger: { ...ledger, failure } };
   }
 
   message(text: string, reason = ''): string {
@@ -197,7 +206,6 @@ export class StatusComposer {
     observedGeneration: number,
     previous: Status | undefined,
   ): Status {
-    const { ledger, lastHandled, plan } = this.state;
     const conditions = facts.flatMap((each) => {
       if (!each) return [];
       const old = findCondition(previous, each.type);
@@ -214,14 +222,6 @@ export class StatusComposer {
         },
       ];
     });
-    const failure = ledger.failure && { ...ledger.failure, message: this.message(ledger.failure.message) };
-    return structuredClone({
-      phase: headline.phase,
-      observedGeneration,
-      conditions,
-      plan,
-      lastHandled: Object.values(lastHandled).some(Boolean) ? lastHandled : undefined,
-      ledger: { ...ledger, failure },
-    });
+    return this.composeState({ phase: headline.phase, observedGeneration, conditions });
   }
 }

@@ -4,9 +4,9 @@ import { currentLife, type History, lastDeployed } from '../../helm/records/hist
 import { describe } from '../../kube/objects.js';
 import { summarize } from '../../objects/problems.js';
 import type { Progress } from '../../rollout/context.js';
-import type { Task, Wait } from '../decide/decision.js';
+import { isUndo, type Task, type Wait } from '../decide/decision.js';
+import { HOW_TO_KEEP } from '../decide/ownership.js';
 import type { Snapshot } from '../decide/snapshot.js';
-import { isUndo } from '../state/attempts.js';
 import { trustedRender } from '../state/state.js';
 
 /** The moment that a status describes. */
@@ -16,8 +16,8 @@ export interface Situation {
   /** Newer than the snapshot's while a task runs. */
   history: History;
   progress?: Progress | undefined;
-  /** The failure of the cluster that ended the last try of the task. */
-  trouble?: FailureInfo | undefined;
+  /** The error that ended the last try of the task, at no cost of an attempt. */
+  interruption?: FailureInfo | undefined;
 }
 
 /** The phase, and the `Ready` condition that goes with it. */
@@ -66,12 +66,20 @@ function failed({ snapshot: { state, health }, history }: Situation): Headline {
   if (reason === 'NotReady' && newest?.status === 'failed' && health?.length) {
     return { phase: 'FAILED', reason, message: `Not ready: ${summarize(health)}`, problems: health };
   }
-  return { phase: 'FAILED', reason, message, problems: state.problems };
+  const advice = state.ledger.failure?.inputs === 'uninstall' ? `. ${HOW_TO_KEEP}` : '';
+  return { phase: 'FAILED', reason, message: message + advice, problems: state.problems };
 }
 
 function working(situation: Situation, task: Task): Headline {
   const { snapshot, history, progress } = situation;
   const activity = progress?.message ?? doing(task, history);
+  if (task.kind === 'rerun' && task.whyNewerInputsWait !== undefined) {
+    const meanwhile = `Revision ${task.record.revision} goes on meanwhile`;
+    if (snapshot.state.ledger.failure && snapshot.state.ledger.failure.inputs !== task.subject)
+      return { ...failed(situation), message: `${task.whyNewerInputsWait}. ${meanwhile}` };
+    const message = `${activity}. Newer inputs wait: ${task.whyNewerInputsWait}`;
+    return { phase: 'DEPLOYING', reason: 'Progressing', message, problems: progress?.problems };
+  }
   if (snapshot.state.ledger.failure?.inputs !== task.subject) {
     return { phase: 'DEPLOYING', reason: 'Progressing', message: activity, problems: progress?.problems };
   }
@@ -107,16 +115,17 @@ export function headlineOf(situation: Situation): Headline {
     case 'blocked':
       return {
         ...headlineOfFailure(decision.failure),
+        ...(decision.isPassing && { phase: 'WAITING' }),
         problems: decision.failure.reason === 'RetryLimitReached' ? snapshot.state.problems : undefined,
       };
     case 'backOff':
       return failed(situation);
     default:
-      return situation.trouble ? headlineOfFailure(situation.trouble) : working(situation, decision);
+      return situation.interruption ? headlineOfFailure(situation.interruption) : working(situation, decision);
   }
 }
 
-/** Whether work, a wait or a retry is under way. */
-export function isReconciling({ reason }: Headline): boolean {
-  return reason !== 'Deployed' && !isStalled(reason);
+/** Whether only a person can help. */
+export function needsPerson({ phase, reason }: Headline): boolean {
+  return phase === 'FAILED' && isStalled(reason);
 }

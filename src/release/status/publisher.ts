@@ -1,12 +1,15 @@
 import type { FailureInfo } from '../../api/failure.js';
+import type { HelmRelease } from '../../api/release.js';
 import type { Status } from '../../api/status.js';
 import type { EventType } from '../../operator/events.js';
-import type { ResourceWriter } from '../../operator/resource-writer.js';
+import type { Handle } from '../../operator/reconciler.js';
 import type { Progress } from '../../rollout/context.js';
-import { isTask, type Task, type Wait } from '../decide/decision.js';
-import type { ReleaseState, Snapshot } from '../decide/snapshot.js';
+import type { Task, Wait } from '../decide/decision.js';
+import type { Snapshot } from '../decide/snapshot.js';
 import type { Observer } from '../observe/observer.js';
 import type { Services } from '../services.js';
+import type { StateStore } from '../state/reducer.js';
+import { changesOfState } from './changes.js';
 import { StatusComposer } from './describe.js';
 import { headlineOfFailure } from './headline.js';
 
@@ -21,94 +24,127 @@ export class Publisher {
   readonly #composer: StatusComposer;
   readonly #warned = new Set<string>();
   #view: { snapshot: Snapshot; decision: Wait | Task; progress?: Progress } | undefined;
-  #timer: NodeJS.Timeout | undefined;
+  #cancelTimer: (() => void) | undefined;
   #placeInLine: Promise<unknown> | undefined;
-  /** Once told, it stands until a task reports progress or the release rests, so that status does not flap. */
-  #trouble: FailureInfo | undefined;
+  /** Once told, it stands until a task reports progress or the release waits, so that status does not flap. */
+  #interruption: FailureInfo | undefined;
+  /** After a restart the chart is fetched again, which is no news. */
+  #isCatchingUp: boolean;
 
   constructor(
-    private readonly writer: ResourceWriter,
-    private readonly observer: Observer,
-    private readonly services: Pick<Services, 'events' | 'renderer' | 'crowdedWrites'>,
-    state: ReleaseState,
+    private readonly services: Pick<Services, 'clock' | 'events' | 'renderer' | 'crowdedWrites'>,
+    private readonly handle: Handle<HelmRelease>,
+    private readonly store: StateStore,
+    private readonly observer: Pick<Observer, 'redactor' | 'history' | 'release'>,
   ) {
-    this.#composer = new StatusComposer(state, observer.redactor);
+    this.#composer = new StatusComposer(store, observer.redactor);
+    this.#isCatchingUp = handle.isFromStartUp;
   }
 
-  show(snapshot: Snapshot, decision: Wait | Task): void {
-    if (!isTask(decision)) this.#trouble = undefined;
+  /** Tells of a wait. One that is usually over within moments is told only if it lasts. */
+  async wait(snapshot: Snapshot, decision: Wait): Promise<void> {
+    this.#interruption = undefined;
     this.#view = { snapshot, decision };
+    this.#isCatchingUp &&= decision.kind === 'fetching' && this.#isCurrent(snapshot);
+    if (decision.kind === 'fetching' || decision.kind === 'quietPeriod')
+      return this.#isCatchingUp ? undefined : this.soon();
+    await this.#now();
+    // A release at rest would otherwise hold the snapshot until its next pass.
+    this.hide();
+  }
+
+  task(snapshot: Snapshot, task: Task): void {
+    this.#view = { snapshot, decision: task };
+    this.#isCatchingUp = false;
+    // Planning an update that will only wait must not make a deployed release look unready.
+    const looksDeployed = this.#isCurrent(snapshot) && this.handle.writer.resource.status?.phase === 'DEPLOYED';
+    if (task.kind !== 'rollOut' || !looksDeployed) this.soon();
   }
 
   report(progress: Progress): void {
-    this.#trouble = undefined;
+    this.#interruption = undefined;
     if (this.#view) this.#view.progress = progress;
     this.soon();
   }
 
-  now(): Promise<void> {
-    this.cancel();
-    return this.#write((previous) => this.#compose(previous));
-  }
-
-  /** Writes, and lets go of the snapshot, which a release at rest would otherwise hold until its next pass. */
-  async once(): Promise<void> {
-    await this.now();
-    this.hide();
+  /** Writes status at once, so that the state is safe from a crash. */
+  saveState(): Promise<void> {
+    return this.#view ? this.#now() : this.#write((previous) => this.#composer.composeState(previous));
   }
 
   /** A write that fails is tried again, since a long wait may bring no other. */
-  soon(since = Date.now()): void {
-    this.#timer ??= setTimeout(() => {
-      this.#timer = undefined;
+  soon(since = this.services.clock.now()): void {
+    const { clock, renderer } = this.services;
+    this.#cancelTimer ??= clock.after(PROGRESS_DELAY_MS, () => {
+      this.#cancelTimer = undefined;
       const namesCause = this.#view?.progress?.problems?.some(({ reason }) => reason !== 'NotReady');
-      if (namesCause || !this.services.renderer.slots.hasBacklog) void this.#persist();
-      else if (Date.now() - since < CROWDED_DELAY_MS) this.soon(since);
+      if (namesCause || !renderer.slots.hasBacklog) void this.#persist();
+      else if (clock.now() - since < CROWDED_DELAY_MS) this.soon(since);
       else this.#joinLine();
-    }, PROGRESS_DELAY_MS);
+    });
   }
 
-  cancel(): void {
-    clearTimeout(this.#timer);
-    this.#timer = undefined;
-    this.#placeInLine = undefined;
-  }
-
-  /** Nothing more is written until the next `show`. */
+  /** Nothing more is told until the next wait or task. */
   hide(): void {
-    this.cancel();
+    this.#cancel();
     this.#view = undefined;
   }
 
-  trouble(failure: FailureInfo): Promise<void> {
-    this.#trouble = failure;
-    const { generation = 0 } = this.writer.resource.metadata;
-    return this.#write((previous) => this.#composer.composeTrouble(headlineOfFailure(failure), generation, previous));
+  /** Tells of an error that ended a pass or a task. */
+  interruption(failure: FailureInfo): Promise<void> {
+    this.#interruption = failure;
+    const { generation = 0 } = this.handle.writer.resource.metadata;
+    return this.#write((previous) => this.#composer.composeHeadline(headlineOfFailure(failure), generation, previous));
   }
 
   event(type: EventType, reason: string, message: string, outlivesNamespace = false): void {
-    this.services.events.record(this.writer.resource, type, reason, this.#composer.message(message), outlivesNamespace);
+    this.services.events.record(
+      this.handle.writer.resource,
+      type,
+      reason,
+      this.#composer.message(message),
+      outlivesNamespace,
+    );
   }
 
   /** An Event that retries of one generation would otherwise repeat. */
   warnOnce(reason: string, message: string, outlivesNamespace: boolean): void {
-    const key = `${this.writer.resource.metadata.generation}${message}`;
+    const key = `${this.handle.writer.resource.metadata.generation}${message}`;
     if (this.#warned.has(key)) return;
     if (this.#warned.size >= MAX_REMEMBERED_WARNINGS) this.#warned.clear();
     this.#warned.add(key);
     this.event('Warning', reason, message, outlivesNamespace);
   }
 
+  #isCurrent({ generation }: Snapshot): boolean {
+    return this.handle.writer.resource.status?.observedGeneration === generation;
+  }
+
+  #cancel(): void {
+    this.#cancelTimer?.();
+    this.#cancelTimer = undefined;
+    this.#placeInLine = undefined;
+  }
+
   /** A resource that is being deleted is UNINSTALLING, whatever it still does or waits for. */
-  #write(compose: (previous: Status | undefined) => Status | undefined): Promise<void> {
-    return this.writer.writeStatus((previous) => {
+  async #write(compose: (previous: Status | undefined) => Status | undefined): Promise<void> {
+    const { writer, signal } = this.handle;
+    const written = await writer.writeStatus((previous) => {
+      signal.throwIfAborted();
       const status = compose(previous);
-      return status && this.writer.resource.metadata.deletionTimestamp ? { ...status, phase: 'UNINSTALLING' } : status;
+      return status && writer.resource.metadata.deletionTimestamp ? { ...status, phase: 'UNINSTALLING' } : status;
     });
+    for (const { type, reason, message } of written ? changesOfState(...written) : [])
+      this.services.events.record(writer.resource, type, reason, message);
+  }
+
+  #now(): Promise<void> {
+    this.#cancel();
+    return this.#write((previous) => this.#compose(previous));
   }
 
   #persist(): Promise<unknown> {
-    return this.now().catch(() => this.#view && this.soon());
+    return this.#now().catch(() => this.#view && !this.handle.signal.aborted && this.soon());
   }
 
   #joinLine(): void {
@@ -119,13 +155,10 @@ export class Publisher {
 
   #compose(previous: Status | undefined): Status | undefined {
     if (!this.#view) return undefined;
-    const revisions = this.#view.snapshot.inaccessible ? undefined : this.observer.release?.revisions;
-    const history = revisions?.store.history ?? [];
+    const snapshot = { ...this.#view.snapshot, state: this.store.state };
+    const history = snapshot.inaccessible ? [] : this.observer.history;
     const newest = history.at(-1);
-    return this.#composer.compose(
-      { ...this.#view, history, trouble: this.#trouble },
-      newest && revisions?.known(newest),
-      previous,
-    );
+    const situation = { ...this.#view, snapshot, history, interruption: this.#interruption };
+    return this.#composer.compose(situation, newest && this.observer.release?.revisions.known(newest), previous);
   }
 }

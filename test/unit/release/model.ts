@@ -2,8 +2,8 @@ import { Failure } from '../../../src/api/failure.js';
 import { currentLife, isPending, lastDeployed, nextRevision } from '../../../src/helm/records/history.js';
 import { decide } from '../../../src/release/decide/decide.js';
 import { type Decision, isQuickAction, isTask } from '../../../src/release/decide/decision.js';
-import { noteFailure, noteStart, noteSuccess } from '../../../src/release/state/attempts.js';
-import { clearFailure, noteRollbackRequest, stateFrom, trust } from '../../../src/release/state/state.js';
+import { reduce } from '../../../src/release/state/reducer.js';
+import { stateFrom } from '../../../src/release/state/state.js';
 import { DELETION, foreignRecord, record, snapshotOf, wanting } from './snapshots.js';
 
 /** How an attempt ends: refused before its record is written, failed after, or cut off with the operator. */
@@ -25,11 +25,12 @@ export class Model {
   constructor(public spec) {}
 
   snapshot() {
-    const { history, state, spec, requests } = this;
+    const { history, spec, requests } = this;
     const life = currentLife(history);
     const kind = history.some(({ marks }) => marks.ownerName) ? 'ours' : life.length > 0 ? 'unowned' : 'free';
-    if (kind !== 'ours') state.ledger.renders ??= [];
-    noteRollbackRequest(state, { spec: { ...spec, values: this.inputs } }, requests, history);
+    const metadata = { annotations: { 'windvane.dev/rollback-to': requests.rollbackTo } };
+    const resource = { metadata, spec: { ...spec, values: this.inputs } };
+    const state = this.#dispatch({ kind: 'recordsSeen', resource, history, ownership: { kind } });
     const outage = { inputs: undefined, source: { failure: { reason: 'SourceUnavailable', message: '' } } };
     const wanted = {
       ...wanting(this.inputs),
@@ -55,24 +56,24 @@ export class Model {
   step(outcome: Outcome): Decision {
     const snapshot = this.snapshot();
     const decision = decide(snapshot);
+    this.#dispatch({ kind: 'decided', decision, snapshot });
     if (isQuickAction(decision)) this.#doQuickAction(decision);
-    else if (decision.kind === 'settled' && snapshot.wanted.inputs) clearFailure(this.state);
     else if (isTask(decision)) {
-      noteStart(this.state, decision);
       if (outcome !== 'refused') this.#attempt(decision, outcome);
-      if (outcome === 'works') noteSuccess(this.state, decision, snapshot);
-      else if (outcome !== 'crashes')
-        noteFailure(this.state, decision, new Failure('HookFailed', ''), snapshot, this.history);
+      const failure = outcome === 'works' ? undefined : new Failure('HookFailed', '');
+      const attempt = { task: decision, failure, settings: snapshot.settings, history: this.history };
+      if (outcome !== 'crashes') this.#dispatch({ kind: 'attemptEnded', ...attempt, now: 0, random: 0 });
     }
     return decision;
   }
 
+  #dispatch(event) {
+    this.state = reduce(this.state, event);
+    return this.state;
+  }
+
   #trust(records) {
-    trust(
-      this.state,
-      this.history,
-      records.map(({ revision }) => ({ revision })),
-    );
+    this.#dispatch({ kind: 'trusted', history: this.history, renders: records.map(({ revision }) => ({ revision })) });
   }
 
   #supersede() {

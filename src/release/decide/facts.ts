@@ -1,0 +1,35 @@
+import type { Ledger } from '../../api/status.js';
+import { currentLife, type RecordInfo } from '../../helm/records/history.js';
+import type { Snapshot } from './snapshot.js';
+
+/* Questions that several rules ask of a snapshot. */
+
+/** As after a restore from backup: the records may name this resource, but its status lists none of them yet. */
+export function isStatusNew({ state }: Snapshot): boolean {
+  return !state.ledger.renders;
+}
+
+/** The newest revision, if Windvane wrote or adopted it and it is still as it was. */
+export function ownNewest({ history, ownership, trusted }: Snapshot): RecordInfo | undefined {
+  const newest = currentLife(history).at(-1);
+  return ownership.kind === 'ours' && newest?.marks.revision && trusted.has(newest.revision) ? newest : undefined;
+}
+
+/** Whether a record has the wanted inputs. While the source is down and the spec unchanged, the recorded chart stands. */
+export function matches(snapshot: Snapshot, record: RecordInfo): boolean {
+  const { inputs, failure } = snapshot.wanted;
+  return !failure && (inputs ? record.marks.inputs === inputs.digest : hasWantedSpec(snapshot, record));
+}
+
+export function hasWantedSpec({ wanted: { spec } }: Snapshot, { marks }: RecordInfo): boolean {
+  return spec !== undefined && marks.spec === spec;
+}
+
+/** Whether the inputs are known to be others than these. */
+export function wantsOtherThan({ wanted: { inputs } }: Snapshot, digest: string): boolean {
+  return inputs !== undefined && inputs.digest !== digest;
+}
+
+export function failureOf({ state: { ledger } }: Snapshot, subject: string): Ledger['failure'] {
+  return ledger.failure?.inputs === subject ? ledger.failure : undefined;
+}

@@ -1,0 +1,33 @@
+import { digestOf } from '../../api/json.js';
+import { type HelmRelease, requestsOf } from '../../api/release.js';
+import type { Spec } from '../../api/spec.js';
+import type { Ledger } from '../../api/status.js';
+import type { History } from '../../helm/records/history.js';
+import { type ReleaseState, trustedRender } from './state.js';
+
+/** Of the fields whose change ends a hold. The others say nothing about what is deployed. */
+function heldSpecDigest({ suspend, interval, drift, maxHistory, deletionPolicy, ...deployed }: Spec): string {
+  return digestOf(deployed);
+}
+
+/** A resource that is copied or restored brings its old request along, and the records tell whether it was served. */
+function holdForNewRequest(state: ReleaseState, spec: string, revision: string, history: History): Ledger['hold'] {
+  const newest = history.at(-1);
+  const served = history.findLast(({ marks }) => marks.restores === revision && !marks.undoes);
+  if (served && !trustedRender(state, served.revision))
+    return served === newest ? { spec, after: served.revision - 1 } : undefined;
+  const isOfLostHistory = !state.ledger.renders?.length && !history.some((each) => String(each.revision) === revision);
+  return isOfLostHistory ? undefined : { spec, after: newest?.revision ?? 0 };
+}
+
+/** A new `rollback-to` starts a hold, which ends when the spec changes or the annotation goes. */
+export function holdFor(state: ReleaseState, resource: HelmRelease, history: History): Ledger['hold'] {
+  const { rollbackTo } = requestsOf(resource);
+  if (rollbackTo === undefined) return undefined;
+  const spec = heldSpecDigest(resource.spec);
+  if (rollbackTo !== state.lastHandled.rollbackTo) return holdForNewRequest(state, spec, rollbackTo, history);
+  const { hold } = state.ledger;
+  // Format version 1 stored a digest of all but `suspend`.
+  const stands = hold?.spec === spec || hold?.spec === digestOf({ ...resource.spec, suspend: undefined });
+  return hold && stands ? { ...hold, spec } : undefined;
+}

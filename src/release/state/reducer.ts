@@ -1,0 +1,153 @@
+import { type HelmRelease, requestsOf } from '../../api/release.js';
+import type { Ledger, PlanStatus, TrustedRender } from '../../api/status.js';
+import { oneLine, shortened } from '../../api/text.js';
+import type { History } from '../../helm/records/history.js';
+import { idOf, type ObjectRef } from '../../kube/objects.js';
+import { type Decision, isTask } from '../decide/decision.js';
+import type { Ownership, Snapshot } from '../decide/snapshot.js';
+import { type Attempt, attemptEnded, attemptStarted, withoutFailure } from './attempts.js';
+import { holdFor } from './hold.js';
+import { askedBy, type ReleaseState, stateFrom } from './state.js';
+
+const MAX_OUTSIDE = 500;
+const MAX_REMARKS = 3;
+const MAX_REMARK_LENGTH = 400;
+
+/** All that can change a release's state. */
+export type StateEvent =
+  | { kind: 'resourceSeen'; resource: HelmRelease; now: number }
+  | { kind: 'recordsSeen'; resource: HelmRelease; history: History; ownership: Ownership }
+  /** The source has been checked since the last `reconcile` token. */
+  | { kind: 'sourceChecked' }
+  | { kind: 'decided'; decision: Decision; snapshot: Snapshot }
+  | ({ kind: 'attemptEnded' } & Attempt)
+  /** These renders may be applied from now on. */
+  | { kind: 'trusted'; renders: TrustedRender[]; history: History }
+  /** The release is being taken over from a predecessor with this ledger. */
+  | { kind: 'inherited'; ledger: Ledger }
+  | { kind: 'planSaved'; plan: PlanStatus; heldPlan: Ledger['heldPlan'] }
+  | { kind: 'planApproved'; id: string }
+  | { kind: 'planDropped' }
+  /** The newest revision's objects differ from its chart in a way that lasts. */
+  | { kind: 'remarked'; message: string; history: History }
+  /** The release in `namespace` has these objects. */
+  | { kind: 'objectsListed'; refs: readonly ObjectRef[]; namespace: string }
+  | { kind: 'remembered'; change: Pick<Ledger, 'hookEdits' | 'made' | 'going' | 'appliedFields'> }
+  /** The server will not store this state, so the one that it has stands. */
+  | { kind: 'statusRefused'; resource: HelmRelease };
+
+function withLedger(state: ReleaseState, change: Ledger): ReleaseState {
+  return { ...state, ledger: { ...state.ledger, ...change } };
+}
+
+function withHandled(state: ReleaseState, change: ReleaseState['lastHandled']): ReleaseState {
+  return { ...state, lastHandled: { ...state.lastHandled, ...change } };
+}
+
+/** Any new request ends a back-off. A `reconcile` token also resets the count, and has a waiting plan made again. */
+function resourceSeen(state: ReleaseState, resource: HelmRelease, now: number): ReleaseState {
+  const { reconcile = state.seen.reconcile } = requestsOf(resource);
+  const seen = { asked: askedBy(resource), reconcile };
+  const deletedAt = resource.metadata.deletionTimestamp ? (state.deletedAt ?? now) : undefined;
+  const afresh = { ...state, deletedAt, seen, nextRetryAt: undefined };
+  if (reconcile === state.seen.reconcile) return seen.asked === state.seen.asked ? { ...state, deletedAt } : afresh;
+  const { heldPlan } = state.ledger;
+  return withLedger({ ...afresh, failures: 0 }, { heldPlan: heldPlan && { ...heldPlan, generation: 0 } });
+}
+
+function recordsSeen(state: ReleaseState, resource: HelmRelease, history: History, { kind }: Ownership): ReleaseState {
+  const { renders, outside } = state.ledger;
+  return withLedger(withHandled(state, { rollbackTo: requestsOf(resource).rollbackTo }), {
+    hold: holdFor(state, resource, history),
+    // Only a release that is ours at first sight is trusted as it is. Consent does not renew when its labels go.
+    renders: kind === 'ours' ? renders : (renders ?? []),
+    // Objects that another resource's release has made are not this one's to clean up.
+    outside: kind === 'taken' ? undefined : outside,
+  });
+}
+
+function decided(before: ReleaseState, decision: Decision, { requests, wanted }: Snapshot): ReleaseState {
+  let state = withLedger(before, { successor: decision.kind === 'blocked' ? decision.successor : undefined });
+  if (decision.kind === 'settled' || decision.kind === 'rollOut')
+    state = withHandled(state, { redeploy: requests.redeploy ?? state.lastHandled.redeploy });
+  if (isTask(decision)) return attemptStarted(state, decision);
+  // While the chart is not known, a newer one may still be failing.
+  return decision.kind === 'settled' && wanted.inputs ? withoutFailure(state) : state;
+}
+
+/** Drops the renders whose records are gone. */
+function trusted(state: ReleaseState, renders: TrustedRender[], history: History): ReleaseState {
+  const stays = ({ revision }: TrustedRender): boolean =>
+    history.some((record) => record.revision === revision) && !renders.some((render) => render.revision === revision);
+  return withLedger(state, { renders: [...(state.ledger.renders ?? []).filter(stays), ...renders] });
+}
+
+/** Only the newest revision keeps its remarks. */
+function remarked(state: ReleaseState, message: string, history: History): ReleaseState {
+  const renders = state.ledger.renders?.map((render) => {
+    const remarks = new Set([...(render.remarks ?? []), shortened(oneLine(message), MAX_REMARK_LENGTH)]);
+    const isNewest = render.revision === history.at(-1)?.revision;
+    return { ...render, remarks: isNewest ? [...remarks].slice(0, MAX_REMARKS) : undefined };
+  });
+  return withLedger(state, { renders });
+}
+
+/** Keeps those that would outlive the records if the target namespace were deleted. */
+function objectsListed(state: ReleaseState, refs: readonly ObjectRef[], namespace: string): ReleaseState {
+  const outside = new Map(refs.filter((ref) => ref.namespace !== namespace).map((ref) => [idOf(ref), ref]));
+  const sorted = [...outside].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, ref]) => ref);
+  return withLedger(state, { outside: sorted.length > 0 ? sorted.slice(0, MAX_OUTSIDE) : undefined });
+}
+
+/** The state after an event. Pure. */
+export function reduce(state: ReleaseState, event: StateEvent): ReleaseState {
+  switch (event.kind) {
+    case 'resourceSeen':
+      return resourceSeen(state, event.resource, event.now);
+    case 'recordsSeen':
+      return recordsSeen(state, event.resource, event.history, event.ownership);
+    case 'sourceChecked':
+      return withHandled(state, { reconcile: state.seen.reconcile });
+    case 'decided':
+      return decided(state, event.decision, event.snapshot);
+    case 'attemptEnded':
+      return attemptEnded(state, event);
+    case 'trusted':
+      return trusted(state, event.renders, event.history);
+    case 'inherited': {
+      const { failure, heldPlan, hold, successor, ...ofTheRelease } = event.ledger;
+      return withLedger(state, ofTheRelease);
+    }
+    case 'planSaved':
+      return withLedger({ ...withoutFailure(state), plan: event.plan }, { heldPlan: event.heldPlan });
+    case 'planApproved':
+      return withHandled(state, { approve: event.id });
+    case 'planDropped':
+      return withLedger({ ...state, plan: undefined }, { heldPlan: undefined });
+    case 'remarked':
+      return remarked(state, event.message, event.history);
+    case 'objectsListed':
+      return objectsListed(state, event.refs, event.namespace);
+    case 'remembered':
+      return withLedger(state, event.change);
+    case 'statusRefused':
+      return { ...state, ...stateFrom(event.resource), seen: state.seen };
+  }
+}
+
+/** Holds one release's state, which changes only through the reducer. */
+export class StateStore {
+  #state: ReleaseState;
+
+  constructor(resource: HelmRelease | undefined) {
+    this.#state = stateFrom(resource);
+  }
+
+  get state(): ReleaseState {
+    return this.#state;
+  }
+
+  dispatch(event: StateEvent): void {
+    this.#state = reduce(this.#state, event);
+  }
+}
