@@ -1,6 +1,6 @@
 import type { Problem } from '../api/failure.js';
 import { fingerprint } from '../api/json.js';
-import { matchesTarget, type Selectable } from '../api/selector.js';
+import type { Selectable } from '../api/selector.js';
 import { AUTOSCALERS, isKind, isNewer, keyOf } from '../kube/objects.js';
 import { allSettled } from '../kube/timing.js';
 import type { Subscription } from '../kube/watch-pool.js';
@@ -10,8 +10,8 @@ import { needsFolding } from '../objects/managed-fields.js';
 import type { ReleaseAccess } from './access.js';
 import { toWatched, type WatchedObject } from './cluster.js';
 import { Diagnosis } from './diagnosis/diagnosis.js';
-import { judgeHealth } from './readiness/checks.js';
-import { READY, type UnreadyObject, type Verdict, verdictOf, waiting } from './readiness/verdicts.js';
+import { checkFor, judgeHealth } from './readiness/checks.js';
+import { isUnbound, MISSING, READY, type UnreadyObject, type Verdict, verdictOf } from './readiness/verdicts.js';
 
 /** The state in which an object was last found to be as the revision wants it. */
 interface Verified {
@@ -27,8 +27,8 @@ export interface Tracked extends Address {
   /** Of the object as the revision wants it. */
   wanted: string;
   /** Undefined until it has been seen; null when it does not exist. */
-  seen: WatchedObject | null | undefined;
-  verified: Verified | undefined;
+  seen?: WatchedObject | null | undefined;
+  verified?: Verified | undefined;
   /** While its count is left to an autoscaler, which may be deleted. */
   autoscalers?: { close(): void } | undefined;
   subscription: Subscription<WatchedObject>;
@@ -78,16 +78,7 @@ export class Tracker {
       if (this.#update(entry, release, last)) this.#notify();
     });
     const selectable = { ...ref, metadata: { name: ref.name, namespace: ref.namespace, labels } };
-    const entry: Tracked = {
-      id,
-      ref,
-      resource,
-      selectable,
-      wanted,
-      seen: undefined,
-      verified: undefined,
-      subscription,
-    };
+    const entry: Tracked = { id, ref, resource, selectable, wanted, subscription };
     this.#drop(id);
     this.#entries.set(id, entry);
     this.#update(entry, release);
@@ -102,13 +93,9 @@ export class Tracker {
     this.#update(entry, keyOf(access.id));
   }
 
-  /** Notes that a live object has no drift. `isSame`: it has nothing that is ignored either. */
-  verified(
-    access: ReleaseAccess,
-    entry: Tracked,
-    { object, isOwned, dropped, isAutoscaled }: Applied,
-    isSame = true,
-  ): void {
+  /** Records that a live object has no drift. `isSame`: it has nothing that is ignored either. */
+  verified(access: ReleaseAccess, entry: Tracked, result: Applied, isSame = true): void {
+    const { object, isOwned, dropped, isAutoscaled } = result;
     const isExact = isSame && isOwned && dropped.length === 0 && !isAutoscaled && !needsFolding(object);
     entry.verified = { watched: toWatched(object), isOwned, isExact };
     const onChange = (_name?: string, deleted?: WatchedObject): void => {
@@ -217,10 +204,10 @@ export class Tracker {
   }
 
   async #verdict(access: ReleaseAccess, entry: Tracked): Promise<Verdict> {
-    const check = access.settings.healthChecks?.find(({ target }) => matchesTarget(target, entry.selectable));
+    const check = checkFor(access.settings, entry.selectable);
     const { seen } = entry;
     const byWatch = check ? undefined : seen?.verdict;
-    if (byWatch && !(byWatch.state === 'waiting' && byWatch.reason === 'Unbound')) return byWatch;
+    if (byWatch && !isUnbound(byWatch)) return byWatch;
     const from = (watched: WatchedObject): string => `${watched.resourceVersion}${check?.ready}${check?.failed}`;
     if (seen && entry.judged?.from === from(seen)) return entry.judged.verdict;
     const live = seen === null ? undefined : await readLive(access, entry);
@@ -241,7 +228,7 @@ export function isUntouched({ seen, verified }: Tracked): boolean {
 
 /** A finished Job may be cleaned up at once, so its last state stands. */
 function verdictOnMissing({ ref, judged }: Tracked): Verdict {
-  if (!isKind(ref, 'Job.batch')) return waiting('it does not exist', 'Missing');
+  if (!isKind(ref, 'Job.batch')) return MISSING;
   const last = judged?.verdict ?? READY;
   return last.state === 'waiting'
     ? { state: 'failed', reason: 'Missing', message: 'it was deleted before it finished' }

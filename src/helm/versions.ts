@@ -28,42 +28,37 @@ export function parseVersion(text: string): Version | undefined {
   return parseSemver([major, minor, patch].map(Number).join('.') + suffix) ?? undefined;
 }
 
-/** Negative if `a` is older. Build metadata does not count. */
-export function compareVersions(a: Version, b: Version): number {
-  return a.compare(b);
-}
-
 const tilde: Comparison = (version, bound, wildcard) => {
-  if (compareVersions(version, bound) < 0) return false;
+  if (version.compare(bound) < 0) return false;
   if (wildcard === 'major' || (!wildcard && bound.major + bound.minor + bound.patch === 0)) return true;
   return version.major === bound.major && (wildcard === 'minor' || version.minor === bound.minor);
 };
 
 const caret: Comparison = (version, bound, wildcard) => {
-  if (compareVersions(version, bound) < 0 || version.major !== bound.major) return false;
+  if (version.compare(bound) < 0 || version.major !== bound.major) return false;
   if (bound.major > 0 || wildcard === 'minor') return true;
   return version.minor === bound.minor && (bound.minor > 0 || wildcard === 'patch' || version.patch === bound.patch);
 };
 
 const equal: Comparison = (version, bound, wildcard) =>
-  wildcard ? tilde(version, bound, wildcard) : compareVersions(version, bound) === 0;
+  wildcard ? tilde(version, bound, wildcard) : version.compare(bound) === 0;
 
 const notEqual: Comparison = (version, bound, wildcard) => {
   if (wildcard === 'minor') return version.major !== bound.major;
-  if (wildcard !== 'patch') return compareVersions(version, bound) !== 0;
+  if (wildcard !== 'patch') return version.compare(bound) !== 0;
   return version.major !== bound.major || version.minor !== bound.minor || version.comparePre(bound) !== 0;
 };
 
 const greater: Comparison = (version, bound, wildcard) => {
   if (wildcard === 'minor') return version.major > bound.major;
   if (wildcard === 'patch') return (version.major - bound.major || version.minor - bound.minor) > 0;
-  return compareVersions(version, bound) > 0;
+  return version.compare(bound) > 0;
 };
 
 const atMost: Comparison = (version, bound, wildcard) =>
   !greater(version, bound, wildcard === 'major' ? 'patch' : wildcard);
-const atLeast: Comparison = (version, bound) => compareVersions(version, bound) >= 0;
-const less: Comparison = (version, bound) => compareVersions(version, bound) < 0;
+const atLeast: Comparison = (version, bound) => version.compare(bound) >= 0;
+const less: Comparison = (version, bound) => version.compare(bound) < 0;
 
 const COMPARISONS: Record<string, Comparison> = {
   '': equal,
@@ -127,7 +122,7 @@ export function selectVersion(available: readonly string[], wanted: string | und
     const version = parseVersion(text);
     if (!version) continue;
     if (text === wanted) return text;
-    if (range(version) && (!best || compareVersions(version, best.version) > 0)) best = { text, version };
+    if (range(version) && (!best || version.compare(best.version) > 0)) best = { text, version };
   }
   return best?.text;
 }
@@ -139,9 +134,9 @@ export function nearestVersions(available: readonly string[], wanted: string | u
       const version = parseVersion(text);
       return version ? [{ text, version }] : [];
     })
-    .sort((a, b) => compareVersions(a.version, b.version));
+    .sort((a, b) => a.version.compare(b.version));
   const mentioned = parseVersion(/\d+(\.\d+){0,2}/.exec(wanted ?? '')?.[0] ?? '');
-  const older = sorted.filter(({ version }) => !mentioned || compareVersions(version, mentioned) < 0).length;
+  const older = sorted.filter(({ version }) => !mentioned || version.compare(mentioned) < 0).length;
   const start = Math.max(0, Math.min(older - Math.ceil(NEAREST_COUNT / 2), sorted.length - NEAREST_COUNT));
   return sorted.slice(start, start + NEAREST_COUNT).map(({ text }) => text);
 }

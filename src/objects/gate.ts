@@ -22,7 +22,7 @@ export interface Permit {
 }
 
 export type Judgement =
-  { verdict: 'gone' } | { verdict: 'foreign' | 'kept' | 'protected' | 'allowed'; live: KubeObject };
+  { outcome: 'gone' } | { outcome: 'foreign' | 'kept' | 'protected' | 'allowed'; live: KubeObject };
 
 const MAX_CONFLICTS = 5;
 
@@ -42,7 +42,7 @@ function isProtected({ settings }: ObjectAccess, object: KubeObject): boolean {
 }
 
 /** Whether an upgrade that deletes this object can lose data. */
-export function holdsData(access: ObjectAccess, object: KubeObject): boolean {
+export function storesData(access: ObjectAccess, object: KubeObject): boolean {
   return isProtected(access, object) || hasClaims(object);
 }
 
@@ -52,17 +52,17 @@ function judgeLive(
   live: KubeObject | undefined,
   permit: Permit,
 ): Judgement {
-  if (!live || (candidate.uid && live.metadata.uid !== candidate.uid)) return { verdict: 'gone' };
+  if (!live || (candidate.uid && live.metadata.uid !== candidate.uid)) return { outcome: 'gone' };
   const owner = owningRelease(live);
   // Someone may have stripped the marks, as `kubectl replace` does.
   const isUnmarked = !claimantOf(live) && wasMadeBy(access, live);
   const isHook = !owner && permit.purpose === 'hook' && isHookObject(live);
-  if (owner !== keyOf(access.id) && !isUnmarked && !isHook) return { verdict: 'foreign', live };
+  if (owner !== keyOf(access.id) && !isUnmarked && !isHook) return { outcome: 'foreign', live };
   // On a hook object, Helm goes by the delete policy alone.
-  if ((candidate.keep || isMarkedKeep(live)) && !isHook) return { verdict: 'kept', live };
-  const guarded = permit.purpose === 'upgrade' ? holdsData(access, live) : isProtected(access, live);
+  if ((candidate.keep || isMarkedKeep(live)) && !isHook) return { outcome: 'kept', live };
+  const guarded = permit.purpose === 'upgrade' ? storesData(access, live) : isProtected(access, live);
   const covered = permit.covers === 'all' || permit.covers.includes(live.metadata.uid ?? '');
-  return { verdict: guarded && !covered ? 'protected' : 'allowed', live };
+  return { outcome: guarded && !covered ? 'protected' : 'allowed', live };
 }
 
 /** What `deleteThroughGate` would do now. */
@@ -81,7 +81,7 @@ export async function deleteThroughGate(
 ): Promise<Judgement> {
   for (let tries = 1; ; tries++) {
     const judgement = await judge(access, candidate, permit);
-    if (judgement.verdict !== 'allowed' || judgement.live.metadata.deletionTimestamp) return judgement;
+    if (judgement.outcome !== 'allowed' || judgement.live.metadata.deletionTimestamp) return judgement;
     const { uid, resourceVersion } = judgement.live.metadata;
     // An object whose status never rests would otherwise outrun every try.
     const preconditions = tries < MAX_CONFLICTS ? { uid, resourceVersion } : { uid };
@@ -89,9 +89,9 @@ export async function deleteThroughGate(
       const reply = await access.client.request('DELETE', pathTo(candidate), {
         body: { preconditions, propagationPolicy: 'Background' },
       });
-      return reply.metadata?.deletionTimestamp ? { verdict: 'allowed', live: reply } : judgement;
+      return reply.metadata?.deletionTimestamp ? { outcome: 'allowed', live: reply } : judgement;
     } catch (error) {
-      if (isNotFound(error)) return { verdict: 'gone' };
+      if (isNotFound(error)) return { outcome: 'gone' };
       if (!hasCode(error, 409) || tries === MAX_CONFLICTS) throw error;
     }
   }

@@ -2,6 +2,7 @@ import { dig, isObject, type Json, objectsAt } from '../api/json.js';
 import { isBuiltIn, isCrd, isKind, type KubeObject } from '../kube/objects.js';
 
 export const STRING_MAPS = ['labels', 'annotations', 'matchLabels', 'nodeSelector', 'data', 'stringData'];
+const SET_BY_SERVER = ['uid', 'resourceVersion', 'creationTimestamp', 'generation', 'managedFields'];
 
 /** What the API server makes of nulls in a plain create: an absent field, or "" among strings. */
 function withoutNulls(value: Json, key = ''): Json {
@@ -59,14 +60,9 @@ function spellOutEmptyDirs({ spec }: KubeObject): void {
 
 /** A copy that server-side apply treats as Helm 3 would have treated the original. */
 export function normalize(rendered: KubeObject): KubeObject {
-  const {
-    uid: _u,
-    resourceVersion: _v,
-    creationTimestamp: _t,
-    generation: _g,
-    managedFields: _m,
-    ...metadata
-  } = rendered.metadata;
+  const metadata = Object.fromEntries(
+    Object.entries(rendered.metadata).filter(([key]) => !SET_BY_SERVER.includes(key)),
+  );
   // A custom resource's nulls may have meaning; those that its schema forbids are dropped when the server says so.
   if (!isBuiltIn(rendered)) return { ...rendered, metadata: withoutNulls(metadata) } as KubeObject;
   const { status: _s, ...object } = withoutNulls({ ...rendered, metadata }) as KubeObject;

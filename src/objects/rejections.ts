@@ -4,7 +4,7 @@ import { isKind, type KubeObject, type ObjectRef, refOf } from '../kube/objects.
 import type { ObjectAccess } from './access.js';
 import { differences, valueAt } from './differences.js';
 import type { Placed } from './identity.js';
-import { summarize } from './problems.js';
+import { problemWith, summarize } from './problems.js';
 
 /** Why the server will not take one object. */
 export interface Rejection extends Problem {
@@ -25,21 +25,19 @@ export class RejectionError extends Error {
   }
 }
 
+/** A port or an address that another Service has. */
+export const ALREADY_ALLOCATED = /already allocated|failed to allocate/;
 const IMMUTABLE =
   /immutable|updates to .* are forbidden|may not (be )?change|cannot change|may not be (updated|changed)|updates to statefulset spec|pod updates may not/i;
 const SCHEMA_MISMATCH =
   /failed to create typed patch object[^)]*\): (errors:)?|cannot be handled as|error decoding YAML|cannot unmarshal|failed to convert new object|unable to convert unstructured/;
-/** The server reports this as a fault of its own. */
+/** The server reports this as an internal error. */
 const DUPLICATE_NODE_PORT = /duplicate nodePort/;
 const FIXED_IN_STATEFUL_SET = ['selector', 'serviceName', 'podManagementPolicy', 'volumeClaimTemplates'];
 const MAX_CAUSES = 3;
 
-export function rejection(
-  { kind, namespace, name }: ObjectRef,
-  reason: Rejection['reason'],
-  message: string,
-): Rejection {
-  return { kind, namespace, name, reason, message };
+export function rejection(ref: ObjectRef, reason: Rejection['reason'], message: string): Rejection {
+  return problemWith(ref, { reason, message });
 }
 
 /** The server quotes the values that it refuses. They may be secret, and they may be a whole pod template. */
@@ -84,22 +82,22 @@ export function unknownKind({ cluster }: ObjectAccess, { ref }: Placed): Rejecti
 }
 
 /** Of a StatefulSet the server blames all of `spec`. This names the fields that the chart changed. */
-export function withChangedFields(refused: Rejection, live: KubeObject | undefined, wanted: KubeObject): Rejection {
-  if (refused.reason !== 'ImmutableField' || !live || !isKind(live, 'StatefulSet.apps')) return refused;
+export function withChangedFields(rejected: Rejection, live: KubeObject | undefined, wanted: KubeObject): Rejection {
+  if (rejected.reason !== 'ImmutableField' || !live || !isKind(live, 'StatefulSet.apps')) return rejected;
   const isChanged = (field: string): boolean =>
     differences(live, wanted).some(
       (path) => path[0] === 'spec' && path[1] === field && valueAt(wanted, path) !== undefined,
     );
   const fields = FIXED_IN_STATEFUL_SET.filter(isChanged).map((field) => `spec.${field}`);
-  return fields.length > 0 ? immutable(refOf(live), fields) : refused;
+  return fields.length > 0 ? immutable(refOf(live), fields) : rejected;
 }
 
-/** What an error says about the object. Throws it again if it says nothing: then the cluster is at fault. */
+/** What an error says about the object. Throws it again if it says nothing: then it is the cluster's error. */
 export function rejectionFrom(ref: ObjectRef, error: unknown): Rejection {
   if (error instanceof RejectionError) return error.rejection;
   if (!(error instanceof ApiError)) throw error;
   const { code, message } = error;
-  // The refusal of a JSON patch that cannot be decoded quotes the whole object.
+  // The rejection of a JSON patch that cannot be decoded quotes the whole object.
   const undecoded = error.causes.find(({ field }) => field === 'patch');
   if (undecoded) return rejection(ref, 'Invalid', withoutValues(undecoded.message).replace(/^Invalid value: /, ''));
   if (/failed calling webhook|conversion webhook .* failed/.test(message)) {
@@ -113,14 +111,8 @@ export function rejectionFrom(ref: ObjectRef, error: unknown): Rejection {
       .replace(/^.*unable to convert unstructured object to [^:]*: (error decoding from json: )?/, '')
       .replace(/^.* cannot be handled as a \w+: /, '')
       .trim();
-    return rejection(
-      ref,
-      'Invalid',
-      detail
-        .split('\n')
-        .map((line) => withoutValues(line.trim().replace(/^\./, '')))
-        .join('; '),
-    );
+    const lines = detail.split('\n').map((line) => withoutValues(line.trim().replace(/^\./, '')));
+    return rejection(ref, 'Invalid', lines.join('; '));
   }
   if (code === 422) {
     const fixed = error.causes.filter((cause) => IMMUTABLE.test(withoutValues(cause.message)));
@@ -141,4 +133,11 @@ export function failureFrom(rejections: Rejection[]): Failure {
   );
   const reason: RetriedReason = special ?? 'Rejected';
   return new Failure(reason, summarize(rejections), { problems: rejections });
+}
+
+/** For `.catch`: throws the server's rejection of this object as the release's failure, and any other error as it is. */
+export function failingOn(ref: ObjectRef): (error: unknown) => never {
+  return (error) => {
+    throw failureFrom([rejectionFrom(ref, error)]);
+  };
 }

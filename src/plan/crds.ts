@@ -14,7 +14,7 @@ import { narrowedFields } from '../objects/crd-schema.js';
 import { isSameContent } from '../objects/differences.js';
 import { isServed, type Placed, place, readLive } from '../objects/identity.js';
 import { ownersAt } from '../objects/managed-fields.js';
-import { failureFrom, rejectionFrom, unknownKind } from '../objects/rejections.js';
+import { failingOn, failureFrom, unknownKind } from '../objects/rejections.js';
 import { overlaid } from '../values/merge.js';
 import type { PlanContext } from './context.js';
 import { type Earlier, isAdoptedCrd } from './earlier.js';
@@ -91,9 +91,7 @@ export async function preflightCrds(context: PlanContext, inputs: RenderInputs, 
   const found = await allSettled(
     (skips ? [] : [...unique.values()]).map(async (placed) => {
       if (!isServed(placed) && isCrd(placed.ref)) throw failureFrom([unknownKind(context, placed)]);
-      return look(context, placed, earlier).catch((error: unknown) =>
-        Promise.reject(failureFrom([rejectionFrom(placed.ref, error)])),
-      );
+      return look(context, placed, earlier).catch(failingOn(placed.ref));
     }),
   );
   return {

@@ -69,24 +69,23 @@ export async function loadEarlier(
   const first = adoptedRecord(history);
   const origin = first && (loaded[records.indexOf(first)] ?? (await context.revisions.load(context.client, first)));
   const adopted = origin && adoptedIn(origin.release);
-  const earlier: Earlier = { versions: new Map(), deployed: new Map(), objects: [], adopted };
+  const [versions, deployed] = [new Map<string, KubeObject[]>(), new Map<string, KubeObject>()];
   const objects = new Map<string, Candidate>();
-  const add = (id: string, object: KubeObject): unknown =>
-    earlier.versions.set(id, [...(earlier.versions.get(id) ?? []), object]);
+  const add = (id: string, object: KubeObject): unknown => versions.set(id, [...(versions.get(id) ?? []), object]);
+  const [live, last] = [liveRevisions(history), lastDeployed(history)];
   for (const [index, record] of records.entries()) {
     const release = loaded[index]?.release;
-    const isLive = liveRevisions(history).includes(record);
     for (const { object, ...address } of await placeStored(context, readableObjects(release?.manifest))) {
       const owned = withOwnership(object, context.id);
       add(address.id, owned);
-      if (record === lastDeployed(history)) earlier.deployed.set(address.id, owned);
+      if (record === last) deployed.set(address.id, owned);
       // The newest manifest that has an object says whether to keep it.
-      if (isLive) objects.set(address.id, { ...address, keep: isMarkedKeep(object) });
+      if (live.includes(record)) objects.set(address.id, { ...address, keep: isMarkedKeep(object) });
     }
     const hooks = (release?.hooks ?? []).flatMap((hook) => readableObjects(hook.manifest));
     for (const { id, object } of await placeStored(context, hooks)) add(id, object);
   }
-  return { ...earlier, objects: [...objects.values()] };
+  return { versions, deployed, objects: [...objects.values()], adopted };
 }
 
 /** Whether a live CRD is one that the release's former tool installed from `crds/`, with nothing added by others. */

@@ -32,9 +32,6 @@ export function conflictOver(
   const isOwnNamespace =
     isKind(ref, 'Namespace') && ref.name === context.id.namespace && context.settings.createNamespace;
   if (isOurs(context, id, live, earlier) || isOwnNamespace || context.requests.adoptObjects) return undefined;
-  return rejection(
-    ref,
-    'ObjectConflict',
-    `it exists and belongs to no release; to take it over, annotate the HelmRelease with ${ANNOTATIONS.adoptObjects}: "true"`,
-  );
+  const advice = `to take it over, annotate the HelmRelease with ${ANNOTATIONS.adoptObjects}: "true"`;
+  return rejection(ref, 'ObjectConflict', `it exists and belongs to no release; ${advice}`);
 }

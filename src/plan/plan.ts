@@ -7,7 +7,7 @@ import { lastDeployed } from '../helm/records/history.js';
 import { type Release, renderDigest } from '../helm/records/release.js';
 import { describe, isBuiltIn, isCrd, type KubeObject, type ObjectRef } from '../kube/objects.js';
 import { contentOf, describePath, differences, valueAt } from '../objects/differences.js';
-import { holdsData } from '../objects/gate.js';
+import { storesData } from '../objects/gate.js';
 import { isServed, type Placed, place, placeOwned, versionsOf } from '../objects/identity.js';
 import { failureFrom, rejection, unknownKind } from '../objects/rejections.js';
 import type { PlanContext } from './context.js';
@@ -59,12 +59,12 @@ function changeOf(context: PlanContext, { placed, action, live, after }: Step): 
   );
   if (paths.length === 0 && action === 'update') return [];
   const losesVersion = isCrd(ref) && versionsOf(live).some((version) => !versionsOf(object).includes(version));
-  const destructive = losesVersion || (action === 'recreate' && holdsData(context, live));
+  const destructive = losesVersion || (action === 'recreate' && storesData(context, live));
   return [{ action, ref, before: live, after: after ?? object, fields: paths.map(describePath), destructive }];
 }
 
 function deletionOf(context: PlanContext, { ref, live }: Preflight['deletions'][number]): Change {
-  return { action: 'delete', ref, before: live, fields: [], destructive: holdsData(context, live) };
+  return { action: 'delete', ref, before: live, fields: [], destructive: storesData(context, live) };
 }
 
 function uidsRemovedBy(changes: readonly Change[]): string[] {
@@ -75,25 +75,21 @@ function uidsRemovedBy(changes: readonly Change[]): string[] {
 }
 
 function refuseUnplaceable(context: PlanContext, objects: readonly Placed[], hooks: readonly Placed[]): void {
-  const faults = [
+  const rejections = [
     ...objects
       .filter(({ ref }) => !ref.name)
       .map(({ ref, source }) => rejection({ ...ref, name: source }, 'Invalid', 'only a hook may use generateName')),
     ...hooks.filter((hook) => !isServed(hook) && isBuiltIn(hook.ref)).map((hook) => unknownKind(context, hook)),
   ];
-  if (faults.length > 0) throw failureFrom(faults);
+  if (rejections.length > 0) throw failureFrom(rejections);
 }
 
 function refuseRecreatingKept(steps: readonly Step[]): void {
-  const faults = steps
-    .filter(
-      ({ action, live, placed }) =>
-        action === 'recreate' && live && (isMarkedKeep(live) || isMarkedKeep(placed.object)),
-    )
-    .map(({ placed }) =>
-      rejection(placed.ref, 'ImmutableField', 'it would have to be recreated, but it is marked keep'),
-    );
-  if (faults.length > 0) throw failureFrom(faults);
+  const message = 'it would have to be recreated, but it is marked keep';
+  const rejections = steps
+    .filter(({ action, live, placed }) => action === 'recreate' && live && [live, placed.object].some(isMarkedKeep))
+    .map(({ placed }) => rejection(placed.ref, 'ImmutableField', message));
+  if (rejections.length > 0) throw failureFrom(rejections);
 }
 
 /** Checks a render against the cluster and says what it would change. Throws if it cannot be applied. */
@@ -113,10 +109,8 @@ export async function planRollout(
   if (context.settings.createNamespace)
     ahead.push({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: context.id.namespace } });
   const objects = await placeOwned(context, items, ahead, (first, second) => {
-    context.warn(
-      'DuplicateObject',
-      `${describe(second.ref)} is rendered by both ${first.source} and ${second.source}; the latter is used`,
-    );
+    const sources = `${first.source} and ${second.source}`;
+    context.warn('DuplicateObject', `${describe(second.ref)} is rendered by both ${sources}; the latter is used`);
   });
   const hookObjects = await place(context, [...pre, ...post]);
   refuseUnplaceable(context, objects, hookObjects);
@@ -158,10 +152,7 @@ export function summarizeChanges(changes: readonly Change[]): string {
 
 /** The plan as status shows it: field paths, never values. */
 export function planStatus({ id, changes }: Pick<Plan, 'id' | 'changes'>): PlanStatus {
-  const ordered = [
-    ...changes.filter((change) => change.destructive),
-    ...changes.filter((change) => !change.destructive),
-  ];
+  const ordered = changes.toSorted((a, b) => Number(b.destructive) - Number(a.destructive));
   return {
     id,
     summary: summarizeChanges(changes),

@@ -10,12 +10,19 @@ import { type Candidate, judge } from '../objects/gate.js';
 import { addressOf, definitionOf, isServed, type Placed, readLive } from '../objects/identity.js';
 import { needsFolding } from '../objects/managed-fields.js';
 import { threeWayMerge } from '../objects/merge/merge.js';
-import { failureFrom, type Rejection, rejectionFrom, unknownKind, withChangedFields } from '../objects/rejections.js';
+import {
+  failingOn,
+  failureFrom,
+  type Rejection,
+  rejectionFrom,
+  unknownKind,
+  withChangedFields,
+} from '../objects/rejections.js';
 import type { PlanContext } from './context.js';
 import type { Earlier } from './earlier.js';
-import { type Effect, mayBeFixed, type RevisionEffects, rejectedObject } from './forecast.js';
+import { type Effect, type Forecast, mayBeFixed, rejectedObject } from './forecast/forecast.js';
+import { hasFailed, rejectionOfReplacement } from './forecast/replacement.js';
 import { conflictOver } from './ownership.js';
-import { hasFailed, rejectionOfReplacement } from './replacement.js';
 
 /** What applying one object will take. */
 export interface Step {
@@ -37,7 +44,7 @@ export interface Preflight {
   /** Those of them that exist and may be deleted. */
   deletions: (Candidate & { live: KubeObject })[];
   scalers: Scalers;
-  outlook: RevisionEffects;
+  forecast: Forecast;
 }
 
 export interface PreflightOptions {
@@ -54,14 +61,14 @@ export interface PreflightOptions {
   hooks?: readonly Placed[];
 }
 
-type Looked = Step & { refused?: Rejection | undefined };
+type Looked = Step & { rejection?: Rejection | undefined };
 
 /** Only what is wrong with the hook itself: what it needs may come just before it, and its last run is replaced. */
 async function rejectionsOfHook(context: PlanContext, hook: Placed): Promise<Rejection[]> {
   if (!isServed(hook) || !isBuiltIn(hook.ref) || !hook.ref.name) return [];
-  const fault = await rejectionOfReplacement(context, hook);
-  const outlook = { effects: [], own: [], runsJobs: true };
-  return fault?.reason === 'Invalid' && !mayBeFixed({ object: hook.object, rejection: fault }, outlook) ? [fault] : [];
+  const rejection = await rejectionOfReplacement(context, hook);
+  if (rejection?.reason !== 'Invalid') return [];
+  return mayBeFixed({ object: hook.object, rejection }, { effects: [], own: [], runsJobs: true }) ? [] : [rejection];
 }
 
 async function look(
@@ -82,11 +89,11 @@ async function look(
     if (live) Object.assign(step, { live, action: hasFailed(live) ? 'recreate' : 'update' });
     // An object of ours that no earlier revision names was written by this one, before a crash or a failure.
     if (live && step.earlier.length === 0 && owningRelease(live)) step.earlier = [wanted];
-    const refused =
+    const rejection =
       (live && conflictOver(context, placed, live, options.earlier)) ??
       (isServed(placed) ? undefined : unknownKind(context, placed));
-    if (refused || !isServed(placed) || step.action === 'recreate' || !(live || options.dryRun))
-      return { ...step, refused };
+    if (rejection || !isServed(placed) || step.action === 'recreate' || !(live || options.dryRun))
+      return { ...step, rejection };
     const result = await applyObject(context, placed, { ...step, live, wanted }, { dryRun: true, scalers });
     const { object: after, isOwned, dropped } = result;
     const isDone = live && isOwned && dropped.length === 0 && !needsFolding(live) && isSameContent(live, after);
@@ -97,14 +104,14 @@ async function look(
     const isSchemaToGrow = definition && dropped.some((path) => declares(definition, wanted, path));
     return { ...step, after: isSchemaToGrow ? undefined : after };
   } catch (error) {
-    const refused = withChangedFields(rejectionFrom(placed.ref, error), step.live, wanted);
-    if (refused.reason !== 'ImmutableField' || !context.settings.force || !isServed(placed))
-      return { ...step, refused };
-    return { ...step, action: 'recreate', refused: await rejectionOfReplacement(context, placed) };
+    const rejection = withChangedFields(rejectionFrom(placed.ref, error), step.live, wanted);
+    if (rejection.reason !== 'ImmutableField' || !context.settings.force || !isServed(placed))
+      return { ...step, rejection };
+    return { ...step, action: 'recreate', rejection: await rejectionOfReplacement(context, placed) };
   }
 }
 
-function withForecast({ refused: _, ...step }: Looked): Step {
+function withMergedResult({ rejection: _, ...step }: Looked): Step {
   const { action, live, earlier, placed, after } = step;
   return action === 'update' && live && !after
     ? { ...step, after: threeWayMerge(live, earlier, placed.object).merged }
@@ -128,16 +135,16 @@ export async function preflight(
   const ids = new Set(objects.map(({ id }) => id));
   const leftovers = options.earlier.objects.filter(({ id }) => !ids.has(id) && !options.hasMoved(id));
   const judged = leftovers.map(async (candidate) => {
-    const judgement = await judge(context, candidate, { purpose: 'upgrade', covers: 'all' }).catch((error: unknown) =>
-      Promise.reject(failureFrom([rejectionFrom(candidate.ref, error)])),
+    const judgement = await judge(context, candidate, { purpose: 'upgrade', covers: 'all' }).catch(
+      failingOn(candidate.ref),
     );
-    return judgement.verdict === 'allowed' ? [{ ...candidate, live: judgement.live }] : [];
+    return judgement.outcome === 'allowed' ? [{ ...candidate, live: judgement.live }] : [];
   });
   const deletions = (await allSettled(judged)).flat();
   const scalers = { wanted: objects.map(({ object }) => object), going: deletions.map(({ live }) => live) };
   const looked = await allSettled(objects.map((placed) => look(context, placed, options, scalers)));
-  const steps = looked.map(withForecast);
-  const outlook = {
+  const steps = looked.map(withMergedResult);
+  const forecast = {
     effects: [
       ...options.ahead.map((after) => ({ after })),
       ...steps.flatMap(effectsOf),
@@ -146,12 +153,12 @@ export async function preflight(
     own: [...options.ahead, ...scalers.wanted],
     runsJobs: options.ahead.some((object) => isKind(object, 'Job.batch', 'Pod')),
   };
-  const refusals = await allSettled(
-    looked.flatMap(({ placed, refused }) => (refused ? [rejectedObject(context, placed.object, refused)] : [])),
+  const rejected = await allSettled(
+    looked.flatMap(({ placed, rejection }) => (rejection ? [rejectedObject(context, placed.object, rejection)] : [])),
   );
-  const rejections = refusals.filter((each) => !mayBeFixed(each, outlook)).map((each) => each.rejection);
+  const rejections = rejected.filter((each) => !mayBeFixed(each, forecast)).map((each) => each.rejection);
   const hooks = options.dryRun ? (options.hooks ?? []) : [];
   rejections.push(...(await allSettled(hooks.map((hook) => rejectionsOfHook(context, hook)))).flat());
   if (rejections.length > 0) throw failureFrom(rejections);
-  return { steps, leftovers, deletions, scalers, outlook };
+  return { steps, leftovers, deletions, scalers, forecast };
 }

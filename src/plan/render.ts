@@ -67,20 +67,14 @@ export async function renderWithoutLookups(
   inputs: RenderInputs,
   position: Position,
 ): Promise<string> {
-  const [kubeVersion, { served }] = await Promise.all([
-    access.cluster.version(),
-    access.cluster.discovery.apiVersions(),
-  ]);
+  const { cluster } = access;
+  const [kubeVersion, { served }] = await Promise.all([cluster.version(), cluster.discovery.apiVersions()]);
   return inputs.renderer.offline(requestFor(access, inputs, position), { kubeVersion, apiVersions: served });
 }
 
 export async function render(access: ReleaseAccess, inputs: RenderInputs, position: Position): Promise<Release> {
   const { settings } = access;
-  const release = await postRender(
-    inputs.renderer,
-    await renderChart(access, inputs, position),
-    settings,
-    inputs.signal,
-  );
+  const plain = await renderChart(access, inputs, position);
+  const release = await postRender(inputs.renderer, plain, settings, inputs.signal);
   return settings.recreatePods && position.upgrade ? withRestart(release) : release;
 }

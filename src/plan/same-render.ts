@@ -49,12 +49,8 @@ function hasSameInputs(stored: Release, fresh: Release, usesValuesFiles: boolean
 }
 
 function byId(release: Release): Record<string, KubeObject> {
-  return Object.fromEntries(
-    parseManifest(release.manifest ?? '').map(({ object }) => [
-      idOf({ ...refOf(object), namespace: undefined }),
-      object,
-    ]),
-  );
+  const objects = parseManifest(release.manifest ?? '').map(({ object }) => object);
+  return Object.fromEntries(objects.map((object) => [idOf({ ...refOf(object), namespace: undefined }), object]));
 }
 
 /** Whether the stored manifest already has what post-rendering changes. `plain` is `processed` before that step. */
@@ -98,15 +94,10 @@ async function hasSameObjects(
     if (!(error instanceof Failure)) throw error;
     return textOf(await renderChart(access, inputs, position));
   });
-  const [before, fresh, result] = [
-    storedObjects(stored, plain),
-    renderedIn(textOf(plain)),
-    renderedIn(textOf(processed)),
-  ];
+  const [fresh, result] = [renderedIn(textOf(plain)), renderedIn(textOf(processed))];
   const isPostRendering = ({ path }: Mismatch): boolean => !sameJson(dig(fresh, ...path), dig(result, ...path));
-  return steadyMismatches(before, fresh, renderedIn(again)).every(
-    (found) => isHarmless(found) || isPostRendering(found),
-  );
+  const mismatches = steadyMismatches(storedObjects(stored, plain), fresh, renderedIn(again));
+  return mismatches.every((found) => isHarmless(found) || isPostRendering(found));
 }
 
 /** Whether a revision that someone else made is what the inputs would give, so that adopting it needs no upgrade. */
@@ -119,21 +110,13 @@ export async function isRenderOf(access: ReleaseAccess, stored: Release, inputs:
   return !isBeyondRecord(inputs) || hasSameObjects(access, inputs, { stored, plain, processed });
 }
 
-/** Whether the inputs's values render as `deployedValues` do, so that a revision made from those can stay. */
-export async function restatesRevision(
+/** Whether the inputs' values render as `deployedValues` do, so that a revision made from those can stay. */
+export function restatesRevision(
   access: ReleaseAccess,
   inputs: RenderInputs,
   deployedValues: JsonObject,
 ): Promise<boolean> {
-  const renderOf = async (values: JsonObject): Promise<string> =>
+  const renderOf = (values: JsonObject) => async (): Promise<string> =>
     textOf(await renderChart(access, { ...inputs, values }, { revision: 2, upgrade: true }));
-  try {
-    return await rendersAlike(
-      () => renderOf(deployedValues),
-      () => renderOf(inputs.values),
-    );
-  } catch (error) {
-    if (error instanceof Failure && error.reason !== 'ClusterUnavailable') return false;
-    throw error;
-  }
+  return rendersAlike(renderOf(deployedValues), renderOf(inputs.values));
 }

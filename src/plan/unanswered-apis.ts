@@ -2,7 +2,7 @@ import { Failure } from '../api/failure.js';
 import { toJson } from '../api/json.js';
 import type { Cluster } from '../health/cluster.js';
 import { rendersAlike } from '../helm/render/comparison.js';
-import type { Capabilities, Renderer, RenderRequest } from '../helm/render/renderer.js';
+import type { Renderer, RenderRequest } from '../helm/render/renderer.js';
 import { groupOf } from '../kube/objects.js';
 import type { OpenChart } from '../source/types.js';
 
@@ -19,20 +19,6 @@ function kindsAfter(prefix: string, text: string): string[] {
     .flatMap((rest) => /^[A-Z][A-Za-z0-9]*/.exec(rest) ?? []);
 }
 
-/** Whether the chart would render otherwise if these APIs were served. A render that fails shows no independence. */
-async function dependsOn({ renderer, request }: Subject, cluster: Capabilities, apis: string[]): Promise<boolean> {
-  const whole = { ...cluster, apiVersions: [...cluster.apiVersions, ...apis] };
-  try {
-    return !(await rendersAlike(
-      () => renderer.offline(request, cluster),
-      () => renderer.offline(request, whole),
-    ));
-  } catch (error) {
-    if (error instanceof Failure) return true;
-    throw error;
-  }
-}
-
 /**
  * Helm tells templates that an API which is registered but does not answer is absent, so what they render for it would
  * be pruned. This throws if there is such an API now, and the render depends on it.
@@ -45,7 +31,9 @@ export async function refuseUnansweredApis(cluster: Cluster, subject: Subject): 
   const sources = await subject.chart.readSources();
   const named = [...unanswered].filter(([api]) => [sources, values].some((text) => text.includes(groupOf(api))));
   if (named.length === 0) return;
-  const capabilities = { kubeVersion: await cluster.version(), apiVersions: served };
+  const kubeVersion = await cluster.version();
+  const renderWith = (apis: string[]) => (): Promise<string> =>
+    subject.renderer.offline(subject.request, { kubeVersion, apiVersions: [...served, ...apis] });
   for (const [apiVersion, knownKinds] of named) {
     // The server may not know the kinds of an API that does not answer, so those that are named count too.
     const namedKinds = [
@@ -54,12 +42,11 @@ export async function refuseUnansweredApis(cluster: Cluster, subject: Subject): 
       ...kindsAfter(`/${apiVersion.split('/').at(-1)}/`, sources),
     ];
     const kinds = [...new Set([...knownKinds, ...namedKinds])].map((kind) => `${apiVersion}/${kind}`);
-    if (await dependsOn(subject, capabilities, [apiVersion, ...kinds])) {
-      const service = apiVersion.split('/').reverse().join('.');
-      throw new Failure(
-        'ClusterUnavailable',
-        `the chart tests for the API ${apiVersion}, which is registered but does not answer; repair it, or delete APIService ${service} if it is gone for good`,
-      );
-    }
+    if (await rendersAlike(renderWith([]), renderWith([apiVersion, ...kinds]))) continue;
+    const service = apiVersion.split('/').reverse().join('.');
+    throw new Failure(
+      'ClusterUnavailable',
+      `the chart tests for the API ${apiVersion}, which is registered but does not answer; repair it, or delete APIService ${service} if it is gone for good`,
+    );
   }
 }

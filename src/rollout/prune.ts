@@ -1,7 +1,5 @@
-import type { ReleaseAccess } from '../health/access.js';
 import { installBatches } from '../helm/order.js';
 import type { History } from '../helm/records/history.js';
-import type { Revisions } from '../helm/records/revisions.js';
 import { describe, idOf, isBuiltIn, type ObjectRef } from '../kube/objects.js';
 import { allSettled } from '../kube/timing.js';
 import { type Candidate, deleteThroughGate, type Permit } from '../objects/gate.js';
@@ -21,28 +19,20 @@ const CONTROLLER_PARTS =
   /^(Deployment|StatefulSet|DaemonSet|ReplicaSet|Pod|ServiceAccount|(Cluster)?Role(Binding)?|CustomResourceDefinition)$/;
 const MAX_GOING = 20;
 
-export async function toCandidates(
-  access: ReleaseAccess,
-  refs: readonly (ObjectRef & { keep?: boolean })[],
+/** Every object that these revisions name, or that is among `others`, and whose kind still exists. */
+export async function objectsIn(
+  context: RolloutContext,
+  records: History,
+  others: readonly ObjectRef[] = [],
 ): Promise<Candidate[]> {
-  const addresses = await allSettled(refs.map((ref) => addressOf(access, ref)));
+  const summaries = await allSettled(records.map((record) => context.revisions.summary(context.client, record)));
+  const refs: (ObjectRef & { keep?: boolean })[] = [...others, ...summaries.flatMap(({ objects }) => objects)];
+  const addresses = await allSettled(refs.map((ref) => addressOf(context, ref)));
   // The newest manifest that has an object says whether to keep it.
   const entries = addresses.flatMap((address, index) =>
     address ? [[address.id, { ...address, keep: refs[index]?.keep }] as const] : [],
   );
   return [...new Map(entries).values()];
-}
-
-/** Every object that these revisions name and whose kind still exists. */
-export async function objectsIn(
-  context: ReleaseAccess & { revisions: Revisions },
-  records: History,
-): Promise<Candidate[]> {
-  const summaries = await allSettled(records.map((record) => context.revisions.summary(context.client, record)));
-  return toCandidates(
-    context,
-    summaries.flatMap((summary) => summary.objects),
-  );
 }
 
 /** Deletes kind by kind, against the order of installation. Gives the objects whose deletion has begun. */
@@ -57,11 +47,11 @@ export async function deleteAll(
   const remove = async (candidate: Candidate): Promise<void> => {
     try {
       const judgement = await deleteThroughGate(context, candidate, permit);
-      if (judgement.verdict === 'allowed') {
+      if (judgement.outcome === 'allowed') {
         const { uid, deletionTimestamp, finalizers } = judgement.live.metadata;
         deleted.push({ ...candidate, uid, lasts: Boolean(deletionTimestamp), finalizers });
       }
-      if (judgement.verdict === 'protected' || judgement.verdict === 'kept') spared.push(describe(candidate.ref));
+      if (judgement.outcome === 'protected' || judgement.outcome === 'kept') spared.push(describe(candidate.ref));
     } catch (error) {
       rejections.push(rejectionFrom(candidate.ref, error));
     }
@@ -77,21 +67,13 @@ export async function deleteAll(
 /** Deletes what a revision no longer has, custom resources while their controller still runs. Status lists what lasts. */
 export async function prune(context: RolloutContext, leftovers: readonly Candidate[], permit: Permit): Promise<void> {
   const builtIn = leftovers.filter(({ ref }) => isBuiltIn(ref));
-  const custom = await deleteAll(
-    context,
-    leftovers.filter(({ ref }) => !isBuiltIn(ref)),
-    permit,
-  );
-  const awaitsCustom = builtIn.some(({ ref }) => CONTROLLER_PARTS.test(ref.kind));
-  if (awaitsCustom)
-    await waitUntilGone(
-      context,
-      custom.filter(({ lasts }) => lasts),
-    );
-  const deleted = [...(awaitsCustom ? [] : custom), ...(await deleteAll(context, builtIn, permit))];
-  const going = deleted
-    .filter(({ lasts }) => lasts)
-    .map(({ ref, finalizers }) => ({ ...ref, finalizers: finalizers?.join(', ') }));
+  const custom = leftovers.filter(({ ref }) => !isBuiltIn(ref));
+  const remove = async (candidates: Candidate[]): Promise<Deleted[]> =>
+    (await deleteAll(context, candidates, permit)).filter(({ lasts }) => lasts);
+  const lasting = await remove(custom);
+  if (builtIn.some(({ ref }) => CONTROLLER_PARTS.test(ref.kind))) await waitUntilGone(context, lasting.splice(0));
+  lasting.push(...(await remove(builtIn)));
+  const going = lasting.map(({ ref, finalizers }) => ({ ...ref, finalizers: finalizers?.join(', ') }));
   if (going.length === 0) return;
   const all = new Map([...(context.ledger().going ?? []), ...going].map((ref) => [idOf(ref), ref]));
   context.remember({ going: [...all.values()].slice(-MAX_GOING) });

@@ -97,12 +97,8 @@ export async function beginRevision(
   const custom = Object.entries(last?.stored.labels ?? {}).filter(
     ([key]) => !SYSTEM_LABELS.includes(key) && !key.startsWith(`${GROUP}/`),
   );
-  const stored = await revisions.store.create(
-    client,
-    pending,
-    { ...marks, action, attempt: '1' },
-    Object.fromEntries(custom),
-  );
+  const firstMarks = { ...marks, action, attempt: '1' };
+  const stored = await revisions.store.create(client, pending, firstMarks, Object.fromEntries(custom));
   revisions.remember(stored.info, pending, objects);
   return stored;
 }

@@ -28,7 +28,7 @@ export interface Run {
   mayUndo: readonly string[] | undefined;
   /** The digests of the chart's `crds/`. */
   crds: readonly string[];
-  /** A preflight made just before, which spares a second one. It is taken out, so that a wait does not hold it. */
+  /** A preflight made just before, which spares a second one. It is taken out, so that a wait does not keep it in memory. */
   preflight?: Preflight | undefined;
   /** Whether an attempt was cut off, rather than failed or not begun. */
   isResumed?: boolean;

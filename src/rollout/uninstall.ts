@@ -5,7 +5,7 @@ import type { Candidate, Permit } from '../objects/gate.js';
 import type { RolloutContext } from './context.js';
 import { runHooks } from './hooks/hooks.js';
 import type { RunningRevision } from './hooks/progress.js';
-import { deleteAll, objectsIn, toCandidates } from './prune.js';
+import { deleteAll, objectsIn } from './prune.js';
 import { waitUntilGone } from './waits.js';
 
 export interface UninstallOptions {
@@ -63,11 +63,7 @@ async function deleteHooks(
 export async function uninstall(context: RolloutContext, options: UninstallOptions): Promise<void> {
   const { client, revisions } = context;
   const running = await markUninstalling(context, options);
-  const named = [
-    ...(await toCandidates(context, options.remembered)),
-    ...(await objectsIn(context, liveRevisions(revisions.store.history))),
-  ];
-  const candidates = [...new Map(named.map((candidate) => [candidate.id, candidate])).values()];
+  const candidates = await objectsIn(context, liveRevisions(revisions.store.history), options.remembered);
   await deleteHooks(context, running, 'pre-delete');
 
   const permit: Permit = { purpose: 'uninstall', covers: context.settings.deletionPolicy === 'Purge' ? 'all' : [] };
@@ -78,10 +74,8 @@ export async function uninstall(context: RolloutContext, options: UninstallOptio
     const wave = candidates.filter((candidate) => isBuiltIn(candidate.ref) === builtIn && !isNamespace(candidate));
     const deleted = await deleteAll(context, wave, permit);
     // Storage stays for as long as any pod names it, such as a finished hook's, and needs nothing of the release to go.
-    await waitUntilGone(
-      context,
-      deleted.filter(({ ref }) => !isKind(ref, 'PersistentVolumeClaim', 'PersistentVolume')),
-    );
+    const awaited = deleted.filter(({ ref }) => !isKind(ref, 'PersistentVolumeClaim', 'PersistentVolume'));
+    await waitUntilGone(context, awaited);
   }
   await deleteHooks(context, running, 'post-delete');
   await deleteAll(context, candidates.filter(isNamespace), permit);

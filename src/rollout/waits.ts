@@ -1,10 +1,10 @@
 import { formatDuration } from '../api/duration.js';
 import { Failure, type Problem } from '../api/failure.js';
-import { verdictOf } from '../health/readiness/verdicts.js';
+import { MISSING, verdictOf } from '../health/readiness/verdicts.js';
 import type { KubeObject } from '../kube/objects.js';
 import { allSettled, Bell } from '../kube/timing.js';
 import { type Address, readLive } from '../objects/identity.js';
-import { summarize } from '../objects/problems.js';
+import { problemWith, summarize } from '../objects/problems.js';
 import type { RolloutContext } from './context.js';
 
 /** Says what is still wrong with the live object, or undefined when the wait for it is over. */
@@ -23,10 +23,10 @@ async function waitForAll<A extends Address>(
   const blocked = new Map<A, Problem>();
   const subscriptions = new Map<A, { close(): void }>();
   const look = async (address: A): Promise<void> => {
-    const fault = check(await readLive(context, address), address);
-    const { kind, namespace, name } = address.ref;
-    if (!fault) return void blocked.delete(address);
-    blocked.set(address, { kind, namespace, name, ...fault });
+    const cause = check(await readLive(context, address), address);
+    const { namespace, name } = address.ref;
+    if (!cause) return void blocked.delete(address);
+    blocked.set(address, problemWith(address.ref, cause));
     if (subscriptions.has(address)) return;
     const recheck = (): void => {
       due.add(address);
@@ -60,18 +60,14 @@ export function waitUntilGone(
   return waitForAll(context, deleted, (live, { uid }) => {
     if (!live || live.metadata.uid !== uid) return undefined;
     const finalizers = live.metadata.finalizers?.join(', ');
-    return {
-      reason: 'Terminating',
-      message: finalizers ? `its deletion waits for the finalizer ${finalizers}` : 'it is being deleted',
-    };
+    const message = finalizers ? `its deletion waits for the finalizer ${finalizers}` : 'it is being deleted';
+    return { reason: 'Terminating', message };
   });
 }
 
 export function waitUntilEstablished(context: RolloutContext, crds: readonly Address[]): Promise<void> {
   return waitForAll(context, crds, (live) => {
-    const verdict = live && verdictOf(live);
-    return verdict?.state === 'ready'
-      ? undefined
-      : { reason: verdict?.reason ?? 'Missing', message: verdict?.message ?? 'it does not exist' };
+    const verdict = live ? verdictOf(live) : MISSING;
+    return verdict.state === 'ready' ? undefined : verdict;
   });
 }

@@ -1,11 +1,12 @@
 import type { Problem } from '../../api/failure.js';
 import { dig, objectsAt, stringAt } from '../../api/json.js';
 import { ignoring } from '../../kube/errors.js';
-import { conditionOf, EVENTS, isKind, type KubeObject, PODS, pathOf, refOf } from '../../kube/objects.js';
+import { EVENTS, isKind, type KubeObject, PODS, pathOf, refOf } from '../../kube/objects.js';
 import { type Address, readLive } from '../../objects/identity.js';
+import { problemWith } from '../../objects/problems.js';
 import type { ReleaseAccess } from '../access.js';
 import { podsOf } from '../pods.js';
-import { READY, verdictOf } from '../readiness/verdicts.js';
+import { isPodReady, READY, verdictOf } from '../readiness/verdicts.js';
 import { type Finding, podProblem } from './pod-problems.js';
 import { stuckPodProblem } from './stuck-pods.js';
 
@@ -40,36 +41,21 @@ export function withoutPodName(message: string): string {
     .replace(/pods "[^"]*" is forbidden/, 'its pods are forbidden');
 }
 
-async function withLog(
-  { client }: ReleaseAccess,
-  pod: KubeObject,
-  { log, ...finding }: Finding,
-  tails: LogTails,
-): Promise<Finding> {
-  if (!log) return finding;
-  const key = `${pod.metadata.uid}${finding.message}`;
-  const path = `${pathOf(PODS, pod.metadata.namespace, pod.metadata.name)}/log`;
-  const query = { ...log, tailLines: LOG_LINES, limitBytes: LOG_BYTES };
-  const tail =
-    tails.get(key) ||
-    (await client.text('GET', path, { query, accept: '*/*', timeoutMs: 3000 }).catch(() => '')).trim();
-  tails.set(key, tail);
-  return tail ? { ...finding, message: `${finding.message}; its log ends: ${tail}` } : finding;
-}
-
-function problemOn(object: KubeObject, finding: Finding): Problem {
-  const { kind, namespace, name } = refOf(object);
-  return { kind, namespace, name, reason: finding.reason, message: finding.message };
-}
-
 /** A finding on a pod, with the end of the log that explains it. */
 export async function podProblemWithLog(
-  access: ReleaseAccess,
+  { client }: ReleaseAccess,
   pod: KubeObject,
-  finding: Finding,
+  { log, reason, message }: Finding,
   tails: LogTails = new Map(),
 ): Promise<Problem> {
-  return problemOn(pod, await withLog(access, pod, finding, tails));
+  const key = `${pod.metadata.uid}${message}`;
+  if (log && !tails.get(key)) {
+    const path = `${pathOf(PODS, pod.metadata.namespace, pod.metadata.name)}/log`;
+    const query = { ...log, tailLines: LOG_LINES, limitBytes: LOG_BYTES };
+    tails.set(key, (await client.text('GET', path, { query, accept: '*/*', timeoutMs: 3000 }).catch(() => '')).trim());
+  }
+  const tail = tails.get(key);
+  return problemWith(refOf(pod), { reason, message: tail ? `${message}; its log ends: ${tail}` : message });
 }
 
 /** The scheduler does not say which claim a pod waits for, nor why that is unbound. */
@@ -80,7 +66,8 @@ async function unboundClaimOf(access: ReleaseAccess, pod: KubeObject, finding?: 
     const name = stringAt(volume, 'persistentVolumeClaim', 'claimName');
     const claim = name && (await access.client.get(pathOf(CLAIMS, pod.metadata.namespace, name)).catch(ignoring(403)));
     const verdict = claim ? verdictOf(claim) : READY;
-    if (claim && verdict.state !== 'ready') return problemOn(claim, (await lastWarning(access, claim)) ?? verdict);
+    if (claim && verdict.state !== 'ready')
+      return problemWith(refOf(claim), (await lastWarning(access, claim)) ?? verdict);
   }
   return undefined;
 }
@@ -104,13 +91,11 @@ export async function diagnose(access: ReleaseAccess, address: Address, tails: L
   const live = await readLive(access, address);
   if (!live) return [];
   const pods = await podsOf(access, live);
-  const unready = pods.filter(
-    (pod) => conditionOf(pod, 'Ready')?.status !== 'True' && stringAt(pod, 'status', 'phase') !== 'Succeeded',
-  );
+  const unready = pods.filter((pod) => !isPodReady(pod) && stringAt(pod, 'status', 'phase') !== 'Succeeded');
   const stuck = stuckPodProblem(live, pods);
   // The pod's replacement depends on this finding, so it must not be lost with a failed read of Events.
-  if (stuck) return [problemOn(live, stuck), ...(await causesIn(access, unready, tails).catch(() => []))];
+  if (stuck) return [problemWith(refOf(live), stuck), ...(await causesIn(access, unready, tails).catch(() => []))];
   if (unready.length > 0 || (isKind(live, 'Job.batch') && pods.length > 0)) return causesIn(access, unready, tails);
   const warning = isKind(live, 'Deployment.apps', 'Pod') ? undefined : await lastWarning(access, live);
-  return warning ? [problemOn(live, warning)] : [];
+  return warning ? [problemWith(refOf(live), warning)] : [];
 }

@@ -1,6 +1,7 @@
 import type { Problem } from '../../api/failure.js';
 import { sameJson } from '../../api/json.js';
 import { describe, EVENTS, isKind, PODS, type Resource } from '../../kube/objects.js';
+import { problemWith } from '../../objects/problems.js';
 import type { ReleaseAccess } from '../access.js';
 import type { UnreadyObject } from '../readiness/verdicts.js';
 import { diagnose, type LogTails, withoutPodName } from './causes.js';
@@ -18,7 +19,6 @@ function isSet({ ref }: UnreadyObject): boolean {
 
 /** Keeps the causes behind a set of blockers current, by watching the pods and warnings that bear their names. */
 export class Diagnosis {
-  readonly #onChange: () => void;
   readonly #causes = new Map<string, Problem[]>();
   readonly #subscriptions = new Map<string, { close(): void }>();
   readonly #tails: LogTails = new Map();
@@ -26,9 +26,7 @@ export class Diagnosis {
   #timer: NodeJS.Timeout | undefined;
   #running: Promise<void> = Promise.resolve();
 
-  constructor(onChange: () => void) {
-    this.#onChange = onChange;
-  }
+  constructor(private readonly onChange: () => void) {}
 
   /** The best that is known now, found causes first. It calls `onChange` when it knows better. */
   explain(access: ReleaseAccess, blockers: readonly UnreadyObject[]): Problem[] {
@@ -38,13 +36,7 @@ export class Diagnosis {
     else if (changed) this.#schedule();
     const plain = blockers
       .filter(({ id }) => !this.#causes.get(id)?.length)
-      .map(({ ref: { kind, namespace, name }, verdict }) => ({
-        kind,
-        namespace,
-        name,
-        reason: verdict.reason,
-        message: withoutPodName(verdict.message),
-      }));
+      .map(({ ref, verdict }) => problemWith(ref, { ...verdict, message: withoutPodName(verdict.message) }));
     const vague = (problem: Problem): number => Number(problem.reason === 'NotReady');
     const all = [
       ...blockers.flatMap(({ id }) => this.#causes.get(id) ?? []),
@@ -95,17 +87,15 @@ export class Diagnosis {
     const before = [...this.#causes];
     this.#causes.clear();
     for (const [index, { id }] of asked.entries()) this.#causes.set(id, found[index] ?? []);
-    if (!sameJson(before, [...this.#causes])) this.#onChange();
+    if (!sameJson(before, [...this.#causes])) this.onChange();
   }
 
   #watch({ cluster }: ReleaseAccess, resource: Resource, namespace: string | undefined): void {
     const key = `${namespace}/${resource.kind}`;
     if (!namespace || this.#subscriptions.has(key)) return;
     const onEvent = (name?: string): void => {
-      if (
-        this.#focus?.blockers.some(({ ref }) => name === undefined || name.includes(ref.name.slice(0, SHARED_PREFIX)))
-      )
-        this.#schedule();
+      const concerns = ({ ref }: UnreadyObject): boolean => name?.includes(ref.name.slice(0, SHARED_PREFIX)) ?? true;
+      if (this.#focus?.blockers.some(concerns)) this.#schedule();
     };
     this.#subscriptions.set(key, cluster.watches.subscribe(resource, namespace, { all: true }, onEvent));
   }

@@ -1,6 +1,7 @@
 import type { Problem } from '../../api/failure.js';
-import { dig, type JsonObject, numberAt, objectsAt, stringAt } from '../../api/json.js';
+import { dig, type JsonObject, numberAt, stringAt } from '../../api/json.js';
 import { conditionOf, type KubeObject } from '../../kube/objects.js';
+import { containerStatusesOf } from '../readiness/containers.js';
 
 export type Finding = Pick<Problem, 'reason' | 'message'> & {
   /** The container whose log explains it. */
@@ -18,10 +19,8 @@ function containerProblem(status: JsonObject): Finding | undefined {
     return { reason: 'ImagePull', message: `container ${container} cannot pull the image ${status.image}` };
   }
   if (waitingFor && !STARTING.includes(waitingFor)) {
-    return {
-      reason: waitingFor,
-      message: `container ${container} cannot start: ${stringAt(status, 'state', 'waiting', 'message') ?? waitingFor}`,
-    };
+    const why = stringAt(status, 'state', 'waiting', 'message') ?? waitingFor;
+    return { reason: waitingFor, message: `container ${container} cannot start: ${why}` };
   }
   const ended = dig(status, 'state', 'terminated');
   const exit = ended ?? (status.ready ? undefined : dig(status, 'lastState', 'terminated'));
@@ -50,16 +49,10 @@ export function isCrash({ reason }: Pick<Problem, 'reason'>): boolean {
 export function podProblem(pod: KubeObject): Finding | undefined {
   const scheduled = conditionOf(pod, 'PodScheduled');
   if (scheduled?.status === 'False') {
-    return {
-      reason: 'Unschedulable',
-      message: `it cannot be scheduled: ${String(scheduled.message ?? scheduled.reason).replace(/ preemption:.*/s, '')}`,
-    };
+    const why = String(scheduled.message ?? scheduled.reason).replace(/ preemption:.*/s, '');
+    return { reason: 'Unschedulable', message: `it cannot be scheduled: ${why}` };
   }
-  const statuses = [
-    ...objectsAt(pod, 'status', 'initContainerStatuses'),
-    ...objectsAt(pod, 'status', 'containerStatuses'),
-  ];
-  const found = statuses.map(containerProblem).find(Boolean);
+  const found = containerStatusesOf(pod).map(containerProblem).find(Boolean);
   if (found || stringAt(pod, 'status', 'phase') !== 'Failed') return found;
   return {
     reason: stringAt(pod, 'status', 'reason') ?? 'PodFailed',

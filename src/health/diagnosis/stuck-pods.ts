@@ -1,6 +1,6 @@
 import { numberAt, stringAt } from '../../api/json.js';
-import { conditionOf, isKind, type KubeObject } from '../../kube/objects.js';
-import { partitionOf, replacesPods } from '../readiness/verdicts.js';
+import { isKind, type KubeObject } from '../../kube/objects.js';
+import { isPodReady, partitionOf, replacesPods } from '../readiness/verdicts.js';
 import { type Finding, podProblem } from './pod-problems.js';
 
 export const STUCK_POD = 'StuckPod';
@@ -20,14 +20,11 @@ function templateOf(pod: KubeObject): string | undefined {
 
 export function isStuck(set: KubeObject, pod: KubeObject): boolean {
   const ordinal = Number(pod.metadata.name.split('-').at(-1)) - (numberAt(set, 'spec', 'ordinals', 'start') ?? 0);
-  return (
-    templateOf(pod) !== stringAt(set, 'status', 'updateRevision') &&
-    ordinal >= partitionOf(set) &&
-    conditionOf(pod, 'Ready')?.status !== 'True'
-  );
+  const isOld = templateOf(pod) !== stringAt(set, 'status', 'updateRevision');
+  return isOld && ordinal >= partitionOf(set) && !isPodReady(pod);
 }
 
-/** A pod that shows no fault may only be recovering, if its template is the one that last worked. */
+/** A pod that shows no problem may only be recovering, if its template is the one that last worked. */
 export function mayRecover(set: KubeObject, pod: KubeObject): boolean {
   return templateOf(pod) === stringAt(set, 'status', 'currentRevision') && !podProblem(pod);
 }

@@ -52,7 +52,7 @@ export function uncorrectable(what: string, { message }: Rejection): DriftDetail
 }
 
 /** The JSON pointers that `drift.ignore` lists for this object. An empty one stands for all of it. */
-export function ignoredIn({ settings }: ReleaseAccess, { object }: Placed): string[] {
+function ignoredIn({ settings }: ReleaseAccess, { object }: Placed): string[] {
   const rules = (settings.drift?.ignore ?? []).filter(({ target }) => matchesTarget(target ?? {}, object));
   return rules.flatMap((rule) => rule.paths ?? ['']);
 }
@@ -79,26 +79,18 @@ export async function compare(
   if (pointers.includes('') || (!live && isKind(placed.ref, 'Job.batch'))) return none;
   if (!live) return { ...none, drift: { what: 'it was deleted' } };
   const owner = owningRelease(live) ?? keyOf(access.id);
-  if (owner !== keyOf(access.id))
-    return {
-      ...none,
-      drift: { what: `it now belongs to the release ${owner}`, whyUncorrected: 'it is left to that release' },
-    };
+  const taken = { what: `it now belongs to the release ${owner}`, whyUncorrected: 'it is left to that release' };
+  if (owner !== keyOf(access.id)) return { ...none, drift: taken };
 
   const wanted = placed.object;
   let dryRun: Applied;
   try {
-    const scalers = { wanted: siblings, going: [] };
-    dryRun = await applyObject(
-      access,
-      placed,
-      { live, earlier: [wanted], wanted },
-      { dryRun: true, scalers, keepsLeftovers: true },
-    );
+    const options = { dryRun: true, scalers: { wanted: siblings, going: [] }, keepsLeftovers: true };
+    dryRun = await applyObject(access, placed, { live, earlier: [wanted], wanted }, options);
   } catch (error) {
-    const refused = rejectionFrom(placed.ref, error);
-    if (refused.reason === 'WebhookUnavailable') throw error;
-    return { ...none, drift: uncorrectable('it was changed', refused) };
+    const rejection = rejectionFrom(placed.ref, error);
+    if (rejection.reason === 'WebhookUnavailable') throw error;
+    return { ...none, drift: uncorrectable('it was changed', rejection) };
   }
   const correction = structuredClone(wanted);
   const paths: FieldPath[] = [];

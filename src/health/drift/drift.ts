@@ -33,14 +33,14 @@ interface Compared extends Comparison {
   siblings: KubeObject[];
 }
 
-interface Finding {
+interface LastCheck {
   at: number;
   stamp: string;
   drift: DriftDetail | undefined;
 }
 
-/** No watch tells that a refusal has ended, so the first check after this long asks again. */
-const REFUSAL_LIFETIME_MS = 3000;
+/** No watch tells that a rejection has ended, so the first check after this long asks again. */
+const REJECTION_LIFETIME_MS = 3000;
 /** So many corrections of one change within the period mean that another controller wants it otherwise. */
 const FIGHT = { corrections: 4, periodMs: 10 * 60_000 };
 const MAX_NAMED_OBJECTS = 3;
@@ -57,34 +57,28 @@ export function describeDrift(drifts: readonly Drift[]): string {
  * objects are read and dry-run, and each only once for each change.
  */
 export class DriftWatch {
-  #findings = new WeakMap<Tracked, Finding>();
+  #lastChecks = new WeakMap<Tracked, LastCheck>();
   #corrections: { key: string; at: number }[] = [];
 
-  /** Forgets findings and fights, as when the settings have changed. */
+  /** Forgets earlier checks and fights, as when the settings have changed. */
   reset(): void {
-    this.#findings = new WeakMap();
+    this.#lastChecks = new WeakMap();
     this.#corrections = [];
   }
 
   async check(context: DriftContext, record: RecordInfo): Promise<Drift[]> {
     const suspects = context.tracker.entries.filter((entry) => !isUntouched(entry));
-    const unknown = suspects.filter((entry) => isOutdated(this.#findings.get(entry), entry));
+    const unknown = suspects.filter((entry) => isOutdated(this.#lastChecks.get(entry), entry));
     await this.#compareAll(context, record, unknown, async (entry, { live, drift, dryRun }) => {
-      if (!live || !dryRun || drift) return this.#note(entry, live, drift);
+      if (!live || !dryRun || drift) return this.#remember(entry, live, drift);
       context.tracker.verified(context, entry, { ...dryRun, object: live }, isSameContent(live, dryRun.object));
-      this.#findings.delete(entry);
+      this.#lastChecks.delete(entry);
     });
     return suspects.flatMap((entry) => {
-      const drift = this.#findings.get(entry)?.drift;
+      const drift = this.#lastChecks.get(entry)?.drift;
       if (!drift) return [];
-      return [
-        {
-          ...drift,
-          id: entry.id,
-          ref: entry.ref,
-          whyUncorrected: drift.whyUncorrected ?? this.#fight(entry, drift.what),
-        },
-      ];
+      const whyUncorrected = drift.whyUncorrected ?? this.#fight(entry, drift.what);
+      return [{ ...drift, id: entry.id, ref: entry.ref, whyUncorrected }];
     });
   }
 
@@ -97,33 +91,29 @@ export class DriftWatch {
     const corrected: Drift[] = [];
     const entries = context.tracker.entries.filter((entry) => drifts.some(({ id }) => id === entry.id));
     await this.#compareAll(context, record, entries, async (entry, { live, correction, drift, placed, siblings }) => {
-      this.#note(entry, live, drift);
+      this.#remember(entry, live, drift);
       if (!drift || drift.whyUncorrected) return;
       try {
         const options = { scalers: { wanted: siblings, going: [] }, warn: context.warn, keepsLeftovers: true };
-        const result = await applyObject(
-          context,
-          placed,
-          { live, earlier: [placed.object], wanted: correction },
-          options,
-        );
+        const versions = { live, earlier: [placed.object], wanted: correction };
+        const result = await applyObject(context, placed, versions, options);
         context.tracker.applied(context, placed, result);
         context.tracker.verified(context, entry, result, sameJson(correction, placed.object));
-        this.#findings.delete(entry);
+        this.#lastChecks.delete(entry);
         this.#corrections = [
           ...this.#corrections.filter(({ at }) => at > Date.now() - FIGHT.periodMs),
           { key: entry.id + drift.what, at: Date.now() },
         ];
         corrected.push({ id: entry.id, ref: entry.ref, what: drift.what });
       } catch (error) {
-        this.#note(entry, live, uncorrectable(drift.what, rejectionFrom(entry.ref, error)));
+        this.#remember(entry, live, uncorrectable(drift.what, rejectionFrom(entry.ref, error)));
       }
     });
     return corrected;
   }
 
-  #note(entry: Tracked, live: KubeObject | undefined, drift: DriftDetail | undefined): void {
-    this.#findings.set(entry, { at: Date.now(), stamp: stampOf(live ? toWatched(live) : null), drift });
+  #remember(entry: Tracked, live: KubeObject | undefined, drift: DriftDetail | undefined): void {
+    this.#lastChecks.set(entry, { at: Date.now(), stamp: stampOf(live ? toWatched(live) : null), drift });
   }
 
   #fight({ id }: Tracked, what: string): string | undefined {
@@ -147,12 +137,8 @@ export class DriftWatch {
         const placed = objects.find(({ id }) => id === entry.id);
         if (!placed) return;
         const live = await readLive(context, placed);
-        await take(entry, {
-          ...(await compare(context, placed, live, { siblings, isByHook })),
-          placed,
-          live,
-          siblings,
-        });
+        const comparison = await compare(context, placed, live, { siblings, isByHook });
+        await take(entry, { ...comparison, placed, live, siblings });
       }),
     );
   }
@@ -174,7 +160,7 @@ function stampOf(seen: Tracked['seen']): string {
   return seen?.stamp ?? seen?.resourceVersion ?? 'absent';
 }
 
-function isOutdated(finding: Finding | undefined, entry: Tracked): boolean {
-  if (finding?.stamp !== stampOf(entry.seen)) return true;
-  return Boolean(finding.drift?.refused) && Date.now() - finding.at > REFUSAL_LIFETIME_MS;
+function isOutdated(last: LastCheck | undefined, entry: Tracked): boolean {
+  if (last?.stamp !== stampOf(entry.seen)) return true;
+  return Boolean(last.drift?.refused) && Date.now() - last.at > REJECTION_LIFETIME_MS;
 }

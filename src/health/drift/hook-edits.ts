@@ -1,4 +1,4 @@
-import { digestOf, type Json, sameJson } from '../../api/json.js';
+import { digestOf, type Json } from '../../api/json.js';
 import { parseManifest } from '../../helm/manifest.js';
 import { withOwnership } from '../../helm/ownership.js';
 import type { Release } from '../../helm/records/release.js';
@@ -34,14 +34,14 @@ export async function objectsOfRevision(access: ReleaseAccess, release: Release 
   return objects.map((placed) => withHookEdits(access, placed, edits));
 }
 
-/** The fields in which these objects differ from the revision now, by a fresh read. `all` are the revision's. */
+/** The fields in which a revision's objects differ from it now, by a fresh read of those that pass `only`. */
 export async function editsAmong(
   context: ReleaseAccess & { tracker: Tracker },
   objects: readonly (Placed & Address)[],
-  all: readonly Placed[],
+  only = (_: Placed): boolean => true,
 ): Promise<HookEdit[]> {
-  const siblings = all.map(({ object }) => object);
-  const edits = objects.map(async (placed) => {
+  const siblings = objects.map(({ object }) => object);
+  const edits = objects.filter(only).map(async (placed) => {
     const live = await readLive(context, placed);
     if (!live || context.tracker.isAsVerified(placed.id, toWatched(live))) return [];
     const { paths = [] } = await compare(context, placed, live, { siblings });
@@ -50,8 +50,4 @@ export async function editsAmong(
       .map((path) => ({ id: placed.id, path, value: valueAt(live, path) }));
   });
   return (await allSettled(edits)).flat();
-}
-
-export function editsSince(before: readonly HookEdit[], now: readonly HookEdit[]): HookEdit[] {
-  return now.filter((edit) => !before.some((old) => sameJson(old, edit)));
 }

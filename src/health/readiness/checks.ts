@@ -5,12 +5,13 @@ import { matchesTarget, type Selectable } from '../../api/selector.js';
 import { ignoring } from '../../kube/errors.js';
 import { isKind, type KubeObject, pathOf, STORAGE_CLASSES } from '../../kube/objects.js';
 import type { ReleaseAccess } from '../access.js';
-import { READY, type Verdict, verdictOf, waiting } from './verdicts.js';
+import { isUnbound, READY, type Verdict, verdictOf, waiting } from './verdicts.js';
 
-export type HealthCheck = NonNullable<Settings['healthChecks']>[number];
+type HealthCheck = NonNullable<Settings['healthChecks']>[number];
 
-export function isExempt({ healthChecks }: Settings, object: Selectable): boolean {
-  return healthChecks?.find(({ target }) => matchesTarget(target, object))?.ready === 'true';
+/** The user's own check for this object. A `ready` of `true` exempts the object. */
+export function checkFor({ healthChecks }: Settings, object: Selectable): HealthCheck | undefined {
+  return healthChecks?.find(({ target }) => matchesTarget(target, object));
 }
 
 export async function verdictByExpression(
@@ -30,12 +31,7 @@ export async function judgeHealth({ cluster }: ReleaseAccess, live: KubeObject, 
   if (check) return verdictByExpression(live, check);
   const verdict = verdictOf(live);
   const storageClass = stringAt(live, 'spec', 'storageClassName');
-  if (
-    verdict.state === 'waiting' &&
-    isKind(live, 'PersistentVolumeClaim') &&
-    verdict.reason === 'Unbound' &&
-    storageClass
-  ) {
+  if (isUnbound(verdict) && isKind(live, 'PersistentVolumeClaim') && storageClass) {
     // Such a claim binds when a pod uses it, and that pod's workload is waited for in its place.
     const found = await cluster.client.get(pathOf(STORAGE_CLASSES, undefined, storageClass)).catch(ignoring(403));
     if (found?.volumeBindingMode === 'WaitForFirstConsumer') return READY;

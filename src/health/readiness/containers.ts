@@ -37,8 +37,12 @@ export function podActivityOf(object: KubeObject): PodActivity | undefined {
   };
 }
 
+export function containerStatusesOf(pod: KubeObject): JsonObject[] {
+  return ['initContainerStatuses', 'containerStatuses'].flatMap((list) => objectsAt(pod, 'status', list));
+}
+
 export function containersOf(pod: KubeObject): Container[] {
-  const statuses = ['initContainerStatuses', 'containerStatuses'].flatMap((list) => objectsAt(pod, 'status', list));
+  const statuses = containerStatusesOf(pod);
   return serversOf(dig(pod, 'spec')).map(({ name, readinessProbe }) => ({
     id: `${pod.metadata.uid}/${name}`,
     pod,

@@ -8,14 +8,11 @@ import { isCrash } from '../diagnosis/pod-problems.js';
  * may be ready at each restart, which would otherwise start an attempt each time, past any back-off and retry limit.
  */
 export class RecoverySoak {
-  readonly #onServed: () => void;
   #failure: string | undefined;
   #crashes: Problem[] = [];
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(onServed: () => void) {
-    this.#onServed = onServed;
-  }
+  constructor(private readonly onServed: () => void) {}
 
   /** The problems that count for the newest revision. It calls `onServed` when a crash has ceased to count. */
   review(record: RecordInfo, problems: { now: Problem[]; atFailure: Problem[] }, soakMs: number): Problem[] {
@@ -43,6 +40,6 @@ export class RecoverySoak {
   #serve(): void {
     this.end();
     this.#crashes = [];
-    this.#onServed();
+    this.onServed();
   }
 }

@@ -23,6 +23,7 @@ export function waiting(message: string, reason = 'NotReady'): Verdict {
   return { state: 'waiting', reason, message };
 }
 
+export const MISSING = waiting('it does not exist', 'Missing');
 const UNSEEN = waiting('its controller has not seen the change');
 
 function fromCondition(state: 'waiting' | 'failed', condition: JsonObject): Exclude<Verdict, { state: 'ready' }> {
@@ -101,10 +102,21 @@ function job(object: KubeObject): Verdict {
     : waiting('it has not finished');
 }
 
+export function isPodReady(object: KubeObject): boolean {
+  return trueCondition(object, 'Ready') !== undefined;
+}
+
 function pod(object: KubeObject): Verdict {
   const phase = stringAt(object, 'status', 'phase');
   if (phase === 'Failed') return { state: 'failed', reason: 'PodFailed', message: 'it failed' };
-  return phase === 'Succeeded' || trueCondition(object, 'Ready') ? READY : waiting('it is not ready');
+  return phase === 'Succeeded' || isPodReady(object) ? READY : waiting('it is not ready');
+}
+
+/** How a Job or a Pod has ended, also while it is being deleted. */
+export function jobState(object: KubeObject): 'running' | 'succeeded' | 'failed' {
+  const phase = stringAt(object, 'status', 'phase');
+  if (phase === 'Succeeded' || trueCondition(object, 'Complete')) return 'succeeded';
+  return phase === 'Failed' || trueCondition(object, 'Failed') ? 'failed' : 'running';
 }
 
 function service(object: KubeObject): Verdict {
@@ -117,10 +129,12 @@ function service(object: KubeObject): Verdict {
 function claim(object: KubeObject): Verdict {
   if (stringAt(object, 'status', 'phase') === 'Bound') return READY;
   const storageClass = stringAt(object, 'spec', 'storageClassName');
-  return waiting(
-    `no volume is bound to it (${storageClass ? `storage class ${storageClass}` : 'it has no storage class'})`,
-    'Unbound',
-  );
+  const detail = storageClass ? `storage class ${storageClass}` : 'it has no storage class';
+  return waiting(`no volume is bound to it (${detail})`, 'Unbound');
+}
+
+export function isUnbound(verdict: Verdict): boolean {
+  return verdict.state === 'waiting' && verdict.reason === 'Unbound';
 }
 
 function crd(object: KubeObject): Verdict {

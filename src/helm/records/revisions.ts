@@ -26,12 +26,9 @@ export interface LoadedRevision {
 
 /** A release's records, with summaries that are good for as long as each record is unchanged. */
 export class Revisions {
-  readonly store: RecordStore;
   readonly #summaries = new Map<string, { resourceVersion: string; summary: Summary }>();
 
-  constructor(store: RecordStore) {
-    this.store = store;
-  }
+  constructor(readonly store: RecordStore) {}
 
   async load(client: KubeClient, info: RecordInfo): Promise<LoadedRevision> {
     const stored = await this.store.read(client, info.revision);

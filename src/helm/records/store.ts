@@ -38,14 +38,11 @@ function unixTime(): string {
  * again only when a watch shows someone else's write or a write's outcome is unknown. Every write is conditional.
  */
 export class RecordStore {
-  readonly id: ReleaseId;
   #known = new Map<number, RecordInfo>();
   #upTo = '';
   #state: 'new' | 'current' | 'doubtful' = 'new';
 
-  constructor(id: ReleaseId) {
-    this.id = id;
-  }
+  constructor(readonly id: ReleaseId) {}
 
   get history(): History {
     return [...this.#known.values()].sort((a, b) => a.revision - b.revision);
@@ -115,14 +112,8 @@ export class RecordStore {
         })
       : stored.packed;
     const labels = { ...stored.labels, ...markLabels(change.marks ?? {}), modifiedAt: unixTime() };
-    return this.#write(
-      client,
-      stored.info.revision,
-      change.info?.status ?? stored.info.status,
-      packed,
-      labels,
-      stored.info,
-    );
+    const { revision, status } = stored.info;
+    return this.#write(client, revision, change.info?.status ?? status, packed, labels, stored.info);
   }
 
   async mark(client: KubeClient, { revision, resourceVersion }: RecordInfo, marks: Marks): Promise<void> {

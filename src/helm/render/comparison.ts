@@ -1,4 +1,5 @@
 /** Compares renders of a chart, which may hold random text, the time and digests of either. */
+import { Failure } from '../../api/failure.js';
 import { dig, isObject, type Json, sameJson } from '../../api/json.js';
 import { groupKind, isKind, type KubeObject } from '../../kube/objects.js';
 import { parseManifest } from '../manifest.js';
@@ -75,12 +76,15 @@ export function steadyMismatches(actual: Rendered, expected: Rendered, again: Re
   return compare(actual, expected, again, []);
 }
 
-/** Whether two ways to render give the same objects, apart from what differs each time. */
+/** Whether two ways to render give the same objects, apart from what differs each time. Not so if the chart fails. */
 export async function rendersAlike(usual: () => Promise<string>, other: () => Promise<string>): Promise<boolean> {
-  // In this order, a clock that has moved on for the second render has for the third.
-  const [expected, actual] = [await usual(), await other()];
-  return (
-    expected === actual ||
-    steadyMismatches(renderedIn(actual), renderedIn(expected), renderedIn(await usual())).length === 0
-  );
+  try {
+    // In this order, a clock that has moved on for the second render has for the third.
+    const [expected, actual] = [await usual(), await other()];
+    if (expected === actual) return true;
+    return steadyMismatches(renderedIn(actual), renderedIn(expected), renderedIn(await usual())).length === 0;
+  } catch (error) {
+    if (error instanceof Failure && error.reason !== 'ClusterUnavailable') return false;
+    throw error;
+  }
 }

@@ -28,8 +28,7 @@ function causeIn(stderr: string): string {
 /** What to throw for a run that went wrong: a `Failure` for the chart or the cluster, a plain `Error` for the machine. */
 export function classify(error: unknown, program: 'helm' | 'kustomize'): unknown {
   if (!(error instanceof ProgramError)) return error;
-  if (error.kind === 'missing')
-    return new Failure('RenderFailed', `${error.message}; install ${program} or set --${program}`);
+  if (error.kind === 'missing') return new Error(`${error.message}; install ${program} or set --${program}`);
   if (error.kind === 'limit') return new Failure('RenderFailed', `${program} was stopped because ${error.message}`);
   const cause = causeIn(error.message);
   const message = cause.slice(0, MAX_MESSAGE_LENGTH);

@@ -10,6 +10,8 @@ import type { Hook, Release } from '../records/release.js';
 import type { Renderer } from './renderer.js';
 
 export type PostRenderSettings = Pick<Spec, 'postRenderers' | 'commonMetadata'>;
+type Build = (files: Record<string, string>) => Promise<string>;
+type Results = (KubeObject | undefined)[];
 
 /** Carries each object's place through kustomize, which may reorder, rename and drop objects. */
 const POSITION = `${GROUP}/position`;
@@ -43,10 +45,8 @@ function writeManifest(objects: readonly ManifestObject[]): string {
 function takePosition({ metadata }: KubeObject): number {
   const position = Number(metadata.annotations?.[POSITION]);
   if (Number.isNaN(position)) {
-    throw new Failure(
-      'RenderFailed',
-      `a patch replaces all annotations of ${metadata.name}; add or remove them one by one`,
-    );
+    const message = `a patch replaces all annotations of ${metadata.name}; add or remove them one by one`;
+    throw new Failure('RenderFailed', message);
   }
   delete metadata.annotations?.[POSITION];
   if (Object.keys(metadata.annotations ?? {}).length === 0) delete metadata.annotations;
@@ -64,12 +64,7 @@ function localConfigOf(object: KubeObject | undefined): string | undefined {
 }
 
 /** Each object as kustomize leaves it, or undefined where it does not come back. */
-async function kustomize(
-  renderer: Renderer,
-  objects: KubeObject[],
-  steps: JsonObject[],
-  signal?: AbortSignal,
-): Promise<(KubeObject | undefined)[]> {
+async function kustomize(build: Build, objects: KubeObject[], steps: JsonObject[]): Promise<Results> {
   let stream = objects
     .map((object, index) => {
       const kept = localConfigOf(object) !== undefined && { [LOCAL_CONFIG]: 'false' };
@@ -81,7 +76,7 @@ async function kustomize(
     const inline = Array.isArray(transformers) ? transformers.map(toYaml) : undefined;
     const patches = objectsAt(step, 'patches').map(withKindInAnyCase);
     const kustomization = toJson({ ...step, patches, transformers: inline, resources: ['objects.yaml'] });
-    stream = await renderer.kustomize({ 'kustomization.yaml': kustomization, 'objects.yaml': stream }, signal);
+    stream = await build({ 'kustomization.yaml': kustomization, 'objects.yaml': stream });
   }
   const results = new Map(parseManifest(stream, 'a post-renderer').map(({ object }) => [takePosition(object), object]));
   return objects.map((object, index) => {
@@ -92,23 +87,16 @@ async function kustomize(
 }
 
 /** Each object as the steps leave it, or undefined where a patch deletes it. Any other loss would prune, so it throws. */
-async function transform(
-  renderer: Renderer,
-  objects: KubeObject[],
-  steps: JsonObject[],
-  signal?: AbortSignal,
-): Promise<(KubeObject | undefined)[]> {
-  const results = await kustomize(renderer, objects, steps, signal);
+async function transform(build: Build, objects: KubeObject[], steps: JsonObject[]): Promise<Results> {
+  const results = await kustomize(build, objects, steps);
   if (!results.includes(undefined)) return results;
   const patches = steps.flatMap((step) => objectsAt(step, 'patches'));
   const mayDelete = patches.some((patch) => DELETING_PATCH.test(stringAt(patch, 'patch') ?? ''));
-  const unasked = mayDelete ? await kustomize(renderer, objects, [{}], signal) : results;
+  const unasked = mayDelete ? await kustomize(build, objects, [{}]) : results;
   const lost = objects.find((_, index) => !results[index] && !unasked[index]);
   if (!lost) return results;
-  throw new Failure(
-    'RenderFailed',
-    `post-rendering lost ${describe(refOf(lost))}, which no patch deletes; check the --kustomize program`,
-  );
+  const message = `post-rendering lost ${describe(refOf(lost))}, which no patch deletes; check the --kustomize program`;
+  throw new Failure('RenderFailed', message);
 }
 
 /** The release with its objects and hooks passed through kustomize. */
@@ -136,12 +124,8 @@ export async function postRender(
   const runs = Math.max(0, ...[...byIdentity.values()].map((repeats) => repeats.length));
   for (let index = 0; index < runs; index++) {
     const run = [...byIdentity.values()].flatMap((repeats) => repeats[index] ?? repeats[0] ?? []);
-    const objects = await transform(
-      renderer,
-      run.map((item) => item.object),
-      steps,
-      signal,
-    );
+    const originals = run.map((item) => item.object);
+    const objects = await transform((files) => renderer.kustomize(files, signal), originals, steps);
     for (const [position, item] of run.entries()) results.set(item, objects[position]);
   }
   const left = items.flatMap((item) => {

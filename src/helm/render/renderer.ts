@@ -2,9 +2,9 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Failure } from '../../api/failure.js';
-import { type JsonObject, sameJson, toJson } from '../../api/json.js';
+import { type Json, type JsonObject, sameJson, toJson } from '../../api/json.js';
 import type { ReleaseId } from '../ownership.js';
-import { runProgram } from '../program.js';
+import { type ProgramOptions, runProgram } from '../program.js';
 import type { Release } from '../records/release.js';
 import { unpackWithoutTemplates, writeWithPrelude } from './chart-edits.js';
 import { classify } from './errors.js';
@@ -72,7 +72,6 @@ export class Renderer {
   offline(request: RenderRequest, { kubeVersion, apiVersions }: Capabilities): Promise<string> {
     return this.#inDirectory(request, async (directory) => {
       const chartPath = await chartWithPrelude(directory, request, request.revision);
-      await writeFile(join(directory, 'history'), '[]');
       const flags = [`--namespace=${request.namespace}`, '--skip-schema-validation', `--kube-version=${kubeVersion}`];
       if (request.upgrade) flags.push('--is-upgrade');
       for (let start = 0; start < apiVersions.length; start += API_VERSIONS_PER_FLAG)
@@ -85,7 +84,6 @@ export class Renderer {
   crds(request: Pick<RenderRequest, 'chartPath' | 'values'> & SlotRequest, kubeVersion: string): Promise<string> {
     return this.#inDirectory(request, async (directory) => {
       await unpackWithoutTemplates(request.chartPath, join(directory, 'chart'));
-      await writeFile(join(directory, 'history'), '[]');
       const flags = ['--include-crds', '--skip-schema-validation', `--kube-version=${kubeVersion}`, '--values=-'];
       return this.#helm(directory, ['template', 'crds', join(directory, 'chart'), ...flags], request);
     });
@@ -95,7 +93,7 @@ export class Renderer {
   kustomize(files: Record<string, string>, signal?: AbortSignal): Promise<string> {
     return this.#inDirectory({ priority: 'follow-up', signal }, async (directory) => {
       await Promise.all(Object.entries(files).map(([name, text]) => writeFile(join(directory, name), text)));
-      return this.#run('kustomize', ['build', directory], { HOME: directory }, undefined, signal);
+      return this.#run('kustomize', ['build', directory], { env: { HOME: directory }, signal });
     });
   }
 
@@ -112,8 +110,8 @@ export class Renderer {
   }
 
   async #probe(directory: string): Promise<void> {
-    await writeFile(join(directory, 'history'), JSON.stringify([stub({ name: 'probe', namespace: 'probe' }, 41)]));
-    const listed = await this.#helm(directory, ['history', 'probe', '--namespace=probe', '--output=json'], {});
+    const history = [stub({ name: 'probe', namespace: 'probe' }, 41)];
+    const listed = await this.#helm(directory, ['history', 'probe', '--namespace=probe', '--output=json'], {}, history);
     if (!/"revision":\s*41\b/.test(listed)) {
       const advice = 'does not read stub histories as Helm 3.19 and 4 do; set --helm to one of those';
       throw new Failure('RenderFailed', `${this.#options.helm} ${advice}`);
@@ -124,17 +122,11 @@ export class Renderer {
     const { name, namespace, revision, upgrade } = request;
     // An upgrade takes its number from the stub history, while helm has no way to number an install.
     const chartPath = await chartWithPrelude(directory, request, !upgrade && revision > 1 ? revision : undefined);
-    await writeFile(join(directory, 'history'), JSON.stringify(upgrade ? [stub(request, revision - 1)] : []));
-    const flags = [
-      '--install',
-      '--dry-run=server',
-      '--reset-values',
-      '--values=-',
-      '--output=json',
-      `--namespace=${namespace}`,
-    ];
+    const history = upgrade ? [stub(request, revision - 1)] : [];
+    const flags = ['--install', '--dry-run=server', '--reset-values', '--values=-', '--output=json'];
     if (request.skipSchemaValidation) flags.push('--skip-schema-validation');
-    const output = await this.#helm(directory, ['upgrade', ...flags, '--', name, chartPath], request);
+    const args = ['upgrade', `--namespace=${namespace}`, ...flags, '--', name, chartPath];
+    const output = await this.#helm(directory, args, request, history);
     // Helm may print notices, such as of a deprecated chart, before the record.
     const release = JSON.parse(output.slice(output.search(/^\{/m))) as Release;
     // The record holds every number as a double, which is also what parsing makes of a long integer.
@@ -144,7 +136,9 @@ export class Renderer {
     return { ...release, version: revision, chart: { ...release.chart, templates } };
   }
 
-  #helm(directory: string, args: string[], { values, signal }: Partial<RenderRequest>): Promise<string> {
+  async #helm(directory: string, args: string[], input: Partial<RenderRequest>, history: Json[] = []): Promise<string> {
+    const { values, signal } = input;
+    await writeFile(join(directory, 'history'), JSON.stringify(history));
     const env = {
       HOME: directory,
       KUBECONFIG: join(directory, 'kubeconfig'),
@@ -158,28 +152,15 @@ export class Renderer {
       HELM_MEMORY_DRIVER_DATA: join(directory, 'history'),
     };
     // Helm 4 drops a last line that has no newline and fills its read buffer exactly.
-    return this.#run('helm', args, env, values && `${toJson(values)}\n`, signal);
+    return this.#run('helm', args, { env, stdin: values && `${toJson(values)}\n`, signal });
   }
 
-  async #run(
-    program: 'helm' | 'kustomize',
-    args: string[],
-    env: Record<string, string | undefined>,
-    stdin: string | undefined,
-    signal: AbortSignal | undefined,
-  ): Promise<string> {
-    try {
-      const output = await runProgram(this.#options[program], args, {
-        ...DEFAULT_LIMITS,
-        ...this.#options.renderLimits,
-        env: { ...env, PATH: this.#options.path },
-        stdin,
-        signal,
-      });
-      return output.toString();
-    } catch (error) {
+  async #run(program: 'helm' | 'kustomize', args: string[], run: Omit<ProgramOptions, 'timeoutMs'>): Promise<string> {
+    const { renderLimits, path } = this.#options;
+    const options = { ...DEFAULT_LIMITS, ...renderLimits, ...run, env: { ...run.env, PATH: path } };
+    return runProgram(this.#options[program], args, options).then(String, (error: unknown) => {
       throw classify(error, program);
-    }
+    });
   }
 
   #inDirectory<T>(turn: SlotRequest, work: (directory: string) => Promise<T>): Promise<T> {

@@ -6,21 +6,12 @@ import type { ObjectAccess } from '../access.js';
 import { describePath, type FieldPath } from '../differences.js';
 import { type Address, readLive } from '../identity.js';
 import { needsFolding } from '../managed-fields.js';
-import { type Merge, threeWayMerge } from '../merge/merge.js';
+import { type Merge, threeWayMerge, type Versions } from '../merge/merge.js';
 import { immutable, RejectionError, rejection, rejectionFrom } from '../rejections.js';
 import { leavingScale, type Scalers } from './autoscaling.js';
 import { conflictingFields, without } from './conflicting-fields.js';
 import { droppedFields, isBeyondApply, listsBlamedIn, withoutNullLists } from './malformed.js';
 import { type Version, Writer } from './writer.js';
-
-/** The three versions of one object. */
-export interface Versions {
-  /** As last read. It is read again if it has changed since. */
-  live: KubeObject | undefined;
-  /** As the manifests from the last deployed revision on have it. */
-  earlier: readonly KubeObject[];
-  wanted: KubeObject;
-}
 
 export interface ApplyOptions {
   dryRun?: boolean;
@@ -105,7 +96,7 @@ class Attempt {
       const isAccepted = (object: KubeObject): Promise<boolean> =>
         write(this.#writer.dry, object).then(
           () => true,
-          (refusal: unknown) => !rejectionFrom(this.address.ref, refusal),
+          (next: unknown) => !rejectionFrom(this.address.ref, next),
         );
       const fields = await conflictingFields(merge, this.#invalid(error), isAccepted);
       if (!fields) throw error;
@@ -161,7 +152,7 @@ async function applyOnce(
   };
 }
 
-/** A JSON patch that no longer fits the object is refused with no cause. */
+/** A JSON patch that no longer fits the object is rejected with no cause. */
 function isOvertaken(error: unknown): boolean {
   return hasCode(error, 409) || (hasCode(error, 422) && error.causes.length === 0);
 }

@@ -3,6 +3,7 @@ import { ignoring } from '../../kube/errors.js';
 import { AUTOSCALERS, idOf, type KubeObject, pathOf, refOf } from '../../kube/objects.js';
 import type { ObjectAccess } from '../access.js';
 import { ownersAt } from '../managed-fields.js';
+import type { Versions } from '../merge/merge.js';
 
 /** What a revision does to autoscalers, which the cluster does not show yet. */
 export interface Scalers {
@@ -10,12 +11,6 @@ export interface Scalers {
   wanted: readonly KubeObject[];
   /** The live objects that it prunes. */
   going: readonly KubeObject[];
-}
-
-interface Workload {
-  live: KubeObject | undefined;
-  earlier: readonly KubeObject[];
-  wanted: KubeObject;
 }
 
 const REPLICAS = ['spec', 'replicas'];
@@ -65,9 +60,9 @@ async function isAutoscaled(
 /** The versions of an object, changed so that an autoscaled count stays as it is. Otherwise they are given back. */
 export async function leavingScale(
   access: ObjectAccess,
-  workload: Workload,
+  workload: Versions,
   scalers: Scalers = { wanted: [], going: [] },
-): Promise<Workload> {
+): Promise<Versions> {
   const { live, earlier, wanted } = workload;
   const [current, asked] = [live, wanted].map((object) => numberAt(object, ...REPLICAS));
   if (!live || current === undefined || current === asked) return workload;

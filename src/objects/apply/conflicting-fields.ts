@@ -15,10 +15,10 @@ function stepsOf(field: string): string[] {
   return field.split(/[.[\]]+/).filter(Boolean);
 }
 
-/** How many steps one must go up from a refused field to have the other in sight. */
-function distance(refused: string[], other: string[]): number {
-  const parting = refused.findIndex((step, depth) => depth < other.length && step !== other[depth]);
-  return parting < 0 ? 0 : refused.length - parting;
+/** How many steps one must go up from a rejected field to have the other in sight. */
+function distance(rejected: string[], other: string[]): number {
+  const parting = rejected.findIndex((step, depth) => depth < other.length && step !== other[depth]);
+  return parting < 0 ? 0 : rejected.length - parting;
 }
 
 export function without(merged: KubeObject, fields: readonly ForeignField[]): KubeObject {
@@ -30,16 +30,16 @@ export function without(merged: KubeObject, fields: readonly ForeignField[]): Ku
 
 /**
  * The fewest of other people's fields that must go for the server to take a merged object, sought outwards from the
- * fields that it refused. Undefined if the fault is the chart's own.
+ * fields that it rejected. Undefined if the chart's own fields are to blame.
  */
 export async function conflictingFields(
   { merged, foreign }: Merge,
   { causes }: ApiError,
   isAccepted: (object: KubeObject) => Promise<boolean>,
 ): Promise<ForeignField[] | undefined> {
-  const refused = causes.map(({ field }) => stepsOf(field));
+  const rejected = causes.map(({ field }) => stepsOf(field));
   const distances = foreign.map(({ path }) =>
-    Math.min(...refused.map((steps) => distance(steps, stepsOf(describePath(byIndex(path)))))),
+    Math.min(...rejected.map((steps) => distance(steps, stepsOf(describePath(byIndex(path)))))),
   );
   for (const reach of [...new Set(distances)].sort((a, b) => a - b)) {
     let suspects = foreign.filter((_, index) => (distances[index] ?? 0) <= reach);

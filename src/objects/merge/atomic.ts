@@ -50,15 +50,10 @@ export function withOthersKeys(
 ): Json | undefined {
   if (wanted === undefined && earlier.length === 0) return live;
   if (!isObject(live) || !isObject(wanted ?? {})) return wanted;
-  const entries = [...new Set([...Object.keys(wanted ?? {}), ...Object.keys(live)])]
-    .map((key) => [
-      key,
-      withOthersKeys(
-        dig(live, key),
-        among(earlier, (map) => dig(map, key)),
-        dig(wanted, key),
-      ),
-    ])
-    .filter(([, value]) => value !== undefined);
+  const entries = [...new Set([...Object.keys(wanted ?? {}), ...Object.keys(live)])].flatMap((key) => {
+    const pick = (map: Json | undefined): Json | undefined => dig(map, key);
+    const value = withOthersKeys(pick(live), among(earlier, pick), pick(wanted));
+    return value === undefined ? [] : [[key, value]];
+  });
   return entries.length > 0 ? Object.fromEntries(entries) : wanted;
 }

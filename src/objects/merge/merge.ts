@@ -8,6 +8,15 @@ import { among, isEmpty, isFilledPlaceholder, withFilledPlaceholders, withOthers
 import { inEitherVersion, staleDerivedFields } from './derived-fields.js';
 import { byKey, inOrder, repeatedKey } from './keyed-lists.js';
 
+/** The three versions of one object. */
+export interface Versions {
+  /** As last read. An apply reads it again if it has changed since. */
+  live: KubeObject | undefined;
+  /** As the manifests from the last deployed revision on have it. */
+  earlier: readonly KubeObject[];
+  wanted: KubeObject;
+}
+
 /** A field that no revision set. */
 export interface ForeignField {
   /** In the merged object. */
@@ -110,7 +119,7 @@ class Merger {
 
   #mergeWhole(place: Place): Result {
     const { path, live, earlier, owners } = place;
-    // A person's edit is no filling, except in a Secret, where edit it could lose the only copy.
+    // A person's edit is no filling, except in a Secret, where undoing it could lose the only copy.
     const mayBeFilled = isKind(this.object, 'Secret') || !owners.others.some(isByHand);
     const isPlaceholder = place.wanted !== undefined && isFilledPlaceholder(live, earlier, place.wanted);
     if (isPlaceholder && mayBeFilled && !owners.includeHelm) return { merged: live, intent: undefined };
@@ -149,9 +158,8 @@ class Merger {
       if (result.merged !== undefined) setKey(merged, key, result.merged);
       if (result.intent !== undefined) setKey(intent, key, result.intent);
     }
-    for (const key of isBuiltIn(this.object) && !isKind(this.object, 'Pod')
-      ? staleDerivedFields(live, merged, owners)
-      : []) {
+    const derivesFields = isBuiltIn(this.object) && !isKind(this.object, 'Pod');
+    for (const key of derivesFields ? staleDerivedFields(live, merged, owners) : []) {
       if (dig(wanted, key) !== undefined) continue;
       delete merged[key];
       delete intent[key];

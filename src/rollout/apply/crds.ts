@@ -1,7 +1,7 @@
 import { isCrd } from '../../kube/objects.js';
 import { allSettled } from '../../kube/timing.js';
 import { versionsOf } from '../../objects/identity.js';
-import { failureFrom, rejectionFrom } from '../../objects/rejections.js';
+import { failingOn } from '../../objects/rejections.js';
 import type { Step } from '../../plan/preflight.js';
 import type { RolloutContext } from '../context.js';
 import { waitUntilEstablished } from '../waits.js';
@@ -11,12 +11,8 @@ import { whenServed, write } from './write.js';
 export async function applyCrds(context: RolloutContext, steps: readonly Step[]): Promise<void> {
   const apply = async (step: Step): Promise<void> => {
     const placed = await whenServed(context, step.placed);
-    try {
-      // There is no revision yet for a remark to stay with.
-      await write({ ...context, remark: context.warn }, placed, step);
-    } catch (error) {
-      throw failureFrom([rejectionFrom(placed.ref, error)]);
-    }
+    // There is no revision yet for a remark to stay with.
+    await write({ ...context, remark: context.warn }, placed, step).catch(failingOn(placed.ref));
     if (!isCrd(placed.ref)) return;
     await waitUntilEstablished(context, [placed]);
     const spec = placed.object.spec as { group: string; names: { kind: string }; versions: { served?: boolean }[] };

@@ -6,26 +6,26 @@ import { Writer } from '../../objects/apply/writer.js';
 import { deleteThroughGate, type Permit } from '../../objects/gate.js';
 import { type Address, isServed, type Placed, readLive } from '../../objects/identity.js';
 import { failureFrom, rejection, rejectionFrom } from '../../objects/rejections.js';
-import { fixesFor, freedBy, type RejectedObject, rejectedObject } from '../../plan/forecast.js';
+import { fixesFor, freedBy, type RejectedObject, rejectedObject } from '../../plan/forecast/forecast.js';
+import { hasFailed, rejectionOfReplacement } from '../../plan/forecast/replacement.js';
 import type { Preflight, Step } from '../../plan/preflight.js';
-import { hasFailed, rejectionOfReplacement } from '../../plan/replacement.js';
 import type { RolloutContext } from '../context.js';
 import { deleteAll } from '../prune.js';
 import { waitUntilEstablished, waitUntilGone } from '../waits.js';
-import { patienceFor, untilAccepted } from './retry.js';
+import { retryWindowMs, untilAccepted } from './retry.js';
 import { whenServed, write } from './write.js';
 
 async function removeToRecreate(context: RolloutContext, placed: Placed & Address, permit: Permit): Promise<void> {
   const judgement = await deleteThroughGate(context, placed, permit);
-  if (judgement.verdict === 'allowed') return waitUntilGone(context, [{ ...placed, uid: judgement.live.metadata.uid }]);
-  if (judgement.verdict === 'gone') return;
+  if (judgement.outcome === 'allowed') return waitUntilGone(context, [{ ...placed, uid: judgement.live.metadata.uid }]);
+  if (judgement.outcome === 'gone') return;
   const why = {
     kept: 'it is marked keep',
     protected: 'it is protected and no approved plan covers it',
     foreign: "it is not this release's",
   };
   throw failureFrom([
-    rejection(placed.ref, 'ImmutableField', `it would have to be recreated, but ${why[judgement.verdict]}`),
+    rejection(placed.ref, 'ImmutableField', `it would have to be recreated, but ${why[judgement.outcome]}`),
   ]);
 }
 
@@ -41,8 +41,8 @@ async function applyStep(context: RolloutContext, step: Step, { scalers }: Prefl
       return await writeOver(live);
     } catch (error) {
       if (!context.settings.force || rejectionFrom(placed.ref, error).reason !== 'ImmutableField') throw error;
-      const fault = await rejectionOfReplacement(context, placed);
-      if (fault) throw failureFrom([fault]);
+      const rejected = await rejectionOfReplacement(context, placed);
+      if (rejected) throw failureFrom([rejected]);
     }
   }
   if (live?.metadata.deletionTimestamp) await waitUntilGone(context, [{ ...placed, uid: live.metadata.uid }]);
@@ -56,9 +56,9 @@ async function applyStep(context: RolloutContext, step: Step, { scalers }: Prefl
  */
 async function vacate(context: RolloutContext, placed: Address, ports: unknown[]): Promise<KubeObject | undefined> {
   const live = await readLive(context, placed);
-  const held = objectsAt(live, 'spec', 'ports');
-  if (!live || !held.some(({ nodePort }) => ports.includes(nodePort))) return undefined;
-  const vacated = held.map((port) =>
+  const current = objectsAt(live, 'spec', 'ports');
+  if (!live || !current.some(({ nodePort }) => ports.includes(nodePort))) return undefined;
+  const vacated = current.map((port) =>
     ports.includes(port.nodePort) ? { ...port, name: `was-${port.nodePort}`, nodePort: undefined } : port,
   );
   const before = { spec: { ports: dig(live, 'spec', 'ports') } };
@@ -79,24 +79,23 @@ class Applier {
     this.#deletions = new Set(preflight.deletions);
   }
 
-  /** Kind by kind, in Helm's order. A refusal that nothing can cure stops it before the next kind. */
+  /** Kind by kind, in Helm's order. A rejection that nothing can fix stops it before the next kind. */
   async round(): Promise<RejectedObject[]> {
     const { context, preflight } = this;
-    const refusals: RejectedObject[] = [];
+    const allRejected: RejectedObject[] = [];
     for (const batch of installBatches([...this.#left], (step) => step.placed.ref.kind)) {
       context.signal.throwIfAborted();
-      let refused = await this.#apply(batch);
-      const isHopeless = (): boolean => refused.some((each) => patienceFor(each, preflight.outlook) === 0);
-      while (!isHopeless() && (await this.#makeWay(refused)))
-        refused = await this.#apply(
-          [...this.#left].filter(({ placed }) => placed.ref.kind === batch[0]?.placed.ref.kind),
-        );
-      refusals.push(...refused);
+      const ofKind = (): Step[] =>
+        [...this.#left].filter(({ placed }) => placed.ref.kind === batch[0]?.placed.ref.kind);
+      let rejected = await this.#apply(batch);
+      const isHopeless = (): boolean => rejected.some((each) => retryWindowMs(each, preflight.forecast) === 0);
+      while (!isHopeless() && (await this.#makeWay(rejected))) rejected = await this.#apply(ofKind());
+      allRejected.push(...rejected);
       if (isHopeless()) break;
       const crds = batch.filter((step) => isCrd(step.placed.ref) && !this.#left.has(step));
       await waitUntilEstablished(context, crds.map((step) => step.placed).filter(isServed));
     }
-    return refusals;
+    return allRejected;
   }
 
   async #apply(batch: Step[]): Promise<RejectedObject[]> {
@@ -113,19 +112,19 @@ class Applier {
     return (await allSettled(batch.map(attempt))).flat();
   }
 
-  /** What is to go anyway goes first, when it holds what a refused object needs. Says whether anything went. */
-  async #makeWay(refusals: RejectedObject[]): Promise<boolean> {
+  /** What is to go anyway goes first, when it has what a rejected object needs. Says whether anything went. */
+  async #makeWay(allRejected: RejectedObject[]): Promise<boolean> {
     const { context, preflight } = this;
-    const fixes = refusals.flatMap((refused) =>
-      fixesFor(refused, preflight.outlook).map((effect) => ({ effect, refused })),
+    const fixes = allRejected.flatMap((rejected) =>
+      fixesFor(rejected, preflight.forecast).map((effect) => ({ effect, rejected })),
     );
     const going = [...this.#deletions].filter(({ live }) => fixes.some(({ effect }) => effect.before === live));
     for (const deletion of going) this.#deletions.delete(deletion);
     await waitUntilGone(context, await deleteAll(context, going, this.permit));
     let vacated = false;
-    for (const { effect, refused } of fixes) {
+    for (const { effect, rejected } of fixes) {
       const step = preflight.steps.find(({ placed }) => placed.object === effect.after);
-      const ports = freedBy(effect, refused);
+      const ports = freedBy(effect, rejected);
       const live = step && isServed(step.placed) && ports.length > 0 && (await vacate(context, step.placed, ports));
       if (!live) continue;
       this.#left.add(Object.assign(step, { live }));
@@ -139,5 +138,5 @@ export async function applySteps(context: RolloutContext, preflight: Preflight, 
   for (const { placed, verified } of preflight.steps)
     if (verified && isServed(placed)) context.tracker.applied(context, placed, verified);
   const applier = new Applier(context, preflight, permit);
-  await untilAccepted(context, () => applier.round(), preflight.outlook);
+  await untilAccepted(context, () => applier.round(), preflight.forecast);
 }

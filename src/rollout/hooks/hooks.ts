@@ -1,24 +1,24 @@
 import { Failure } from '../../api/failure.js';
 import { digestOf, stringAt } from '../../api/json.js';
 import { ANNOTATIONS, GROUP } from '../../api/release.js';
+import { jobState } from '../../health/readiness/verdicts.js';
 import { hooksFor, isJob, objectsOfHooks, runsJob } from '../../helm/hooks.js';
 import { owningRelease, withAnnotations } from '../../helm/ownership.js';
-import type { Marks } from '../../helm/records/history.js';
 import type { Hook, HookEvent } from '../../helm/records/release.js';
 import { isCrd, type KubeObject, keyOf } from '../../kube/objects.js';
 import { HOOK_OF, isHookObject } from '../../objects/claims.js';
 import { deleteThroughGate } from '../../objects/gate.js';
 import { type Address, isServed, type Placed, place, readLive } from '../../objects/identity.js';
 import { summarize } from '../../objects/problems.js';
-import { failureFrom, rejection, rejectionFrom } from '../../objects/rejections.js';
-import { type Earlier, loadEarlier } from '../../plan/earlier.js';
+import { failingOn, failureFrom, rejection, rejectionFrom } from '../../objects/rejections.js';
+import { loadEarlier } from '../../plan/earlier.js';
 import { isOurs } from '../../plan/ownership.js';
 import { untilAccepted } from '../apply/retry.js';
 import { whenServed, write } from '../apply/write.js';
 import type { RolloutContext } from '../context.js';
 import { waitUntilEstablished, waitUntilGone } from '../waits.js';
-import { jobState, waitForJob } from './jobs.js';
-import { hooksPassed, type RunningRevision } from './progress.js';
+import { waitForJob } from './jobs.js';
+import { hooksPassed, type RunningRevision, saveMarks } from './progress.js';
 
 /** `RECORD-UID/EVENT/ATTEMPT`, which tells a hook object of this run from a leftover. A repeated name adds to EVENT. */
 const RUN = `${GROUP}/hook-run`;
@@ -49,7 +49,7 @@ class HookRun {
       this.context.signal.throwIfAborted();
       await this.#runHook(hook, hooks.slice(0, index), index < passed);
       const worthRecording = (index >= passed && runsJob(hook)) || index === hooks.length - 1;
-      if (worthRecording) await this.#save({ progress: `${this.event}.${index + 1}` });
+      if (worthRecording) await saveMarks(this.context, this.running, { progress: `${this.event}.${index + 1}` });
     }
     await this.#cleanUp(hooks, 'hook-succeeded');
     return passed < hooks.length;
@@ -63,11 +63,6 @@ class HookRun {
 
   #attemptStamp(hook: Hook): string {
     return `${this.#stamp(hook)}${this.running.stored.info.marks.attempt ?? 1}`;
-  }
-
-  async #save(marks: Marks): Promise<void> {
-    const { context, running } = this;
-    running.stored = await context.revisions.update(context.client, running.stored, { hooks: running.hooks, marks });
   }
 
   #objectsOf(hook: Hook): Promise<Placed[]> {
@@ -101,15 +96,12 @@ class HookRun {
       const { state, problems } = await waitForJob(this.context, placed, live, title);
       if (state === 'succeeded') continue;
       finish('Failed');
-      await this.#save({});
+      await saveMarks(this.context, this.running, {});
       await this.#cleanUp([hook], 'hook-failed');
-      // A task that is still running is rejoined by the next attempt, and needs what came before it.
+      // A Job that is still running is rejoined by the next attempt, and needs what came before it.
       if (state !== 'running' || hasPolicy(hook, 'hook-failed')) await this.#cleanUp(earlier, 'hook-succeeded');
-      throw new Failure(
-        this.event === 'test' ? 'TestFailed' : 'HookFailed',
-        `T${title.slice(1)} failed. ${summarize(problems)}`,
-        { problems },
-      );
+      const reason = this.event === 'test' ? 'TestFailed' : 'HookFailed';
+      throw new Failure(reason, `T${title.slice(1)} failed. ${summarize(problems)}`, { problems });
     }
     finish('Succeeded');
   }
@@ -117,9 +109,7 @@ class HookRun {
   /** The hook's live object: the one that this revision already made, or a new one. */
   async #start(hook: Hook, placed: Placed & Address, title: string): Promise<KubeObject> {
     const { context } = this;
-    let live = await readLive(context, placed).catch((error: unknown) =>
-      Promise.reject(failureFrom([rejectionFrom(placed.ref, error)])),
-    );
+    let live = await readLive(context, placed).catch(failingOn(placed.ref));
     if (live) {
       const stamp = live.metadata.annotations?.[RUN];
       const ours = stamp?.startsWith(this.#stamp(hook));
@@ -140,8 +130,8 @@ class HookRun {
   }
 
   async #write(placed: Placed & Address, live: KubeObject | undefined): Promise<KubeObject> {
-    const { context } = this;
-    const { versions } = live ? await this.#earlier() : {};
+    const { context, running } = this;
+    const { versions } = live ? await loadEarlier(context, running.stored.info.revision) : {};
     let written = placed.object;
     await untilAccepted(context, async () => {
       try {
@@ -154,16 +144,13 @@ class HookRun {
     return written;
   }
 
-  #earlier(): Promise<Earlier> {
-    return loadEarlier(this.context, this.running.stored.info.revision);
-  }
-
   async #checkOwner({ id, ref }: Placed, live: KubeObject): Promise<void> {
     const conflict = (message: string): Failure =>
       failureFrom([rejection(ref, 'ObjectConflict', `a hook has its name${message}`)]);
     const owner = owningRelease(live);
     if (owner && owner !== keyOf(this.context.id)) throw conflict(`, but it belongs to the release ${owner}`);
-    if (isHookObject(live) || isOurs(this.context, id, live, await this.#earlier())) return;
+    if (isHookObject(live)) return;
+    if (isOurs(this.context, id, live, await loadEarlier(this.context, this.running.stored.info.revision))) return;
     if (isJob(ref)) throw conflict('; delete it');
     if (!this.context.requests.adoptObjects)
       throw conflict(`; annotate the HelmRelease with ${ANNOTATIONS.adoptObjects}: "true" to take it over`);
@@ -181,7 +168,7 @@ class HookRun {
     return replace && (await this.#delete(placed, live)) ? undefined : live;
   }
 
-  /** A task of an earlier revision may be half-way through a migration. One that cannot start is not waited for. */
+  /** A Job of an earlier revision may be half-way through a migration. One that cannot start is not waited for. */
   async #letFinish(placed: Address, live: KubeObject, title: string): Promise<void> {
     const unwanted = AbortSignal.abort();
     await waitForJob({ ...this.context, signal: unwanted }, placed, live, `an earlier run of ${title}`).catch(
@@ -194,9 +181,9 @@ class HookRun {
   /** False if the gate spares the object. */
   async #delete(placed: Address, live: KubeObject): Promise<boolean> {
     const candidate = { ...placed, uid: live.metadata.uid };
-    const { verdict } = await deleteThroughGate(this.context, candidate, { purpose: 'hook', covers: [] });
-    if (verdict === 'allowed') await waitUntilGone(this.context, [candidate]);
-    return verdict === 'allowed' || verdict === 'gone';
+    const { outcome } = await deleteThroughGate(this.context, candidate, { purpose: 'hook', covers: [] });
+    if (outcome === 'allowed') await waitUntilGone(this.context, [candidate]);
+    return outcome === 'allowed' || outcome === 'gone';
   }
 
   async #cleanUp(hooks: Hook[], policy: string): Promise<void> {

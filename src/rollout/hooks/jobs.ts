@@ -3,6 +3,7 @@ import type { Problem } from '../../api/failure.js';
 import { stringAt } from '../../api/json.js';
 import { Diagnosis } from '../../health/diagnosis/diagnosis.js';
 import { neverStarted } from '../../health/diagnosis/pod-problems.js';
+import { jobState } from '../../health/readiness/verdicts.js';
 import { conditionOf, type KubeObject } from '../../kube/objects.js';
 import { Bell } from '../../kube/timing.js';
 import { Watch } from '../../kube/watch.js';
@@ -10,23 +11,19 @@ import type { Address } from '../../objects/identity.js';
 import { summarize } from '../../objects/problems.js';
 import type { RolloutContext } from '../context.js';
 
-type JobState = 'running' | 'succeeded' | 'failed';
-
-export interface JobEnd {
+interface JobEnd {
   /** `running` means that the time ran out. */
-  state: JobState | 'vanished';
+  state: ReturnType<typeof jobState> | 'vanished';
   problems: Problem[];
 }
 
-export function jobState(task: KubeObject): JobState {
-  const phase = stringAt(task, 'status', 'phase');
-  if (phase === 'Succeeded' || conditionOf(task, 'Complete')?.status === 'True') return 'succeeded';
-  return phase === 'Failed' || conditionOf(task, 'Failed')?.status === 'True' ? 'failed' : 'running';
+function outcomeOf(job: KubeObject): Pick<JobEnd, 'state'> & Record<'uid' | 'cause', string | undefined> {
+  return { uid: job.metadata.uid, state: jobState(job), cause: stringAt(conditionOf(job, 'Failed'), 'message') };
 }
 
 /**
  * Waits for a hook's Job or Pod to end. Its own watch starts from the version in hand, so the outcome is seen even if
- * the object is cleaned up at once. New inputs end the wait only if the task has not been able to start.
+ * the object is cleaned up at once. New inputs end the wait only if the Job has not been able to start.
  */
 export async function waitForJob(
   context: RolloutContext,
@@ -37,18 +34,13 @@ export async function waitForJob(
   const { timeoutMs } = context.settings;
   const deadline = Date.now() + timeoutMs;
   const bell = new Bell();
-  let state = jobState(live) as JobEnd['state'];
-  let cause = stringAt(conditionOf(live, 'Failed'), 'message');
+  let { state, cause } = outcomeOf(live);
   const watch = new Watch(context.client, {
     resource: address.resource,
     namespace: address.ref.namespace,
     query: { fieldSelector: `metadata.name=${address.ref.name}` },
     after: live,
-    keep: (task) => ({
-      uid: task.metadata.uid,
-      state: jobState(task),
-      cause: stringAt(conditionOf(task, 'Failed'), 'message'),
-    }),
+    keep: outcomeOf,
     onChange: (_, now, last) => {
       const exists = now?.uid === live.metadata.uid;
       const seen = exists ? now : last;

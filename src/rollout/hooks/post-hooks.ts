@@ -1,8 +1,7 @@
 import { Failure } from '../../api/failure.js';
-import { digestOf } from '../../api/json.js';
+import { digestOf, sameJson } from '../../api/json.js';
 import {
   editsAmong,
-  editsSince,
   type HookEdit,
   hookEditsOf,
   objectsOfRevision,
@@ -15,7 +14,7 @@ import { ignoring } from '../../kube/errors.js';
 import { isServed } from '../../objects/identity.js';
 import type { RolloutContext } from '../context.js';
 import { runHooks } from './hooks.js';
-import { hasReached, type RunningRevision } from './progress.js';
+import { hasReached, type RunningRevision, saveMarks } from './progress.js';
 
 /** Whether the event has a Job or Pod, which may change the release's objects. */
 export function hasJobs({ hooks }: RunningRevision, event: HookEvent): boolean {
@@ -27,11 +26,7 @@ async function editsBeforeHooks(context: RolloutContext, running: RunningRevisio
   const touched = context.tracker.entries.filter((entry) => !isUntouched(entry)).map(({ id }) => id);
   if (touched.length === 0) return [];
   const objects = (await objectsOfRevision(context, await unpackRelease(running.stored.packed))).filter(isServed);
-  return editsAmong(
-    context,
-    objects.filter(({ id }) => touched.includes(id)),
-    objects,
-  );
+  return editsAmong(context, objects, ({ id }) => touched.includes(id));
 }
 
 /** Stores with the revision what has changed in its objects, so that it stands. Says whether anything has. */
@@ -43,7 +38,7 @@ export async function recordHookEdits(
   const { client, revisions, tracker } = context;
   const release = await unpackRelease(running.stored.packed);
   const objects = (await objectsOfRevision(context, release)).filter(isServed);
-  const edits = editsSince(before, await editsAmong(context, objects, objects));
+  const edits = (await editsAmong(context, objects)).filter((edit) => !before.some((old) => sameJson(old, edit)));
   if (edits.length === 0) return false;
   const hookEdits = [...hookEditsOf(context, release), ...edits];
   context.remember({ hookEdits: digestOf(hookEdits) });
@@ -52,11 +47,8 @@ export async function recordHookEdits(
   const stored = await revisions.update(client, running.stored, { hookEdits }).catch(ignoring(413, 422));
   if (!stored) return true;
   running.stored = stored;
-  tracker.follow(
-    context,
-    stored.info.uid,
-    objects.map((placed) => withHookEdits(context, placed, edits)),
-  );
+  const edited = objects.map((placed) => withHookEdits(context, placed, edits));
+  tracker.follow(context, stored.info.uid, edited);
   return true;
 }
 
@@ -72,10 +64,7 @@ export async function runPostHooks(
   }
   const before = await editsBeforeHooks(context, running);
   // From here on, a resume must not take the hooks' work for drift and apply the manifest over it.
-  if (!hasReached(running.stored.info.marks, event))
-    running.stored = await context.revisions.update(context.client, running.stored, {
-      marks: { progress: `${event}.0` },
-    });
+  if (!hasReached(running.stored.info.marks, event)) await saveMarks(context, running, { progress: `${event}.0` });
   try {
     await runHooks(context, running, event);
   } catch (error) {

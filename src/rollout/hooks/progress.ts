@@ -2,11 +2,17 @@ import { hooksFor } from '../../helm/hooks.js';
 import type { Marks } from '../../helm/records/history.js';
 import type { Hook, HookEvent } from '../../helm/records/release.js';
 import type { StoredRecord } from '../../helm/records/store.js';
+import type { RolloutContext } from '../context.js';
 
 /** A revision being run. `stored` follows each write. */
 export interface RunningRevision {
   stored: StoredRecord;
   hooks: Hook[];
+}
+
+/** Writes these marks to the record, along with the outcomes of its hooks so far. */
+export async function saveMarks(context: RolloutContext, running: RunningRevision, marks: Marks): Promise<void> {
+  running.stored = await context.revisions.update(context.client, running.stored, { hooks: running.hooks, marks });
 }
 
 /** The events of a revision's life, in order. */

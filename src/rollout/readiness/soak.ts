@@ -3,7 +3,7 @@ import type { Problem } from '../../api/failure.js';
 import { podProblemWithLog } from '../../health/diagnosis/causes.js';
 import { restartProblem } from '../../health/diagnosis/pod-problems.js';
 import { activePodsOf } from '../../health/pods.js';
-import { isExempt } from '../../health/readiness/checks.js';
+import { checkFor } from '../../health/readiness/checks.js';
 import { type Container, containersOf, startedSince, wentDown } from '../../health/readiness/containers.js';
 import { isWorkload } from '../../health/readiness/verdicts.js';
 import type { Tracked } from '../../health/tracker.js';
@@ -33,7 +33,9 @@ async function subjectsOf(
 ): Promise<{ workloads: Tracked[]; containers: Container[] | undefined } | undefined> {
   const { settings, tracker } = context;
   if (settings.soakMs === 0) return undefined;
-  const all = tracker.entries.filter(({ ref, selectable }) => isWorkload(ref) && !isExempt(settings, selectable));
+  const all = tracker.entries.filter(
+    ({ ref, selectable }) => isWorkload(ref) && checkFor(settings, selectable)?.ready !== 'true',
+  );
   if (settings.soak) return { workloads: all, containers: await containersIn(context, all) };
   const since = unprovenSince(context);
   const workloads = all.filter(({ seen }) => !seen?.pods || (seen.pods.unprobed && seen.pods.movedAt >= since));

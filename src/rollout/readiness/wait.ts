@@ -34,9 +34,9 @@ async function needsHooks(context: RolloutContext, health: Health): Promise<bool
 
 /**
  * Gives `ready` when every followed object is ready and has soaked. A soak that has begun may outlast the timeout. It
- * holds nothing but its subscriptions.
+ * keeps nothing but its subscriptions.
  *
- * With `yieldToHooks` it gives `needsHooks` once all that blocks is what a post hook may cure, and has been for half the
+ * With `yieldToHooks` it gives `needsHooks` once all that blocks is what a post hook may fix, and has been for half the
  * timeout or would now fail the wait. The caller then runs those hooks and waits again.
  */
 export async function waitUntilReady(

@@ -65,6 +65,12 @@ describe("an error of the operator's own machine during a render", () => {
     expect(error.message).to.include('gone.tgz');
   });
 
+  it('is no failure of the release when helm is not installed', async () => {
+    const error = await errorOfRender(join(directory, 'no-helm'), await packChart());
+    expect(error).to.be.an('error').and.not.instanceOf(Failure);
+    expect(error.message).to.include('install helm or set --helm');
+  });
+
   it('cannot be feigned by a template', async () => {
     const error = await errorOfRender(await helm4(), await packChart('{{ fail "write /x: no space left on device" }}'));
     expect(error.reason).to.equal('RenderFailed');

@@ -1,13 +1,6 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
-import {
-  compareVersions,
-  nearestVersions,
-  parseRange,
-  parseVersion,
-  satisfies,
-  selectVersion,
-} from '../../../src/helm/versions.js';
+import { nearestVersions, parseRange, parseVersion, satisfies, selectVersion } from '../../../src/helm/versions.js';
 import { chartFiles } from '../source/fixtures.js';
 import { rangeText, versionText } from '../source/version-samples.js';
 import { workbench } from '../source/workbench.js';
@@ -42,7 +35,7 @@ describe("Helm's versions and ranges", () => {
     const versions = fc.sample(versionText, { seed: 3, numRuns: 60 });
     const template =
       '{{ range $a := .Values.versions }}{{ range $.Values.versions }}{{ (semver $a).Compare (semver .) }},{{ end }}{{ end }}';
-    const ours = versions.flatMap((a) => versions.map((b) => `${compareVersions(parseVersion(a), parseVersion(b))},`));
+    const ours = versions.flatMap((a) => versions.map((b) => `${parseVersion(a).compare(parseVersion(b))},`));
     expect(ours.join('')).to.equal(await helmSays(template, { versions }));
   });
 

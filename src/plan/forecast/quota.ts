@@ -1,5 +1,5 @@
-import { dig, objectsAt, stringAt } from '../api/json.js';
-import { isKind, type KubeObject } from '../kube/objects.js';
+import { dig, objectsAt, stringAt } from '../../api/json.js';
+import { isKind, type KubeObject } from '../../kube/objects.js';
 
 const EXCEEDED = /exceeded quota: \S+ requested: (\S+) used: (\S+) limited: (\S+)/;
 const POWERS = 'kMGTPE';
@@ -16,7 +16,7 @@ function amountsIn(list = ''): Map<string, number> {
   return new Map(pairs.map(([resource = '', quantity]) => [resource, amountOf(quantity)]));
 }
 
-/** How much of one of a quota's resources an object takes. It is of the kind that the quota has refused. */
+/** How much of one of a quota's resources an object takes. It is of the kind that the quota has rejected. */
 function usageOf(object: KubeObject | undefined, resource: string): number {
   if (!object) return 0;
   const [, storageClass, plain = resource] = /^(.+)\.storageclass\.storage\.k8s\.io\/(.+)$/.exec(resource) ?? [];
@@ -32,12 +32,12 @@ function usageOf(object: KubeObject | undefined, resource: string): number {
   return holders.reduce<number>((sum, holder) => sum + amountOf(dig(holder, 'resources', side, name ?? plain) ?? 0), 0);
 }
 
-/** Those of these changes that free what a quota's refusal is short of, or none if together they do not free enough. */
+/** Those of these changes that free what a quota's rejection is short of, or none if together they do not free enough. */
 export function freeingQuota<Change extends { before?: KubeObject | undefined; after?: KubeObject | undefined }>(
-  refusal: string,
+  message: string,
   changes: readonly Change[],
 ): Change[] {
-  const [requested, used, limited] = (EXCEEDED.exec(refusal) ?? []).slice(1).map(amountsIn);
+  const [requested, used, limited] = (EXCEEDED.exec(message) ?? []).slice(1).map(amountsIn);
   const resources = [...(requested?.keys() ?? [])];
   const freedBy = ({ before, after }: Change, resource: string): number =>
     Math.max(0, usageOf(before, resource) - usageOf(after, resource));

@@ -1,9 +1,9 @@
-import { dig, type Json, objectsAt, stringAt } from '../api/json.js';
-import type { ReleaseAccess } from '../health/access.js';
-import { ignoring } from '../kube/errors.js';
-import { groupOf, isBuiltIn, isKind, type KubeObject } from '../kube/objects.js';
-import { definitionOf, versionsOf } from '../objects/identity.js';
-import type { Rejection } from '../objects/rejections.js';
+import { dig, type Json, objectsAt, stringAt } from '../../api/json.js';
+import type { ReleaseAccess } from '../../health/access.js';
+import { ignoring } from '../../kube/errors.js';
+import { groupOf, isBuiltIn, isKind, type KubeObject } from '../../kube/objects.js';
+import { definitionOf, versionsOf } from '../../objects/identity.js';
+import { ALREADY_ALLOCATED, type Rejection } from '../../objects/rejections.js';
 import { freeingQuota } from './quota.js';
 
 /** One object that a revision creates, changes or prunes. */
@@ -11,7 +11,7 @@ export type Effect =
   { before: KubeObject; after?: KubeObject } | { before?: KubeObject | undefined; after: KubeObject };
 
 /** All that a revision does which may change the server's answer for some object. */
-export interface RevisionEffects {
+export interface Forecast {
   effects: Effect[];
   /** All its objects, changed or not. */
   own: readonly KubeObject[];
@@ -27,7 +27,6 @@ export interface RejectedObject {
   parameters?: { kind: string | undefined; name: string | undefined } | undefined;
 }
 
-const TAKEN = /already allocated|failed to allocate/;
 const MISSING = /" not found|no PriorityClass with name/;
 const ADMISSION_GROUP = 'admissionregistration.k8s.io';
 const WORKLOADS = ['Deployment.apps', 'StatefulSet.apps', 'DaemonSet.apps'];
@@ -62,19 +61,19 @@ function allocationsOf(service: KubeObject | undefined): Json[] {
   return all.flatMap((value) => (value && value !== 'None' ? [value] : []));
 }
 
-/** What a refused object needs and this effect lets go of. */
+/** What a rejected object needs and this effect lets go of. */
 export function freedBy({ before, after }: Effect, { object, rejection }: RejectedObject): Json[] {
-  if (!TAKEN.test(rejection.message)) return [];
+  if (!ALREADY_ALLOCATED.test(rejection.message)) return [];
   const [needed, kept] = [allocationsOf(object), allocationsOf(after)];
   return allocationsOf(before).filter((value) => needed.includes(value) && !kept.includes(value));
 }
 
-/** Whether the refusal speaks of this other object: by its name, or of a webhook or account that it stands for. */
+/** Whether the rejection speaks of this other object: by its name, or of a webhook or account that it stands for. */
 function mentions({ object, rejection: { message } }: RejectedObject, other: KubeObject): boolean {
   const words = new Set([...message.split(/[^\w.:-]+|: /), ...message.split(/[^\w-]+/)]);
   const hasKind = message.toLowerCase().replaceAll(' ', '').includes(other.kind.toLowerCase());
   const { name } = other.metadata;
-  // Every refusal has the object's own name and namespace in it, which other objects often share.
+  // Every rejection has the object's own name and namespace in it, which other objects often share.
   const isShared = name === object.metadata.name || name === object.metadata.namespace;
   if (words.has(name) && (!isShared || (hasKind && other.kind !== object.kind) || message.includes(`//${name}.`)))
     return true;
@@ -91,7 +90,7 @@ function defines(other: KubeObject, { object, rejection }: RejectedObject): bool
   return definitionOf(object, [other]) !== undefined && isServed;
 }
 
-/** Admission's refusals often name no object: a limit, a namespace's policy, or what a class allows. */
+/** Admission's rejections often name no object: a limit, a namespace's policy, or what a class allows. */
 function governs({ before, after }: Effect, { object, rejection: { reason, message } }: RejectedObject): boolean {
   const other = after ?? before;
   if (!other || reason !== 'Forbidden' || /cannot \w+ resource|quota/.test(message)) return false;
@@ -105,61 +104,61 @@ function isParameter(other: KubeObject, { parameters }: RejectedObject): boolean
   return parameters?.kind === other.kind && (parameters.name ?? other.metadata.name) === other.metadata.name;
 }
 
-/** A name in a refusal is reason to try a write. A deletion cannot be taken back, so it must be the rule or a rival. */
-function standsInTheWay(going: KubeObject, refusal: RejectedObject): boolean {
-  const isRival = going.kind === refusal.object.kind && refusal.rejection.reason === 'Denied';
+/** A name in a rejection is reason to try a write. A deletion cannot be taken back, so it must be the rule or a rival. */
+function standsInTheWay(going: KubeObject, rejected: RejectedObject): boolean {
+  const isRival = going.kind === rejected.object.kind && rejected.rejection.reason === 'Denied';
   const isRule = groupOf(going.apiVersion) === ADMISSION_GROUP || isKind(going, 'ResourceQuota');
-  return (isRival || isRule) && mentions(refusal, going);
+  return (isRival || isRule) && mentions(rejected, going);
 }
 
 function concernsObjectAlone({ object, rejection: { reason, message } }: RejectedObject): boolean {
-  if (reason === 'Invalid') return isBuiltIn(object) && !TAKEN.test(message) && !MISSING.test(message);
+  if (reason === 'Invalid') return isBuiltIn(object) && !ALREADY_ALLOCATED.test(message) && !MISSING.test(message);
   return reason === 'ObjectConflict' || reason === 'ImmutableField';
 }
 
-/** The effects of a revision that could end a refusal. */
-export function fixesFor(refusal: RejectedObject, { effects }: RevisionEffects): Effect[] {
-  if (concernsObjectAlone(refusal)) return [];
-  const { reason, message } = refusal.rejection;
+/** The effects of a revision that could end a rejection. */
+export function fixesFor(rejected: RejectedObject, { effects }: Forecast): Effect[] {
+  if (concernsObjectAlone(rejected)) return [];
+  const { reason, message } = rejected.rejection;
   const namesOthers = reason !== 'UnknownKind' && (reason !== 'Invalid' || MISSING.test(message));
-  const others = effects.filter(({ after }) => after !== refusal.object);
-  const { kind, metadata } = refusal.object;
+  const others = effects.filter(({ after }) => after !== rejected.object);
+  const { kind, metadata } = rejected.object;
   const peers = others.filter(
     ({ before }) => before?.kind === kind && before.metadata.namespace === metadata.namespace,
   );
   const isFix = (effect: Effect): boolean => {
     const { before, after } = effect;
-    if (freedBy(effect, refusal).length > 0 || governs(effect, refusal)) return true;
-    if (!after) return namesOthers && before !== undefined && standsInTheWay(before, refusal);
-    return (namesOthers && mentions(refusal, after)) || defines(after, refusal) || isParameter(after, refusal);
+    if (freedBy(effect, rejected).length > 0 || governs(effect, rejected)) return true;
+    if (!after) return namesOthers && before !== undefined && standsInTheWay(before, rejected);
+    return (namesOthers && mentions(rejected, after)) || defines(after, rejected) || isParameter(after, rejected);
   };
   return [...others.filter(isFix), ...freeingQuota(message, peers)];
 }
 
 /** Whether the webhook that refuses is the revision's own, so that its new pods may answer otherwise. */
-export function awaitsOwnWebhook(refusal: RejectedObject, { own, effects }: RevisionEffects): boolean {
-  const { reason } = refusal.rejection;
+export function awaitsOwnWebhook(rejected: RejectedObject, { own, effects }: Forecast): boolean {
+  const { reason } = rejected.rejection;
   const rolls = effects.some(({ before, after }) => before && after && isKind(after, ...WORKLOADS));
   if (reason !== 'WebhookUnavailable' && !(reason === 'Denied' && rolls)) return false;
   const isWebhook = (other: KubeObject): boolean => isKind(other, 'Service') || other.webhooks !== undefined;
-  return own.some((other) => (isWebhook(other) ? mentions(refusal, other) : defines(other, refusal)));
+  return own.some((other) => (isWebhook(other) ? mentions(rejected, other) : defines(other, rejected)));
 }
 
 /** What a hook's Job is commonly for: installing a kind, making what is missing, or deleting what is in the way. */
 function mayBeFixedByJob({ object, rejection: { reason, message } }: RejectedObject): boolean {
   if (reason === 'UnknownKind') return !isBuiltIn(object);
-  if (reason === 'Invalid') return !isBuiltIn(object) || TAKEN.test(message) || MISSING.test(message);
+  if (reason === 'Invalid') return !isBuiltIn(object) || ALREADY_ALLOCATED.test(message) || MISSING.test(message);
   return reason === 'ImmutableField' || MISSING.test(message);
 }
 
 /**
- * Preflight is a forecast. A refusal that concerns the object alone stops the revision. One that depends on other
- * objects stops it only if the revision does nothing that could cure it.
+ * Preflight is a forecast. A rejection that concerns the object alone stops the revision. One that depends on other
+ * objects stops it only if the revision does nothing that could fix it.
  */
-export function mayBeFixed(refusal: RejectedObject, outlook: RevisionEffects): boolean {
+export function mayBeFixed(rejected: RejectedObject, forecast: Forecast): boolean {
   return (
-    fixesFor(refusal, outlook).length > 0 ||
-    awaitsOwnWebhook(refusal, outlook) ||
-    (outlook.runsJobs && mayBeFixedByJob(refusal))
+    fixesFor(rejected, forecast).length > 0 ||
+    awaitsOwnWebhook(rejected, forecast) ||
+    (forecast.runsJobs && mayBeFixedByJob(rejected))
   );
 }
