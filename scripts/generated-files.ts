@@ -61,5 +61,5 @@ export async function generatedFiles(): Promise<Map<string, string>> {
   return files
     .set(`${CHART}/values.schema.json`, json(valuesSchema()))
     .set(`${CHART}/files/dashboard.json`, json(dashboard()))
-    .set('docs/reference.md', reference(crds));
+    .set('docs/reference/fields.md', reference(crds));
 }

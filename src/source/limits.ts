@@ -1,6 +1,6 @@
 export const MIB = 1024 * 1024;
 
-/** What a source may send. `docs/sources.md` states each of these. */
+/** What a source may send. `docs/guides/sources.md` states each of these. */
 export const LIMITS = {
   archiveBytes: 50 * MIB,
   /** Helm's own limit, here with subcharts unpacked. */

@@ -1,4 +1,4 @@
-/** `npm run test:histories`: see docs/testing.md. */
+/** `npm run test:histories`: see docs/internals/testing.md. */
 import { randomInt } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';

@@ -82,7 +82,7 @@ describe('the image', () => {
   before(async function () {
     this.timeout(BUILD_MS);
     const base = process.env.BASE_IMAGE;
-    if (!base) throw new Error('Set BASE_IMAGE to a Debian image with Node.js 24; see docs/install.md');
+    if (!base) throw new Error('Set BASE_IMAGE to a Debian image with Node.js 24; see docs/guides/install.md');
     const downloads = await startRepository();
     cleanUps.push(() => downloads.close());
     const archives = {

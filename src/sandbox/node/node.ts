@@ -10,7 +10,7 @@ import { NODES } from './resources.js';
 import { Scheduler } from './scheduler.js';
 import { Storage } from './storage.js';
 
-/** The sandbox's one node. No container runs on it: each pod acts as its image name says (see docs/sandbox.md). */
+/** The sandbox's one node. No container runs on it: each pod acts as its image name says (see docs/internals/sandbox.md). */
 export interface SimulatedNode {
   /**
    * Makes matching pods, present and future, act as `ready`, `never-ready`, `bad-pull`, `slow:<seconds>` or

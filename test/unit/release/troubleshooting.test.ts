@@ -26,7 +26,7 @@ async function eventReasons() {
 
 describe('the troubleshooting page', () => {
   it('has a row with a meaning and advice for each reason, and for no other', async () => {
-    const rows = captures(await read('docs/troubleshooting.md'), /^\| `(\w+)` +\| \S[^|]*\| \S[^|]*\|$/gm);
+    const rows = captures(await read('docs/guides/troubleshooting.md'), /^\| `(\w+)` +\| \S[^|]*\| \S[^|]*\|$/gm);
     const reasons = [
       'Deployed',
       'Progressing',
