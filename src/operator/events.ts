@@ -5,6 +5,7 @@ import type { KubeClient } from '../kube/client.js';
 import { EVENTS, keyOf, pathOf } from '../kube/objects.js';
 import { waitAtMost } from '../kube/timing.js';
 import type { Logger } from '../telemetry/logger.js';
+import type { Clock } from './clock.js';
 import type { Managed } from './resource-writer.js';
 
 export type EventType = 'Normal' | 'Warning';
@@ -25,6 +26,7 @@ export class EventRecorder {
     private readonly client: KubeClient,
     private readonly logger: Logger,
     private readonly operatorNamespace: string,
+    private readonly clock: Pick<Clock, 'now'>,
   ) {}
 
   /** `message` must already be redacted. `outlivesNamespace` files it under the operator's namespace instead. */
@@ -63,7 +65,7 @@ export class EventRecorder {
   }
 
   #allows(uid: string | undefined): boolean {
-    const now = Date.now();
+    const now = this.clock.now();
     for (const [other, time] of this.#refilledAt) {
       if (time > now) break;
       this.#refilledAt.delete(other);

@@ -38,6 +38,7 @@ export class Worker<R extends Managed, Task> {
   #running: RunningTask<Task> | undefined;
   #passing: Promise<void> = Promise.resolve();
   #hasPutOffChange = false;
+  /** Since a pass last came to rest. A task that ends well is not enough: the pass that stores its outcome may fail. */
   #errorsInARow = 0;
   #pausedUntil = 0;
   #pollsInARow = 0;
@@ -130,12 +131,7 @@ export class Worker<R extends Managed, Task> {
   #start(task: Task, run: (signal: AbortSignal) => Promise<void>): void {
     const abort = linkedAbort(this.#life.signal);
     const done = run(abort.signal)
-      .then(
-        () => {
-          this.#errorsInARow = 0;
-        },
-        (error: unknown) => (abort.signal.aborted ? undefined : this.#backOff(error)),
-      )
+      .catch((error: unknown) => (abort.signal.aborted ? undefined : this.#backOff(error)))
       .then(() => {
         abort.release();
         this.#running = undefined;

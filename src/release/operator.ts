@@ -66,7 +66,7 @@ export class Operator implements Leader {
       clock: systemClock,
       startedAt: Date.now(),
       isWatched: (namespace) => this.#watch.covers(namespace),
-      events: new EventRecorder(this.#client, logger, config.operatorNamespace),
+      events: new EventRecorder(this.#client, logger, config.operatorNamespace, systemClock),
       crowdedWrites: pLimit(1),
       source: createChartSource({
         ...config,

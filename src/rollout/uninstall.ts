@@ -34,6 +34,7 @@ async function markUninstalling(
     revision: String(newest.revision),
     attempt: String(Number(newest.marks.attempt ?? 0) + 1),
     progress: newest.marks.progress,
+    wasDeployed: newest.status === 'deployed' ? 'true' : newest.marks.wasDeployed,
   };
   const marked = await revisions.update(client, stored, { info, marks });
   if (!settings.hooks || !release?.hooks?.some((hook) => hook.events?.some((event) => event.endsWith('-delete'))))
@@ -52,7 +53,9 @@ async function deleteHooks(
   event: 'pre-delete' | 'post-delete',
 ): Promise<void> {
   try {
-    if (running) await runHooks(context, running, event);
+    // An edit ends the wait for a running hook, since it may call the uninstall off. If not, the next try rejoins it.
+    if (running) await runHooks({ ...context, shutdown: context.signal }, running, event);
+    context.signal.throwIfAborted();
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     throw new Failure(error.reason, `To uninstall without hooks, set spec.hooks to false. ${error.message}`, error);
@@ -72,6 +75,7 @@ export async function uninstall(context: RolloutContext, options: UninstallOptio
   // Custom resources go while the controllers that serve their finalizers still run.
   for (const builtIn of [false, true]) {
     const wave = candidates.filter((candidate) => isBuiltIn(candidate.ref) === builtIn && !isNamespace(candidate));
+    context.signal.throwIfAborted();
     const deleted = await deleteAll(context, wave, permit);
     // Storage stays for as long as any pod names it, such as a finished hook's, and needs nothing of the release to go.
     const awaited = deleted.filter(({ ref }) => !isKind(ref, 'PersistentVolumeClaim', 'PersistentVolume'));

@@ -112,6 +112,7 @@ describe('onFailure: Rollback', () => {
     await scene.edit('web', { onFailure: 'Rollback', retry: QUICK_RETRY, values: { value: 'two', broken: true } });
     const { status } = await scene.reason('web', 'RetryLimitReached', /after 4 attempts/);
     expect(status).to.include({ phase: 'FAILED', lastDeployedRevision: 9 });
+    expect(messageOf({ status })).to.match(/Revision 9 is running, a rollback to revision 7\..*code 3/);
     const failedThen = (end) => ['failed', end];
     expect(Object.values(await scene.history('web'))).to.eql([
       'superseded',

@@ -29,6 +29,8 @@ const MARK_LABELS = {
   restores: 'restores',
   /** On an automatic rollback: the inputs whose failure it undoes. */
   undoes: 'undoes',
+  /** It was deployed when an uninstall began. If that is called off, the next revision is still an upgrade. */
+  wasDeployed: 'was-deployed',
 } as const;
 
 export type Marks = { -readonly [K in keyof typeof MARK_LABELS]?: string | undefined };
@@ -122,7 +124,8 @@ export function currentLife(history: History): History {
 export function lastDeployed(history: History): RecordInfo | undefined {
   const life = currentLife(history);
   return (
-    life.findLast((record) => record.status === 'deployed') ?? life.findLast((record) => record.status === 'superseded')
+    life.findLast((record) => record.status === 'deployed') ??
+    life.findLast((record) => record.status === 'superseded' || record.marks.wasDeployed)
   );
 }
 

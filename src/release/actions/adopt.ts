@@ -26,6 +26,7 @@ export async function adopt(context: ActionContext, inputs: Inputs): Promise<voi
     undoes: undefined,
     tests: undefined,
     progress: undefined,
+    wasDeployed: newest.marks.wasDeployed,
   };
   const marks = {
     ...unmarked,

@@ -1,4 +1,4 @@
-import { ANNOTATIONS } from '../../api/release.js';
+import { ANNOTATIONS, type Settings } from '../../api/release.js';
 import { currentLife } from '../../helm/records/history.js';
 import { blocked, type Decision } from './decision.js';
 import { failureOf, isStatusNew } from './facts.js';
@@ -10,20 +10,22 @@ import type { Deletion, Snapshot } from './snapshot.js';
 /** To rename a resource, Argo CD and Flux delete one and create another. The second step follows within this time. */
 const RENAME_MS = 10_000;
 
-export const HOW_TO_KEEP = 'To keep the release instead, set deletionPolicy to Orphan';
+/** Whether deleting the resource leaves its release in place. */
+export function keepsRelease({ suspend, deletionPolicy }: Settings): boolean {
+  return Boolean(suspend) || deletionPolicy === 'Orphan';
+}
 
 export function leaveOrUninstallWhenDeleted(snapshot: Snapshot): Decision | undefined {
   const { deletion, settings, ownership, inaccessible, state } = snapshot;
   if (!deletion) return undefined;
   if (deletion.crdIsGoing) return { kind: 'leave' };
-  const isKept = Boolean(settings.suspend) || settings.deletionPolicy === 'Orphan';
+  const isKept = keepsRelease(settings);
   const handOver = waitForSuccessor(snapshot, deletion, isKept);
   if (handOver) return isStatusNew(snapshot) ? { kind: 'trust' } : handOver;
   if (isKept) return { kind: 'leave' };
   // The rights to uninstall vanish with the namespace, which must not hang on them.
   if (deletion.namespaceIsGoing && (inaccessible || failureOf(snapshot, 'uninstall'))) return { kind: 'leave' };
-  if (inaccessible && state.ledger.renders?.length)
-    return blocked(inaccessible.reason, `${inaccessible.message}. ${HOW_TO_KEEP}`);
+  if (inaccessible && state.ledger.renders?.length) return { kind: 'blocked', failure: inaccessible };
   // The records go with the target namespace, while objects outside it stay and are still ours to delete.
   const leftObjects = ownership.kind === 'free' && state.ledger.outside;
   if (ownership.kind !== 'ours' && !leftObjects) return { kind: 'leave' };
@@ -31,7 +33,7 @@ export function leaveOrUninstallWhenDeleted(snapshot: Snapshot): Decision | unde
   if (deletion.dependents.length > 0 && !deletion.namespaceIsGoing) {
     return blocked(
       'DependencyNotReady',
-      `Waiting for the deletion of what depends on it: ${deletion.dependents.join(', ')}. Delete those, or remove this release from their dependsOn, and it is uninstalled. ${HOW_TO_KEEP}`,
+      `Waiting for the deletion of what depends on it: ${deletion.dependents.join(', ')}. Delete those, or remove this release from their dependsOn, and it is uninstalled`,
     );
   }
   return whenDue(snapshot, { kind: 'uninstall', subject: 'uninstall' });
@@ -53,7 +55,7 @@ function waitForSuccessor(snapshot: Snapshot, deletion: Deletion, isKept: boolea
     );
   }
   if (isKept || !gitOps || now >= until) return undefined;
-  const message = `Uninstalling in a few seconds, unless another HelmRelease appears that names the same release. ${HOW_TO_KEEP}`;
+  const message = 'Uninstalling in a few seconds, unless another HelmRelease appears that names the same release';
   return blocked('AwaitingSuccessor', message, { until });
 }
 

@@ -1,5 +1,5 @@
 import type { Problem } from '../../api/failure.js';
-import { findCondition } from '../../api/release.js';
+import { findCondition, type HelmRelease, settingsOf } from '../../api/release.js';
 import type { Condition, Status } from '../../api/status.js';
 import { oneLine, printable, shortened } from '../../api/text.js';
 import { describeDrift } from '../../health/drift/drift.js';
@@ -9,6 +9,7 @@ import { summarize } from '../../objects/problems.js';
 import type { Redactor } from '../../values/redactor.js';
 import { chartMark } from '../actions/context.js';
 import { isTask } from '../decide/decision.js';
+import { keepsRelease } from '../decide/ownership.js';
 import type { StateStore } from '../state/reducer.js';
 import { type Headline, headlineOf, needsPerson, type Situation } from './headline.js';
 
@@ -17,6 +18,8 @@ type Fact = Pick<Condition, 'type' | 'status' | 'reason' | 'message'>;
 const MAX_MESSAGE_LENGTH = 800;
 const MAX_PROBLEM_LENGTH = 1000;
 const MAX_PROBLEMS = 100;
+const HEADLINE_CONDITIONS = ['Ready', 'Reconciling', 'Stalled'];
+const HOW_TO_KEEP = 'To keep the release instead, set deletionPolicy to Orphan';
 /** These messages are all the operator's own words, in which a masked word would only mislead. */
 const OWN_WORDS = [
   'Deployed',
@@ -137,6 +140,16 @@ function releaseOf(
   };
 }
 
+/** A resource that is being deleted is UNINSTALLING, and says how to keep its release, whatever it does or waits for. */
+export function whileDeleted(status: Status, resource: HelmRelease): Status {
+  const advise = (condition: Condition): Condition =>
+    HEADLINE_CONDITIONS.includes(condition.type) && !condition.message.endsWith(HOW_TO_KEEP)
+      ? { ...condition, message: `${condition.message}. ${HOW_TO_KEEP}` }
+      : condition;
+  const conditions = keepsRelease(settingsOf(resource)) ? status.conditions : status.conditions?.map(advise);
+  return { ...status, phase: 'UNINSTALLING', conditions };
+}
+
 /** Puts a release's situation into words. The same situation gives the same status, so nothing is written twice. */
 export class StatusComposer {
   constructor(
@@ -156,6 +169,7 @@ export class StatusComposer {
     const { source } = snapshot.wanted;
     const sourceBlocks = decision.kind === 'blocked' && decision.failure === source?.failure;
     const nextRetryAt = sourceBlocks ? source?.nextCheckAt : decision.kind === 'backOff' ? decision.until : undefined;
+    const sourceFailed = sourceBlocks && headline.reason !== 'InternalError';
     const problems = headline.problems?.length ? headline.problems : isTask(decision) ? undefined : snapshot.health;
     const release = releaseOf(situation, summary, previous);
     return {
@@ -164,7 +178,7 @@ export class StatusComposer {
       lastDeployedRevision: snapshot.inaccessible
         ? previous?.lastDeployedRevision
         : release && lastDeployed(history)?.revision,
-      failures: (sourceBlocks ? source?.failures : this.store.state.failures) || undefined,
+      failures: (sourceFailed ? source?.failures : this.store.state.failures) || undefined,
       nextRetryAt: nextRetryAt === undefined ? undefined : new Date(nextRetryAt).toISOString(),
       problems: problems?.length ? problems.slice(0, MAX_PROBLEMS).map((problem) => this.#problem(problem)) : undefined,
     };
@@ -172,9 +186,7 @@ export class StatusComposer {
 
   /** For when nothing could be observed: only the headline changes. */
   composeHeadline(headline: Headline, generation: number, previous: Status | undefined): Status {
-    const others = (previous?.conditions ?? []).filter(
-      ({ type }) => !['Ready', 'Reconciling', 'Stalled'].includes(type),
-    );
+    const others = (previous?.conditions ?? []).filter(({ type }) => !HEADLINE_CONDITIONS.includes(type));
     return { ...previous, ...this.#frame(headline, [...headlineFacts(headline), ...others], generation, previous) };
   }
 

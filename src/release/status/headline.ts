@@ -5,7 +5,6 @@ import { describe } from '../../kube/objects.js';
 import { summarize } from '../../objects/problems.js';
 import type { Progress } from '../../rollout/context.js';
 import { isUndo, type Task, type Wait } from '../decide/decision.js';
-import { HOW_TO_KEEP } from '../decide/ownership.js';
 import type { Snapshot } from '../decide/snapshot.js';
 import { trustedRender } from '../state/state.js';
 
@@ -66,8 +65,7 @@ function failed({ snapshot: { state, health }, history }: Situation): Headline {
   if (reason === 'NotReady' && newest?.status === 'failed' && health?.length) {
     return { phase: 'FAILED', reason, message: `Not ready: ${summarize(health)}`, problems: health };
   }
-  const advice = state.ledger.failure?.inputs === 'uninstall' ? `. ${HOW_TO_KEEP}` : '';
-  return { phase: 'FAILED', reason, message: message + advice, problems: state.problems };
+  return { phase: 'FAILED', reason, message, problems: state.problems };
 }
 
 function working(situation: Situation, task: Task): Headline {

@@ -10,7 +10,7 @@ import type { Observer } from '../observe/observer.js';
 import type { Services } from '../services.js';
 import type { StateStore } from '../state/reducer.js';
 import { changesOfState } from './changes.js';
-import { StatusComposer } from './describe.js';
+import { StatusComposer, whileDeleted } from './describe.js';
 import { headlineOfFailure } from './headline.js';
 
 /** A step that ends sooner than this is not worth a status write. */
@@ -126,13 +126,12 @@ export class Publisher {
     this.#placeInLine = undefined;
   }
 
-  /** A resource that is being deleted is UNINSTALLING, whatever it still does or waits for. */
   async #write(compose: (previous: Status | undefined) => Status | undefined): Promise<void> {
     const { writer, signal } = this.handle;
     const written = await writer.writeStatus((previous) => {
       signal.throwIfAborted();
       const status = compose(previous);
-      return status && writer.resource.metadata.deletionTimestamp ? { ...status, phase: 'UNINSTALLING' } : status;
+      return status && writer.resource.metadata.deletionTimestamp ? whileDeleted(status, writer.resource) : status;
     });
     for (const { type, reason, message } of written ? changesOfState(...written) : [])
       this.services.events.record(writer.resource, type, reason, message);
