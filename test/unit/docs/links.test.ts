@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect } from 'chai';
 import { ROOT, readPages, withoutCodeBlocks } from '../../support/markdown.js';
@@ -38,6 +38,19 @@ describe('the manual', () => {
     );
     expect(links).to.not.be.empty;
     expect(broken.map(({ from, link }) => `${from}: ${link}`)).to.eql([]);
+  });
+
+  it('names only files and folders of the project that exist', () => {
+    const named = [...pages.values()].flatMap((page) =>
+      captures(page, /(?<![\w/.-])((?:src|test|bench|scripts|examples|docs)\/[\w/.-]*[\w/])/g),
+    );
+    expect(named).to.include('src/release/decide/decide.ts');
+    expect(named.filter((path) => !existsSync(join(ROOT, path)))).to.eql([]);
+  });
+
+  it('has each folder of the source in its architecture', () => {
+    const folders = captures(pages.get('docs/internals/architecture.md') ?? '', /`src\/(\w+)\/`/g);
+    expect([...new Set(folders)]).to.have.members(readdirSync(join(ROOT, 'src')));
   });
 
   it('has each page listed in the README', () => {
