@@ -71,8 +71,9 @@ export type Settings = Spec & { [K in Defaulted]-?: NonNullable<Spec[K]> } & {
 const ROLLBACK_RETRY_LIMIT = 3;
 const DEFAULT_SOAK_MS = 3000;
 
+const milliseconds = (text: string | undefined, fallback: number): number => parseDuration(text ?? '') || fallback;
+
 export function settingsOf({ metadata, spec }: HelmRelease): Settings {
-  const milliseconds = (text: string | undefined, fallback: number): number => parseDuration(text ?? '') || fallback;
   return {
     ...spec,
     releaseName: spec.releaseName ?? metadata.name,

@@ -10,8 +10,8 @@ export interface Peers<R> {
 
 /** One resource's view of the others. */
 export interface PeerReader<R> extends Peers<R> {
-  /** Ends all subscriptions. */
-  forget(): void;
+  /** Gives the function that ends the subscriptions made so far. */
+  expire(): () => void;
 }
 
 interface Subscription {
@@ -45,21 +45,23 @@ export class PeerIndex<R> {
 
   readerFor(wake: () => void): PeerReader<R> {
     const { store } = this;
-    const held = new Map<Subscription, string>();
+    const held: [topic: string, Subscription][] = [];
     const subscribe = <T>(topic: string, look: () => T): T => {
       const seen = look();
       const subscription = { wake, isOutdated: () => !isDeepStrictEqual(look(), seen) };
       this.#subscriptions.add(topic, subscription);
-      held.set(subscription, topic);
+      held.push([topic, subscription]);
       return seen;
     };
     return {
       read: (key, select) => subscribe(key, () => select(store.get(key), store.isBusy(key))),
       list: (term) =>
         subscribe(term, () => [...(this.#keysByTerm.get(term) ?? [])].flatMap((key) => store.get(key) ?? [])),
-      forget: () => {
-        for (const [subscription, topic] of held) this.#subscriptions.remove(topic, subscription);
-        held.clear();
+      expire: () => {
+        const expired = held.splice(0);
+        return () => {
+          for (const each of expired) this.#subscriptions.remove(...each);
+        };
       },
     };
   }

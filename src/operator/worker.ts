@@ -79,9 +79,11 @@ export class Worker<R extends Managed, Task> {
   pass(): Promise<void> {
     const { clock, onPass } = this.options;
     const startedAt = clock.now();
-    this.#peers.forget();
+    // The last pass's subscriptions last through this one, so that a change during a recheck counts as told.
+    const unsubscribe = this.#peers.expire();
     this.#passing = (this.#running ? this.#supervise(this.#running) : this.#reconcile())
       .catch((error: unknown) => this.#backOff(error))
+      .then(unsubscribe)
       .then(() => onPass((clock.now() - startedAt) / 1000));
     return this.#passing;
   }
@@ -91,7 +93,7 @@ export class Worker<R extends Managed, Task> {
     this.#life.abort();
     await this.#passing;
     await this.#running?.done;
-    this.#peers.forget();
+    this.#peers.expire()();
     this.#reconciler.close();
   }
 

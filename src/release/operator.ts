@@ -29,6 +29,18 @@ import { sampleOf } from './status/sample.js';
 
 const REMOTE_SWEEP_MS = 60_000;
 
+/** What the generic controller needs to know of HelmReleases. */
+export const RELEASE_KIND = {
+  type: HELM_RELEASES,
+  finalizer: FINALIZER,
+  slim,
+  termsOf: (release: HelmRelease): string[] => [
+    releaseTerm(release),
+    ...releaseDependencies(release).map(dependentTerm),
+  ],
+  looksSettled: (release: HelmRelease): boolean => isReady(release) && !release.metadata.deletionTimestamp,
+};
+
 /** Puts the controller for HelmReleases together with all that they share. It runs from construction until `stop`. */
 export class Operator implements Leader {
   readonly #services: Services;
@@ -81,14 +93,10 @@ export class Operator implements Leader {
     };
     const selects = config.selector ? parseLabelSelector(config.selector) : () => true;
     this.#controller = new Controller({
-      type: HELM_RELEASES,
-      finalizer: FINALIZER,
+      ...RELEASE_KIND,
       client: clusters.local.client,
       clock: systemClock,
-      slim,
       selects: ({ metadata }) => selects(metadata.labels ?? {}),
-      termsOf: (release) => [releaseTerm(release), ...releaseDependencies(release).map(dependentTerm)],
-      looksSettled: (release) => isReady(release) && !release.metadata.deletionTimestamp,
       reconcilerFor: (handle) => this.#reconcilerFor(handle),
       onPass: (seconds) => metrics.passSeconds.observe(seconds),
       onMissedWakeUp: (release, reason) => {

@@ -1,7 +1,7 @@
 import { ANNOTATIONS } from '../../api/release.js';
 import { currentLife, isPending, type RecordInfo } from '../../helm/records/history.js';
 import type { Supervision } from '../../operator/reconciler.js';
-import { blocked, type Decision } from './decision.js';
+import { blocked, type Decision, isTask } from './decision.js';
 import { hasWantedSpec, isStatusNew, matches, ownNewest } from './facts.js';
 import { leaveOrUninstallWhenDeleted, refuseAnothersRelease, takeOverFromPredecessor } from './ownership.js';
 import { waitingPlan } from './plans.js';
@@ -19,14 +19,14 @@ const RULES: Rule[] = [
   waitForAccess,
   refuseAnothersRelease,
   waitOutAnothersOperation,
-  adoptWithConsent,
+  afterDependencies(adoptWithConsent),
   trustWhenStatusIsNew,
   rollBackOnRequest,
   resumePendingRevision,
   undoFailedUpgrade,
   keepDeployedRevision,
   waitForInputs,
-  retryFailedRevision,
+  afterDependencies(retryFailedRevision),
 ];
 
 /** Decisions that write nothing, so drift can be corrected at the same time. */
@@ -39,8 +39,18 @@ export function decide(snapshot: Snapshot, running?: RunningTask): Decision | Su
   if (running) return continueOrInterrupt(snapshot, running);
   let decision: Decision | undefined;
   for (const rule of RULES) decision ??= rule(snapshot);
-  decision ??= rollOutNewInputs(snapshot);
+  decision ??= afterDependencies(rollOutNewInputs)(snapshot);
   return (IDLE.includes(decision.kind) && correctDrift(snapshot)) || decision;
+}
+
+/** The same rule, whose task starts only when no dependency is being reconciled. */
+function afterDependencies<D extends Decision | undefined>(
+  rule: (snapshot: Snapshot) => D,
+): (snapshot: Snapshot) => D | Decision {
+  return (snapshot) => {
+    const [decision, { delayedBy }] = [rule(snapshot), snapshot.wanted];
+    return delayedBy && decision && isTask(decision) ? blocked('DependencyNotReady', delayedBy) : decision;
+  };
 }
 
 /** A rollback that is asked for is still made, but what someone has done since is left alone. */

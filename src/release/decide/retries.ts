@@ -25,7 +25,7 @@ export function undoFailedUpgrade(snapshot: Snapshot): Decision | undefined {
   const { failure } = state.ledger;
   if (settings.onFailure !== 'Rollback' || newest?.status !== 'failed' || !failure) return undefined;
   const subject = failure.inputs;
-  if (wantsOtherThan(snapshot, subject)) return undefined;
+  if (wantsOtherThan(snapshot, subject) && !snapshot.wanted.blockedBy) return undefined;
   if (newest.marks.undoes === subject) {
     // The rollback itself failed. While attempts remain the upgrade is tried; after them, the rollback.
     return isOutOfRetries(snapshot) || isReadyAtLast(snapshot, newest)

@@ -25,7 +25,7 @@ function whyNewerInputsWait(snapshot: Snapshot): string | undefined {
   const { wanted, state } = snapshot;
   const failure =
     wanted.inputs && state.nextRetryAt !== undefined ? failureOf(snapshot, wanted.inputs.digest) : undefined;
-  return wanted.blockedBy ?? (waitingPlan(snapshot) ?? failure)?.message;
+  return wanted.blockedBy ?? (waitingPlan(snapshot) ?? failure)?.message ?? wanted.delayedBy;
 }
 
 /** It needs no source and no dependency: the record holds all that is to be done. */

@@ -45,6 +45,8 @@ export interface Inputs extends Digested {
 export interface Wanted {
   /** A dependency that is not ready. */
   blockedBy?: string | undefined;
+  /** A dependency that is being reconciled. That puts off a start, and changes no other wait. */
+  delayedBy?: string | undefined;
   /** A reference that is missing, or values that are invalid. */
   failure?: FailureInfo | undefined;
   spec?: string | undefined;

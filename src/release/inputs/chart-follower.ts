@@ -25,7 +25,7 @@ export class ChartFollower {
   #wantedAt: number | undefined;
 
   constructor(
-    private readonly services: Pick<Services, 'source' | 'metrics' | 'logger' | 'shutdown'>,
+    private readonly services: Pick<Services, 'source' | 'clock' | 'metrics' | 'logger' | 'shutdown'>,
     /** Told when a check has ended: `isPeriodic` if nothing but the clock asked for it. */
     private readonly wake: (isPeriodic: boolean) => void,
     /** For a release found at start-up, any answer since then is fresh enough. */
@@ -33,23 +33,24 @@ export class ChartFollower {
   ) {}
 
   checkNow(): void {
-    this.#wantedAt = Date.now();
+    this.#wantedAt = this.services.clock.now();
   }
 
   /** What is known for this request. If `mayFetch`, a check starts when one is due. */
   follow(request: ChartRequest, settings: Settings, mayFetch: boolean): SourceState {
     const key = fingerprint(request);
+    const now = this.services.clock.now();
     if (key !== this.#key) {
       this.#key = key;
       this.#state = { failures: 0, checking: false, nextCheckAt: 0 };
-      this.#wantedAt ??= this.firstNotBefore ?? Date.now();
+      this.#wantedAt ??= this.firstNotBefore ?? now;
       this.firstNotBefore = undefined;
     }
     const state = this.#state;
     if (!state.failure) state.nextCheckAt = this.#checkedAt + settings.intervalMs;
-    if (mayFetch && !state.checking && (this.#wantedAt !== undefined || Date.now() >= state.nextCheckAt)) {
+    if (mayFetch && !state.checking && (this.#wantedAt !== undefined || now >= state.nextCheckAt)) {
       // Releases of one source share a periodic check that another made a while ago.
-      const notBefore = this.#wantedAt ?? Date.now() - (state.failure ? 0 : settings.intervalMs / 2);
+      const notBefore = this.#wantedAt ?? now - (state.failure ? 0 : settings.intervalMs / 2);
       const isPeriodic = this.#wantedAt === undefined;
       this.#wantedAt = undefined;
       void this.#check(state, request, settings, notBefore, isPeriodic);
@@ -64,7 +65,7 @@ export class ChartFollower {
     notBefore: number,
     isPeriodic: boolean,
   ): Promise<void> {
-    const { source, metrics, logger, shutdown } = this.services;
+    const { source, clock, metrics, logger, shutdown } = this.services;
     const stopTimer = metrics.sourceSeconds.startTimer();
     state.checking = true;
     try {
@@ -72,18 +73,15 @@ export class ChartFollower {
     } catch (error) {
       const failure = error instanceof Failure ? error : internalFailure(error);
       if (failure !== error && !shutdown.aborted) logger.error({ stack: Object(error).stack }, 'a source check broke');
-      const pause = backoff(
-        ++state.failures,
-        settings.initialDelayMs,
-        Math.min(settings.maxDelayMs, settings.intervalMs),
-      );
+      const maxMs = Math.min(settings.maxDelayMs, settings.intervalMs);
+      const pause = backoff(++state.failures, settings.initialDelayMs, maxMs, clock.random());
       state.failure = { reason: failure.reason, message: failure.message };
-      state.nextCheckAt = Date.now() + Math.max(pause, failure.retryAfterMs ?? 0);
+      state.nextCheckAt = clock.now() + Math.max(pause, failure.retryAfterMs ?? 0);
     }
     stopTimer({ result: state.failure ? 'failure' : 'success' });
     state.checking = false;
     if (state !== this.#state) return;
-    this.#checkedAt = Date.now();
+    this.#checkedAt = clock.now();
     this.wake(isPeriodic);
   }
 }

@@ -55,14 +55,10 @@ function notReady(release: HelmRelease): Verdict {
 }
 
 /** The release itself where only `readyExpr` can tell. */
-function releaseVerdictOf(
-  release: HelmRelease | undefined,
-  isBusy: boolean,
-  readyExpr?: string,
-): Verdict | HelmRelease {
+function releaseVerdictOf(release: HelmRelease | undefined, readyExpr?: string): Verdict | HelmRelease {
   if (!release) return waiting('it does not exist');
   if (release.metadata.deletionTimestamp) return waiting('it is being deleted');
-  if (isBusy || release.status?.observedGeneration !== release.metadata.generation) return notReady(release);
+  if (release.status?.observedGeneration !== release.metadata.generation) return notReady(release);
   if (readyExpr) return release;
   return isReady(release) ? READY : notReady(release);
 }
@@ -75,8 +71,8 @@ async function releaseVerdict(
   // An account must be allowed to read it, even if this process has a copy.
   const isRead = !isWatched(namespace) || Boolean(home.user);
   const copy = isRead ? ((await read(home, HELM_RELEASES, namespace, name)) as HelmRelease | undefined) : undefined;
-  const found = peers.read(keyOf({ namespace, name }), (peer, isBusy) =>
-    releaseVerdictOf(isRead ? copy && (peer ?? copy) : peer, isBusy, readyExpr),
+  const found = peers.read(keyOf({ namespace, name }), (peer) =>
+    releaseVerdictOf(isRead ? copy && (peer ?? copy) : peer, readyExpr),
   );
   return 'metadata' in found ? verdictByExpression(found, { ready: readyExpr ?? '' }) : found;
 }
@@ -95,6 +91,12 @@ async function objectVerdict(
   const object = await read(target, resource, namespace, name);
   if (!object) return waiting('it does not exist');
   return readyExpr ? verdictByExpression(object, { ready: readyExpr }) : verdictOf(object);
+}
+
+/** The wait for a dependency that may be about to change its status. Ask before `unmetDependency` reads that status. */
+export function busyDependency(release: HelmRelease, peers: Peers<HelmRelease>): string | undefined {
+  const key = releaseDependencies(release).find((each) => peers.read(each, (_, isBusy) => isBusy));
+  return key && `Waiting for ${HELM_RELEASES.kind} ${key}: it is not Ready`;
 }
 
 /** What the release waits for, as a sentence, or undefined if all its dependencies are ready. */

@@ -11,7 +11,7 @@ import { failureOrThrow } from '../errors.js';
 import type { Services } from '../services.js';
 import type { ChartFollower } from './chart-follower.js';
 import { chartRequestOf, namesRepository } from './chart-request.js';
-import { checkForCycle, unmetDependency } from './dependencies.js';
+import { busyDependency, checkForCycle, unmetDependency } from './dependencies.js';
 import { inputsOf, readValuesFiles, specDigest } from './digests.js';
 import type { ReadReference } from './references.js';
 import { valueLayers } from './values-from.js';
@@ -60,6 +60,7 @@ export class InputsObserver {
     const wanted: Wanted = {};
     try {
       checkForCycle(resource, context.peers);
+      wanted.delayedBy = busyDependency(resource, context.peers);
       wanted.blockedBy = await unmetDependency(resource, context);
       const ingredients = {
         request: await chartRequestOf(resource, context),

@@ -143,13 +143,13 @@ export class Observer {
   /** Whether a rollout that has written nothing yet should not begin after all. */
   async isOutdated(resource: HelmRelease): Promise<boolean> {
     const basis = this.#basis;
-    if (basis === undefined)
-      return Boolean(resource.spec.dependsOn?.length && (await this.#wanted(resource)).blockedBy);
+    const waits = ({ blockedBy, delayedBy }: Wanted): boolean => Boolean(blockedBy ?? delayedBy);
+    if (basis === undefined) return Boolean(resource.spec.dependsOn?.length) && waits(await this.#wanted(resource));
     this.#references.distrust();
     const current = await this.handle.writer.reread();
     if (current.metadata.generation !== resource.metadata.generation) return true;
-    const { blockedBy, fingerprint } = await this.#wanted(current);
-    return Boolean(blockedBy) || fingerprint !== basis;
+    const wanted = await this.#wanted(current);
+    return waits(wanted) || wanted.fingerprint !== basis;
   }
 
   close(): void {

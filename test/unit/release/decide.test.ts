@@ -13,6 +13,7 @@ const taken = { history: deployed, ownership: { kind: 'taken', by: 'another' } }
 const deleted = { history: deployed, deletion: DELETION };
 const noAccess = { reason: 'NotAllowed', message: '' };
 const unready = { blockedBy: 'db is not ready' };
+const busy = { delayedBy: 'db is being reconciled' };
 const failure = { inputs: 'b', reason: 'HookFailed', message: '', revision: 2 };
 const failing = {
   history: failed,
@@ -89,6 +90,11 @@ const ROWS = [
     { ...failing, spec: ROLLBACK, wanted: wanting('c') },
     'rollOut',
   ],
+  [
+    'a failed upgrade under Rollback, and newer inputs that wait for a dependency',
+    { ...failing, spec: ROLLBACK, wanted: { ...wanting('c'), ...unready } },
+    'restore 1',
+  ],
   ['a failed install under Rollback', { ...due, spec: ROLLBACK, history: failed.slice(1) }, 'rerun 2'],
   [
     'deployed, while a dependency is not ready',
@@ -107,6 +113,9 @@ const ROWS = [
     { ...due, wanted: { ...wanting('b'), ...unready } },
     'DependencyNotReady',
   ],
+  ['a retry that is due, and a busy dependency', { ...due, wanted: { ...due.wanted, ...busy } }, 'DependencyNotReady'],
+  ['new inputs, and a busy dependency', { wanted: { ...wanting('b'), ...busy } }, 'DependencyNotReady'],
+  ['a back-off, and a busy dependency', { ...failing, wanted: { ...failing.wanted, ...busy } }, 'backOff'],
   ['a failure, during the back-off', failing, 'backOff'],
   ['a failure, after the back-off', due, 'rerun 2'],
   ['a failure, with no retry left', { ...due, spec: { retry: { limit: 0 } } }, 'RetryLimitReached'],
