@@ -1066,6 +1066,9 @@ spec:
                     successor:
                       type: string
                       description: The UID of the HelmRelease that may take the release over from this deleted one.
+                    chart:
+                      type: string
+                      description: "The digest of the newest record's copy of the chart and of its source, if the copy is whole."
                     appliedFields:
                       type: string
                       description: The digest of the fields that the release owned when it last had no drift.

@@ -73,6 +73,9 @@ const ledger = z.object({
     .meta({ description: 'The rollback that was asked for.' })
     .optional(),
   successor: note('The UID of the HelmRelease that may take the release over from this deleted one.').optional(),
+  chart: note(
+    "The digest of the newest record's copy of the chart and of its source, if the copy is whole.",
+  ).optional(),
   appliedFields: note('The digest of the fields that the release owned when it last had no drift.').optional(),
   hookEdits: note("The digest of the changes that the newest revision's hooks made to its objects.").optional(),
   made: note("The start of each object's UID, by which it is known if its marks are removed.").optional(),

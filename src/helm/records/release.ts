@@ -121,6 +121,11 @@ async function largestParts(release: Release): Promise<string> {
     .join(', ');
 }
 
+/** Whether `fitRelease` took from the chart. Helm itself writes null where a chart has no files. */
+export function hasShedFiles({ chart }: Release): boolean {
+  return chart.files?.length === 0;
+}
+
 /**
  * The release as it fits in a Secret. The chart's own sources go first, since Helm rolls back and uninstalls from the
  * manifest alone. Throws if it is too large even without them.

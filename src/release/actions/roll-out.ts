@@ -1,7 +1,7 @@
 import { Failure } from '../../api/failure.js';
 import { windowState } from '../../api/windows.js';
 import { currentLife, isPending } from '../../helm/records/history.js';
-import { fitRelease, type Release, renderDigest } from '../../helm/records/release.js';
+import { fitRelease, hasShedFiles, type Release, renderDigest } from '../../helm/records/release.js';
 import { unlessAborted } from '../../kube/timing.js';
 import { preflightCrds } from '../../plan/crds.js';
 import { loadEarlier } from '../../plan/earlier.js';
@@ -13,6 +13,7 @@ import { ensureNamespace } from '../../rollout/namespace.js';
 import { closeAsFailed } from '../../rollout/records.js';
 import { driftKey, planKey, whyPlanWaits } from '../decide/plans.js';
 import { type Inputs, priorityOf } from '../decide/snapshot.js';
+import { storedChartDigest } from '../inputs/stand-in.js';
 import { type ActionContext, inputMarks } from './context.js';
 import { drive, type Pending, writeRevision } from './drive.js';
 import { restateDeployed } from './no-revision.js';
@@ -27,7 +28,8 @@ export async function withChart<T>(
   // Helm would wait for a dead cluster in a render slot, which other clusters' releases need.
   if (snapshot.settings.kubeConfig) await unlessAborted(cluster.version(), signal);
   const priority = priorityOf(resource, snapshot);
-  return services.source.use(inputs.request, inputs.chart, (chart) =>
+  const copy = inputs.copy ?? inputs;
+  return services.source.use(copy.request, copy.chart, (chart) =>
     work({ renderer: services.renderer, chart, values: inputs.values, priority, signal }),
   );
 }
@@ -98,6 +100,9 @@ async function prepare(
   if (approved) store.dispatch({ kind: 'planApproved', id: plan.id });
   const refs = [...(context.ledger().outside ?? []), ...plan.preflight.steps.map((step) => step.placed.ref)];
   store.dispatch({ kind: 'objectsListed', refs, namespace: context.id.namespace });
+  const isWhole = !renderInputs.chart.hasSubcharts && !hasShedFiles(release);
+  const chart = isWhole ? storedChartDigest(inputs.request, inputs.chart.digest, release.chart) : undefined;
+  store.dispatch({ kind: 'remembered', change: { chart } });
   const pending = await writeRevision(context, {
     release,
     action: nextPosition(context.revisions.store.history).upgrade ? 'upgrade' : 'install',

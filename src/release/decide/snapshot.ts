@@ -32,10 +32,16 @@ export interface Digested {
   digest: string;
 }
 
-/** Inputs that are fully known, and so can be rendered. */
-export interface Inputs extends Digested {
+/** A chart, and the request by which it can be opened. */
+export interface ChartCopy {
   chart: Chart;
   request: ChartRequest;
+}
+
+/** Inputs that are fully known, and so can be rendered. */
+export interface Inputs extends Digested, ChartCopy {
+  /** What is rendered in place of the chart, while its source is down. */
+  copy?: ChartCopy | undefined;
   redeploy: string | undefined;
   /** Where that differs: the same with every number a double, and without the nulls that a client dropped. */
   untyped?: Digested | undefined;

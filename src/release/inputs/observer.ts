@@ -1,12 +1,11 @@
 import { fingerprint, type JsonObject } from '../../api/json.js';
 import type { HelmRelease, Settings } from '../../api/release.js';
 import type { Peers } from '../../operator/peers.js';
-import type { Chart, ChartRequest } from '../../source/types.js';
 import { asDoubles } from '../../values/integers.js';
 import type { Layer } from '../../values/merge.js';
 import type { Redactor } from '../../values/redactor.js';
 import type { Identities } from '../clusters.js';
-import type { Wanted } from '../decide/snapshot.js';
+import type { ChartCopy, Wanted } from '../decide/snapshot.js';
 import { failureOrThrow } from '../errors.js';
 import type { Services } from '../services.js';
 import type { ChartFollower } from './chart-follower.js';
@@ -14,6 +13,7 @@ import { chartRequestOf, namesRepository } from './chart-request.js';
 import { busyDependency, checkForCycle, unmetDependency } from './dependencies.js';
 import { inputsOf, readValuesFiles, specDigest } from './digests.js';
 import type { ReadReference } from './references.js';
+import type { StoredChartReader } from './stand-in.js';
 import { valueLayers } from './values-from.js';
 
 /** The parts of the inputs that come from the release's own history. */
@@ -37,6 +37,7 @@ export class InputsObserver {
       read: ReadReference;
       peers: Peers<HelmRelease>;
       follower: ChartFollower;
+      storedChart: StoredChartReader;
       redactor: Redactor;
       lookAgain(): void;
     },
@@ -72,11 +73,16 @@ export class InputsObserver {
       if (hasReferences(resource))
         wanted.fingerprint = fingerprint([resource.metadata.generation, request.location, ingredients.layers]);
       wanted.spec = specDigest(ingredients, settings);
-      wanted.source = this.tools.follower.follow(request, settings, !wanted.blockedBy && !settings.suspend);
-      const { chart } = wanted.source;
+      const source = this.tools.follower.follow(request, settings, !wanted.blockedBy && !settings.suspend);
+      wanted.source = source;
+      const { failure } = source;
+      const isDown = !source.chart && failure?.reason === 'SourceUnavailable';
+      const standIn = isDown ? await this.tools.storedChart.standIn(resource, request, wanted.spec) : undefined;
+      const { chart = source.chart, copy, whyNot } = standIn ?? {};
+      if (failure && whyNot) source.failure = { ...failure, message: `${failure.message}. ${whyNot}` };
       if (chart) {
-        const files = await this.#valuesFiles(request, chart, settings.chart.valuesFiles ?? []);
-        wanted.inputs = inputsOf(ingredients, chart, files, settings);
+        const files = await this.#valuesFiles(copy ?? { request, chart }, settings.chart.valuesFiles ?? []);
+        wanted.inputs = { ...inputsOf(ingredients, chart, files, settings), copy };
       }
     } catch (error) {
       wanted.failure = failureOrThrow(error);
@@ -87,7 +93,7 @@ export class InputsObserver {
     return wanted;
   }
 
-  async #valuesFiles(request: ChartRequest, chart: Chart, paths: string[]): Promise<Layer[]> {
+  async #valuesFiles({ request, chart }: ChartCopy, paths: string[]): Promise<Layer[]> {
     if (paths.length === 0) return [];
     const key = [chart.digest, ...paths].join('\n');
     if (this.#files?.key !== key) {

@@ -15,6 +15,7 @@ import { redeployMark } from '../inputs/digests.js';
 import { type Carried, InputsObserver } from '../inputs/observer.js';
 import { QuietPeriod } from '../inputs/quiet-period.js';
 import { References } from '../inputs/references.js';
+import { StoredChartReader } from '../inputs/stand-in.js';
 import type { Services } from '../services.js';
 import type { StateStore } from '../state/reducer.js';
 import { askedBy } from '../state/state.js';
@@ -66,6 +67,7 @@ export class Observer {
       read: this.#references.read,
       peers: handle.peers,
       follower: this.#follower,
+      storedChart: new StoredChartReader(services.source, () => this.release, store),
       redactor: this.redactor,
       lookAgain: () => {
         this.#isUnwatched = true;

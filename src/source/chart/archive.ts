@@ -1,7 +1,8 @@
 import { createWriteStream } from 'node:fs';
 import { posix } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { constants, createGunzip, createGzip } from 'node:zlib';
+import { promisify } from 'node:util';
+import { constants, createGunzip, createGzip, gzip } from 'node:zlib';
 import { Header, Parser, Pax, type ReadEntry } from 'tar';
 import { messageOf } from '../../api/failure.js';
 import { LIMITS } from '../limits.js';
@@ -88,6 +89,10 @@ function* tarBlocks(files: ChartFiles): Generator<Buffer> {
     yield Buffer.concat([...extension, block, data, Buffer.alloc((BLOCK - (data.length % BLOCK)) % BLOCK)]);
   }
   yield Buffer.alloc(2 * BLOCK);
+}
+
+export function packArchive(files: ChartFiles): Promise<Buffer> {
+  return promisify(gzip)(Buffer.concat([...tarBlocks(files)]));
 }
 
 export async function writeArchive(files: ChartFiles, path: string): Promise<void> {
