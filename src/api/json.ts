@@ -39,6 +39,15 @@ export function setKey(target: JsonObject, key: string, value: Json | undefined)
   Object.defineProperty(target, key, { value, enumerable: true, writable: true, configurable: true });
 }
 
+/** Undefined if the text is no JSON. The parser's message is dropped, since it quotes the text, which may be secret. */
+export function tryJson(text: string): Json | undefined {
+  try {
+    return JSON.parse(text) as Json;
+  } catch {
+    return undefined;
+  }
+}
+
 const BIGINT_MARK = randomUUID();
 const MARKED_BIGINT = new RegExp(`"${BIGINT_MARK}(-?\\d+)"`, 'g');
 

@@ -22,8 +22,3 @@ export function serializeObjects(items: readonly unknown[], format: DataFormat):
 export function shellWord(text: string): string {
   return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
-
-/** A resource without its `managedFields`, as kubectl prints it. */
-export function withoutManagedFields(object: { metadata: object }): object {
-  return { ...object, metadata: { ...object.metadata, managedFields: undefined } };
-}

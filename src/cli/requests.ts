@@ -2,14 +2,14 @@ import { randomBytes } from 'node:crypto';
 import { isStalled } from '../api/failure.js';
 import { ANNOTATIONS, HELM_RELEASES, type HelmRelease, requestsOf } from '../api/release.js';
 import { MERGE_PATCH } from '../kube/client.js';
-import { keyOf, pathOf } from '../kube/objects.js';
+import { keyOf, pathOf, withoutManagedFields } from '../kube/objects.js';
 import type { HistoryRow } from '../views/history.js';
 import { stateOf } from '../views/state.js';
 import { planLines } from './draw/details.js';
 import type { Environment } from './environment.js';
 import type { ClusterFlags, DataFormat } from './flags.js';
 import { follow } from './follow.js';
-import { serialize, withoutManagedFields } from './output.js';
+import { serialize } from './output.js';
 import { getRelease, inSession, type Session } from './session.js';
 import type { Line } from './terminal.js';
 

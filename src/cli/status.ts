@@ -1,7 +1,7 @@
 import { messageOf } from '../api/failure.js';
 import { HELM_RELEASES, type HelmRelease } from '../api/release.js';
 import type { Query } from '../kube/client.js';
-import { keyOf } from '../kube/objects.js';
+import { keyOf, withoutManagedFields } from '../kube/objects.js';
 import { Bell } from '../kube/timing.js';
 import { Watch } from '../kube/watch.js';
 import { releaseRow } from '../views/list.js';
@@ -10,7 +10,7 @@ import { detailLines } from './draw/details.js';
 import { releaseTable } from './draw/table.js';
 import type { Environment } from './environment.js';
 import type { ClusterFlags, DataFormat } from './flags.js';
-import { serialize, withoutManagedFields } from './output.js';
+import { serialize } from './output.js';
 import { getRelease, inSession, placeOf, type Session } from './session.js';
 import { type Line, spansOf, styled, textOf } from './terminal.js';
 

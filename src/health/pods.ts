@@ -35,7 +35,7 @@ export async function podsOf(
 }
 
 /** A selector often matches more, such as the pods of a hook with the chart's common labels. */
-function belongsTo(workload: KubeObject, pod: KubeObject): boolean {
+export function belongsTo(workload: KubeObject, pod: KubeObject): boolean {
   const { name, uid } = workload.metadata;
   const replicaSet = `${name}-${pod.metadata.labels?.['pod-template-hash']}`;
   const isOwner = (owner: JsonObject): boolean =>

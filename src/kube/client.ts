@@ -1,6 +1,6 @@
 import type { Dispatcher } from 'undici';
 import { messageOf } from '../api/failure.js';
-import { toJson } from '../api/json.js';
+import { toJson, tryJson } from '../api/json.js';
 import { type Connection, type Impersonation, toKubeconfig } from './connection.js';
 import { ApiError, ConnectionError, hasCode, ignoring } from './errors.js';
 import type { KubeObject } from './objects.js';
@@ -82,14 +82,6 @@ function triesFor(method: Method, { code, retryAfterMs }: Reply): number {
   return code >= 500 && method === 'GET' ? MAX_FAILED_TRIES : 1;
 }
 
-function jsonIn(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 function retryAfterIn({ headers }: Dispatcher.ResponseData): number | undefined {
   const seconds = headers['retry-after'];
   return seconds === undefined ? undefined : Math.min(Number(seconds) * 1000 || 0, MAX_RETRY_AFTER_MS);
@@ -128,7 +120,7 @@ export class KubeClient {
 
   /** Throws `ApiError` for a refusal and `ConnectionError` for silence, after retrying what is safe to retry. */
   async request<T = KubeObject>(method: Method, path: string, options: RequestOptions = {}): Promise<T> {
-    const reply = jsonIn(await this.text(method, path, options));
+    const reply = tryJson(await this.text(method, path, options));
     if (reply === undefined) throw new ConnectionError(`${this.#server.origin} did not answer with JSON`);
     return reply as T;
   }
@@ -181,7 +173,7 @@ export class KubeClient {
         if (reply?.code === 401 && !refresh) {
           refresh = true;
         } else if (reply && tries >= triesFor(method, reply)) {
-          throw new ApiError(reply.code, jsonIn(reply.text), reply.retryAfterMs);
+          throw new ApiError(reply.code, tryJson(reply.text), reply.retryAfterMs);
         }
         await sleep(Math.max(backoff(tries, 50, 1000), reply?.retryAfterMs ?? 0), signal);
       }
@@ -198,7 +190,7 @@ export class KubeClient {
       response = await this.#send('GET', path, options, true, 'watches');
     }
     if (response.statusCode >= 300)
-      throw new ApiError(response.statusCode, jsonIn(await response.body.text()), retryAfterIn(response));
+      throw new ApiError(response.statusCode, tryJson(await response.body.text()), retryAfterIn(response));
     options.onOpen?.();
     let rest = '';
     const decoder = new TextDecoder();

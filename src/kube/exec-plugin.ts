@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { resolve } from 'node:path';
-import { dig, type JsonObject, objectsAt, stringAt } from '../api/json.js';
+import { dig, type JsonObject, objectsAt, stringAt, tryJson } from '../api/json.js';
 import type { Credentials } from './connection.js';
 import { ConnectionError } from './errors.js';
 
@@ -32,15 +32,6 @@ function run(command: string, args: string[], options: PluginOptions): Promise<s
   });
 }
 
-function statusIn(output: string): unknown {
-  try {
-    return dig(JSON.parse(output), 'status');
-  } catch {
-    // The parser's message quotes the output, which may be a token.
-    return undefined;
-  }
-}
-
 /**
  * A kubeconfig's `exec` entry. What it issues is kept until it expires or is refused. `cluster` is the kubeconfig's
  * entry, and `directory` is where a relative command is.
@@ -68,7 +59,7 @@ export function execPlugin(
   return async (refused) => {
     if (issued && !refused && Date.now() < renewAt) return issued;
     issued = undefined;
-    const status = statusIn(await run(command, args, { ...options, env }));
+    const status = dig(tryJson(await run(command, args, { ...options, env })), 'status');
     const [token, cert, key] = ['token', 'clientCertificateData', 'clientKeyData'].map((key) => stringAt(status, key));
     if (!token && !(cert && key))
       throw new ConnectionError(`the credential plugin ${command} printed no token and no certificate`, true);

@@ -1,4 +1,4 @@
-import { type Json, type JsonObject, objectsAt } from '../api/json.js';
+import { isObject, type Json, type JsonObject, objectsAt } from '../api/json.js';
 import type { Metadata } from '../api/metadata.js';
 
 /** Any API object, as plain JSON. No serializer stands between this and the server. */
@@ -24,6 +24,10 @@ export const PODS = resource('v1', 'Pod', 'pods');
 export const EVENTS = resource('v1', 'Event', 'events');
 export const SERVICE_ACCOUNTS = resource('v1', 'ServiceAccount', 'serviceaccounts');
 export const NAMESPACES = resource('v1', 'Namespace', 'namespaces', false);
+export const NODES = resource('v1', 'Node', 'nodes', false);
+export const SERVICES = resource('v1', 'Service', 'services');
+export const CLAIMS = resource('v1', 'PersistentVolumeClaim', 'persistentvolumeclaims');
+export const VOLUMES = resource('v1', 'PersistentVolume', 'persistentvolumes', false);
 export const LEASES = resource('coordination.k8s.io/v1', 'Lease', 'leases');
 export const AUTOSCALERS = resource('autoscaling/v2', 'HorizontalPodAutoscaler', 'horizontalpodautoscalers');
 export const STORAGE_CLASSES = resource('storage.k8s.io/v1', 'StorageClass', 'storageclasses', false);
@@ -89,6 +93,10 @@ export function describe(ref: { kind: string; namespace?: string | undefined; na
   return `${ref.kind} ${keyOf(ref)}`;
 }
 
+export function withoutManagedFields<T extends { metadata: Metadata }>(object: T): T {
+  return { ...object, metadata: { ...object.metadata, managedFields: undefined } };
+}
+
 export function conditionOf(object: unknown, type: string): JsonObject | undefined {
   return objectsAt(object, 'status', 'conditions').find((condition) => condition.type === type);
 }
@@ -112,4 +120,13 @@ export function mayBeNewer(a: string | undefined, b: string | undefined): boolea
 export function secretData(secret: KubeObject): Record<string, Buffer> {
   const entries = Object.entries((secret.data ?? {}) as Record<string, string | null>);
   return Object.fromEntries(entries.map(([key, value]) => [key, Buffer.from(value ?? '', 'base64')]));
+}
+
+/** A Secret's `data` as the API server would store it, with `stringData` encoded over it. */
+export function storedData({ data, stringData }: KubeObject): JsonObject {
+  const encoded = Object.entries(isObject(stringData) ? stringData : {}).map(([key, text]) => [
+    key,
+    Buffer.from(String(text)).toString('base64'),
+  ]);
+  return { ...(isObject(data) && data), ...Object.fromEntries(encoded) };
 }

@@ -1,5 +1,5 @@
 import { dig, isObject, type Json, objectsAt } from '../api/json.js';
-import { isBuiltIn, isCrd, isKind, type KubeObject } from '../kube/objects.js';
+import { isBuiltIn, isCrd, isKind, type KubeObject, storedData } from '../kube/objects.js';
 
 export const STRING_MAPS = ['labels', 'annotations', 'matchLabels', 'nodeSelector', 'data', 'stringData'];
 const SET_BY_SERVER = ['uid', 'resourceVersion', 'creationTimestamp', 'generation', 'managedFields'];
@@ -26,11 +26,7 @@ function withoutNulls(value: Json, key = ''): Json {
 function encodeStringData(secret: KubeObject): void {
   const { stringData } = secret;
   if (!isObject(stringData) || !Object.values(stringData).every((value) => typeof value === 'string')) return;
-  const encoded = Object.entries(stringData).map(([key, value]) => [
-    key,
-    Buffer.from(String(value)).toString('base64'),
-  ]);
-  secret.data = { ...(isObject(secret.data) && secret.data), ...Object.fromEntries(encoded) };
+  secret.data = storedData(secret);
   delete secret.stringData;
 }
 

@@ -1,8 +1,8 @@
 import { dig, isObject, numberAt, objectsAt, stringAt } from '../api/json.js';
-import { matchesTarget } from '../api/selector.js';
 import type { ReleaseAccess } from '../health/access.js';
 import { podProblem } from '../health/diagnosis/pod-problems.js';
-import { judgeHealth } from '../health/readiness/checks.js';
+import { belongsTo } from '../health/pods.js';
+import { checkFor, judgeHealth } from '../health/readiness/checks.js';
 import { verdictOf } from '../health/readiness/verdicts.js';
 import { ApiError } from '../kube/errors.js';
 import { isKind, type KubeObject, type ObjectRef, PODS, pathOf } from '../kube/objects.js';
@@ -32,11 +32,6 @@ function podState(pod: KubeObject): ObjectState {
   return { kind: pod.kind, namespace, name, state: finding ? 'failed' : verdict.state, summary, pods: [] };
 }
 
-function isPodOf({ metadata: workload }: KubeObject, { metadata: pod }: KubeObject): boolean {
-  const replicaSet = `${workload.name}-${pod.labels?.['pod-template-hash']}`;
-  return (pod.ownerReferences ?? []).some(({ uid, name }) => uid === workload.uid || name === replicaSet);
-}
-
 async function podsOf({ client }: ReleaseAccess, live: KubeObject): Promise<ObjectState[]> {
   if (!dig(live, 'spec', 'template') || !dig(live, 'spec', 'selector')) return [];
   const labels = dig(live, 'spec', 'selector', 'matchLabels');
@@ -45,7 +40,7 @@ async function podsOf({ client }: ReleaseAccess, live: KubeObject): Promise<Obje
     .join(',');
   const pods = await client.list(pathOf(PODS, live.metadata.namespace), { query: { labelSelector } });
   return pods
-    .filter((pod) => isPodOf(live, pod))
+    .filter((pod) => belongsTo(live, pod))
     .map((pod) => podState({ ...pod, apiVersion: PODS.apiVersion, kind: PODS.kind }));
 }
 
@@ -57,7 +52,7 @@ export async function objectState(access: ReleaseAccess, ref: ObjectRef): Promis
     const live = address && (await readLive(access, address));
     if (!live) return { ...known, state: 'waiting', summary: 'does not exist' };
     if (isKind(live, 'Pod')) return podState(live);
-    const check = access.settings.healthChecks?.find(({ target }) => matchesTarget(target, live));
+    const check = checkFor(access.settings, live);
     const verdict = await judgeHealth(access, live, check);
     const counted = verdict.state !== 'ready' && /^\d+ of \d+ pods/.test(verdict.message);
     const summary = verdict.state === 'ready' ? '' : counted ? verdict.message : verdict.reason;

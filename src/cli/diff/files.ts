@@ -6,9 +6,8 @@ import { messageOf } from '../../api/failure.js';
 import { isObject, type Json, objectsAt, stringAt } from '../../api/json.js';
 import { decodeText } from '../../api/text.js';
 import type { Cluster } from '../../health/cluster.js';
-import { groupKind, isKind, type KubeObject } from '../../kube/objects.js';
+import { groupKind, isKind, type KubeObject, storedData } from '../../kube/objects.js';
 import type { ReadReference } from '../../release/inputs/references.js';
-import { storedData } from '../../views/diff/secret-data.js';
 import { parseYamlDocuments } from '../../yaml/yaml.js';
 
 /** Documents that are no Kubernetes objects, such as a kustomization, are passed over. */

@@ -1,7 +1,7 @@
 import type { Problem } from '../../api/failure.js';
 import { dig, objectsAt, stringAt } from '../../api/json.js';
 import { ignoring } from '../../kube/errors.js';
-import { EVENTS, isKind, type KubeObject, PODS, pathOf, refOf } from '../../kube/objects.js';
+import { CLAIMS, EVENTS, isKind, type KubeObject, PODS, pathOf, refOf } from '../../kube/objects.js';
 import { type Address, readLive } from '../../objects/identity.js';
 import { problemWith } from '../../objects/problems.js';
 import type { ReleaseAccess } from '../access.js';
@@ -10,7 +10,6 @@ import { isPodReady, READY, verdictOf } from '../readiness/verdicts.js';
 import { type Finding, podProblem } from './pod-problems.js';
 import { stuckPodProblem } from './stuck-pods.js';
 
-const CLAIMS = { apiVersion: 'v1', kind: 'PersistentVolumeClaim', plural: 'persistentvolumeclaims', namespaced: true };
 const LOG_LINES = 5;
 const LOG_BYTES = 16 * 1024;
 const MAX_PODS_ASKED = 3;

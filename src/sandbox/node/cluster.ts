@@ -5,7 +5,7 @@ import { messageOf } from '../../api/failure.js';
 import type { JsonObject } from '../../api/json.js';
 import { KubeClient } from '../../kube/client.js';
 import { ConnectionError, ignoring } from '../../kube/errors.js';
-import { EVENTS, type KubeObject, pathOf, type Resource, refOf } from '../../kube/objects.js';
+import { EVENTS, type KubeObject, pathOf, type Resource, refOf, withoutManagedFields } from '../../kube/objects.js';
 import { Bell, backoff } from '../../kube/timing.js';
 import { Watch } from '../../kube/watch.js';
 import { timestamp } from './container.js';
@@ -29,10 +29,6 @@ interface Task {
 const STRATEGIC_PATCH = 'application/strategic-merge-patch+json';
 const CONCURRENT_TASKS = 4;
 const FAILURES_WORTH_REPORTING = 5;
-
-function withoutManagedFields(object: KubeObject): KubeObject {
-  return { ...object, metadata: { ...object.metadata, managedFields: undefined } };
-}
 
 export function pathTo(resource: Resource, { metadata }: KubeObject): string {
   return pathOf(resource, metadata.namespace, metadata.name);
@@ -75,7 +71,7 @@ export class Cluster {
     return new Promise((onSync) => {
       // After a restore of etcd, the changes that the new list brings are all that the node needs.
       const options = { resource, metadataOnly, keep: withoutManagedFields, onChange, onSync, onRewind: () => {} };
-      this.#watches.push(new Watch(this.#client, options));
+      this.#watches.push(new Watch<KubeObject>(this.#client, options));
     });
   }
 

@@ -1,7 +1,7 @@
 import { dig, type JsonObject, objectsAt } from '../../api/json.js';
+import { SERVICES } from '../../kube/objects.js';
 import { loadBalancerAddress } from '../addresses.js';
 import { type Cluster, pathTo } from './cluster.js';
-import { SERVICES } from './resources.js';
 
 function needsAddress(service: JsonObject): boolean {
   return (

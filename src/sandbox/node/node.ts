@@ -1,12 +1,11 @@
 import type { AddressInfo } from 'node:net';
-import { PODS, pathOf } from '../../kube/objects.js';
+import { NODES, PODS, pathOf } from '../../kube/objects.js';
 import type { PodSelector } from './behaviour.js';
 import type { Cluster } from './cluster.js';
 import { Kubelet } from './kubelet.js';
 import { provideLoadBalancers } from './load-balancers.js';
 import { serveLogs } from './logs.js';
 import { NODE_NAME, nodeObject } from './registration.js';
-import { NODES } from './resources.js';
 import { Scheduler } from './scheduler.js';
 import { Storage } from './storage.js';
 

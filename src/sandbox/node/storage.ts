@@ -1,8 +1,7 @@
 import { dig, type JsonObject, stringAt } from '../../api/json.js';
-import { type KubeObject, keyOf, pathOf, STORAGE_CLASSES } from '../../kube/objects.js';
+import { CLAIMS, type KubeObject, keyOf, pathOf, STORAGE_CLASSES, VOLUMES } from '../../kube/objects.js';
 import type { Cluster } from './cluster.js';
 import { NODE_NAME } from './registration.js';
-import { CLAIMS, VOLUMES } from './resources.js';
 import type { ClaimState } from './scheduling.js';
 
 const PROVISIONER = 'windvane.dev/sandbox';

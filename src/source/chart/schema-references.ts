@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject, stringAt } from '../../api/json.js';
+import { isObject, type Json, type JsonObject, stringAt, tryJson } from '../../api/json.js';
 import { LIMITS } from '../limits.js';
 import { ChartError } from './files.js';
 
@@ -115,13 +115,8 @@ function visit(node: Json | undefined, outer: Scope, depth: number, findings: Fi
 }
 
 export function outsideReferences(schema: Buffer): OutsideReference[] {
-  let document: Json;
-  try {
-    document = JSON.parse(schema.toString()) as Json;
-  } catch {
-    // Helm can't read it either, so it loads nothing, and reports it unless validation is skipped.
-    return [];
-  }
+  // If it is no JSON, Helm loads nothing, and reports that unless validation is skipped.
+  const document = tryJson(schema.toString());
   const findings: Findings = { ids: new Set([ROOT]), references: [] };
   visit(document, { draft: LATEST_DRAFT, base: ROOT, plain: true }, 0, findings);
   return findings.references

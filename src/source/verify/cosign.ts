@@ -1,5 +1,5 @@
 import { createPublicKey, type KeyObject, verify } from 'node:crypto';
-import { type Json, objectsAt, stringAt } from '../../api/json.js';
+import { type Json, objectsAt, stringAt, tryJson } from '../../api/json.js';
 import { decodeText } from '../../api/text.js';
 import type { Registry } from '../kinds/oci/registry.js';
 import type { SecretData } from '../types.js';
@@ -17,14 +17,6 @@ const BUNDLE_TYPE = 'application/vnd.dev.sigstore.bundle';
 /** What `cosign sign` states. An attestation by the same key, such as a failed scan, is no signature. */
 const SIGN_PREDICATE = 'https://sigstore.dev/cosign/sign/v1';
 const MAX_SIGNATURES = 100;
-
-function readJson(data: Buffer): Json | undefined {
-  try {
-    return JSON.parse(data.toString()) as Json;
-  } catch {
-    return undefined;
-  }
-}
 
 function publicKeys(keys: SecretData, origin: string): KeyObject[] {
   const pems = Object.values(keys).flatMap((data) => decodeText(data).match(PUBLIC_KEY) ?? []);
@@ -59,7 +51,8 @@ async function* taggedClaims(registry: Registry, digest: string): AsyncGenerator
     yield {
       signed,
       signature: Buffer.from(signature, 'base64'),
-      covers: (wanted) => stringAt(readJson(signed), 'critical', 'image', 'docker-manifest-digest') === wanted,
+      covers: (wanted) =>
+        stringAt(tryJson(signed.toString()), 'critical', 'image', 'docker-manifest-digest') === wanted,
     };
   }
 }
@@ -69,7 +62,7 @@ function claimsIn(bundle: Json | undefined): Claim[] {
   const payload = Buffer.from(stringAt(bundle, 'dsseEnvelope', 'payload') ?? '', 'base64');
   const signed = Buffer.concat([Buffer.from(`DSSEv1 ${Buffer.byteLength(type)} ${type} ${payload.length} `), payload]);
   const covers = (wanted: string): boolean => {
-    const statement = type === 'application/vnd.in-toto+json' ? readJson(payload) : undefined;
+    const statement = type === 'application/vnd.in-toto+json' ? tryJson(payload.toString()) : undefined;
     const digests = objectsAt(statement, 'subject').map((subject) => `sha256:${stringAt(subject, 'digest', 'sha256')}`);
     return stringAt(statement, 'predicateType') === SIGN_PREDICATE && digests.includes(wanted);
   };
@@ -86,7 +79,7 @@ async function* bundledClaims(registry: Registry, digest: string): AsyncGenerato
     const [layer] = objectsAt(manifest?.content, 'layers');
     const predicate = stringAt(manifest?.content, 'annotations', 'dev.sigstore.bundle.predicateType') ?? SIGN_PREDICATE;
     if (layer && stringAt(layer, 'mediaType')?.startsWith(BUNDLE_TYPE) && predicate === SIGN_PREDICATE) {
-      yield* claimsIn(readJson(await registry.blob(layer)));
+      yield* claimsIn(tryJson(String(await registry.blob(layer))));
     }
   }
 }

@@ -1,11 +1,10 @@
 import { dig, isObject, type Json } from '../../api/json.js';
 import type { HelmRelease } from '../../api/release.js';
-import { isKind, type KubeObject, LAST_APPLIED } from '../../kube/objects.js';
+import { isKind, type KubeObject, LAST_APPLIED, storedData } from '../../kube/objects.js';
 import { contentOf } from '../../objects/differences.js';
 import { type ValuesContext, valueLayers } from '../../release/inputs/values-from.js';
 import { asDoubles } from '../../values/integers.js';
 import { mergeLayers } from '../../values/merge.js';
-import { storedData } from './secret-data.js';
 
 function leavesBeyond(value: Json | undefined, known: (Json | undefined)[]): Json[] {
   if (!Array.isArray(value) && !isObject(value)) return value === undefined || known.includes(value) ? [] : [value];

@@ -1,5 +1,5 @@
 import { Failure } from '../../../api/failure.js';
-import { dig, isObject, stringAt } from '../../../api/json.js';
+import { dig, isObject, stringAt, tryJson } from '../../../api/json.js';
 import { decodeText } from '../../../api/text.js';
 import { isBelow } from '../../allowed-sources.js';
 import { authorizationOf, basicAuthorization } from '../../http/credentials.js';
@@ -29,12 +29,7 @@ function scopeOf(key: string): URL | undefined {
 }
 
 function fromDockerConfig(config: Buffer, reference: URL): Login | undefined {
-  let auths: unknown;
-  try {
-    auths = dig(JSON.parse(decodeText(config)), 'auths');
-  } catch {
-    // The parser's message would quote the Secret.
-  }
+  const auths = dig(tryJson(decodeText(config)), 'auths');
   if (!isObject(auths)) {
     throw new Failure(
       'SourceUnavailable',

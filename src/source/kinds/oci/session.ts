@@ -1,4 +1,4 @@
-import { type Json, numberAt, stringAt } from '../../../api/json.js';
+import { type Json, numberAt, stringAt, tryJson } from '../../../api/json.js';
 import type { SourceContext } from '../../context.js';
 import type { HttpRequest } from '../../http/client.js';
 import { type Access, mayIdentify } from '../../http/credentials.js';
@@ -20,11 +20,9 @@ function parameterOf(challenge: string, name: string): string | undefined {
 }
 
 export function parseAnswer(subject: string, body: Buffer): Json {
-  try {
-    return JSON.parse(body.toString()) as Json;
-  } catch {
-    throw unavailable(subject, 'the answer is not JSON; check that this is an OCI registry');
-  }
+  const answer = tryJson(body.toString());
+  if (answer === undefined) throw unavailable(subject, 'the answer is not JSON; check that this is an OCI registry');
+  return answer;
 }
 
 /** Requests to one repository of a registry with one set of credentials. Its token is shared with no other. */
