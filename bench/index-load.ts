@@ -20,9 +20,9 @@ const RUNS = 3;
 const MEASURE = `
   import { monitorEventLoopDelay } from 'node:perf_hooks';
   const [module, cacheDir, wanted] = process.argv.slice(1);
-  const { createChartSource } = await import(module);
+  const { ChartSource } = await import(module);
   const settings = { cacheSizeBytes: 2 ** 30, timeoutMs: 30000, helm: 'helm', allowedSources: [] };
-  const source = createChartSource({ ...settings, cacheDir, env: {}, refuseRemoteSchemas: false });
+  const source = new ChartSource({ ...settings, cacheDir, env: {}, refuseRemoteSchemas: false });
   const delay = monitorEventLoopDelay({ resolution: 1 });
   delay.enable();
   await new Promise((resolve) => setTimeout(resolve, 200));

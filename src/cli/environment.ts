@@ -1,4 +1,3 @@
-import { type Command, Option } from 'commander';
 import type { Terminal } from './terminal.js';
 
 /** What a command has of its process. */
@@ -7,14 +6,4 @@ export interface Environment {
   /** Fires on SIGINT or SIGTERM, and when nobody reads standard output any more. */
   signal: AbortSignal;
   terminal: Terminal;
-}
-
-/** An option that `WINDVANE_<NAME>` can also set. */
-export function setting(flags: string, description: string): Option {
-  const option = new Option(flags, description);
-  return option.env(`WINDVANE_${option.name().toUpperCase().replaceAll('-', '_')}`);
-}
-
-export function withExamples(command: Command, ...examples: string[]): Command {
-  return command.addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`);
 }

@@ -1,6 +1,5 @@
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { parseDuration } from '../api/duration.js';
 
 export interface ClusterFlags {
   kubeconfig?: string | undefined;
@@ -41,10 +40,13 @@ export function outputOption(...more: string[]): Option {
   return new Option('-o, --output <format>', 'output format').choices(['json', 'yaml', ...more]);
 }
 
-export function durationArgument(text: string): number {
-  const milliseconds = parseDuration(text);
-  if (!milliseconds) throw new InvalidArgumentError('Write a duration such as 30s or 5m.');
-  return milliseconds;
+/** A parser that refuses, with this advice, any text of which `parse` makes nothing. */
+export function checked<T>(advice: string, parse: (text: string) => T | undefined | false): (text: string) => T {
+  return (text) => {
+    const value = parse(text);
+    if (!value) throw new InvalidArgumentError(advice);
+    return value;
+  };
 }
 
 /** A program given by a relative path must still be found from a child's own directory. */
@@ -54,4 +56,14 @@ export function programPath(name: string): string {
 
 export function repeated(value: string, earlier: string[] | undefined): string[] {
   return [...(earlier ?? []), value];
+}
+
+/** An option that `WINDVANE_<NAME>` can also set. */
+export function setting(flags: string, description: string): Option {
+  const option = new Option(flags, description);
+  return option.env(`WINDVANE_${option.name().toUpperCase().replaceAll('-', '_')}`);
+}
+
+export function withExamples(command: Command, ...examples: string[]): Command {
+  return command.addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`);
 }

@@ -25,18 +25,6 @@ export type Interest = { name: string } | { group: string } | { all: true };
 /** `last` is the final state of a deleted object. With no `name`, anything may have changed. */
 export type Listener<T> = (name?: string, last?: T) => void;
 
-export interface Subscription<T> {
-  /** False until the first list, and while the watch is refused: the subscriber must then read for itself. */
-  readonly informed: boolean;
-  /** The watch has seen every change up to this version. */
-  readonly resourceVersion: string;
-  /** Resolves when the first list has ended, well or badly. */
-  started(): Promise<void>;
-  get(name: string): T | undefined;
-  members(group: string): T[];
-  close(): void;
-}
-
 const LINGER_MS = 60_000;
 
 function topicOf(namespace: string | undefined, interest: Interest): string {
@@ -185,7 +173,7 @@ export class WatchPool<T> {
     const own: Listener<T> = (name, last) => listener(name, last);
     addTo(kind.listeners, topic, own);
     kind.watchFor(scope);
-    return new PoolSubscription(kind, scope, () => {
+    return new Subscription(kind, scope, () => {
       removeFrom(kind.listeners, topic, own);
       if (!this.#stopped) kind.letGo(scope);
     });
@@ -197,22 +185,25 @@ export class WatchPool<T> {
   }
 }
 
-class PoolSubscription<T> implements Subscription<T> {
+export class Subscription<T> {
   constructor(
     private readonly kind: KindWatches<T>,
     private readonly namespace: string | undefined,
     readonly close: () => void,
   ) {}
 
+  /** False until the first list, and while the watch is refused: the subscriber must then read for itself. */
   get informed(): boolean {
     const watch = this.kind.watchFor(this.namespace);
     return watch.synced && !hasCode(watch.error, 403, 404, 405);
   }
 
+  /** The watch has seen every change up to this version. */
   get resourceVersion(): string {
     return this.kind.watchFor(this.namespace).resourceVersion;
   }
 
+  /** Resolves when the first list has ended, well or badly. */
   async started(): Promise<void> {
     const watch = this.kind.watchFor(this.namespace);
     await watch.started;

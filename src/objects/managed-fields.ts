@@ -105,41 +105,37 @@ interface Share {
 
 /** Who owns one place in an object, or anything below it. */
 export class Owners {
-  readonly #shares: readonly Share[];
-
-  private constructor(shares: readonly Share[]) {
-    this.#shares = shares;
-  }
+  private constructor(private readonly shares: readonly Share[]) {}
 
   static of(object: KubeObject): Owners {
     return new Owners((object.metadata.managedFields ?? []).map((entry) => ({ entry, fields: entry.fieldsV1 ?? {} })));
   }
 
   get includeHelm(): boolean {
-    return this.#shares.some(({ entry }) => isHelms(entry));
+    return this.shares.some(({ entry }) => isHelms(entry));
   }
 
   get others(): ManagedFieldsEntry[] {
-    return this.#shares.map(({ entry }) => entry).filter((entry) => !isHelms(entry));
+    return this.shares.map(({ entry }) => entry).filter((entry) => !isHelms(entry));
   }
 
   /** Those whose plain write made this map. They own the server's defaults in it as well. */
   get makers(): ManagedFieldsEntry[] {
-    return this.#shares.filter(({ fields }) => '.' in fields).map(({ entry }) => entry);
+    return this.shares.filter(({ fields }) => '.' in fields).map(({ entry }) => entry);
   }
 
   get areNobody(): boolean {
-    return this.#shares.length === 0;
+    return this.shares.length === 0;
   }
 
   /** Whether the value is owned as a whole, as the server has it for a scalar and for an atomic map or list. */
   get ownItWhole(): boolean {
-    return !this.areNobody && this.#shares.every(({ fields }) => Object.keys(fields).every((key) => key === '.'));
+    return !this.areNobody && this.shares.every(({ fields }) => Object.keys(fields).every((key) => key === '.'));
   }
 
   field(name: string): Owners {
     return new Owners(
-      this.#shares.flatMap(({ entry, fields }) => {
+      this.shares.flatMap(({ entry, fields }) => {
         const below = fields[`f:${name}`];
         return isObject(below) ? [{ entry, fields: below }] : [];
       }),
@@ -148,7 +144,7 @@ export class Owners {
 
   /** The keys of the list here and the owners of each item. Undefined if nobody owns a single item. */
   items(): { keys: ListKeys; of(item: Json): Owners } | undefined {
-    const items = this.#shares.flatMap(({ entry, fields }) =>
+    const items = this.shares.flatMap(({ entry, fields }) =>
       Object.entries(fields)
         .filter(([name]) => /^[kv]:/.test(name))
         .map(([name, below]) => ({

@@ -12,7 +12,7 @@ import { EventRecorder } from '../operator/events.js';
 import type { Handle } from '../operator/reconciler.js';
 import type { Leader, LeaderOptions } from '../operator/replica.js';
 import { ResourceWatch } from '../operator/resource-watch.js';
-import { createChartSource } from '../source/chart-source.js';
+import { ChartSource } from '../source/chart-source.js';
 import { Actor } from './actions/actor.js';
 import { Clusters } from './clusters.js';
 import type { OperatorConfig } from './config.js';
@@ -80,7 +80,7 @@ export class Operator implements Leader {
       isWatched: (namespace) => this.#watch.covers(namespace),
       events: new EventRecorder(this.#client, logger, config.operatorNamespace, systemClock),
       crowdedWrites: pLimit(1),
-      source: createChartSource({
+      source: new ChartSource({
         ...config,
         timeoutMs: config.sourceTimeoutMs,
         refuseRemoteSchemas: config.multiTenant || !config.allowRemoteSchemas,

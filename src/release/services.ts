@@ -2,7 +2,7 @@ import type { LimitFunction } from 'p-limit';
 import type { Renderer } from '../helm/render/renderer.js';
 import type { Clock } from '../operator/clock.js';
 import type { EventRecorder } from '../operator/events.js';
-import type { ChartSource } from '../source/types.js';
+import type { ChartSource } from '../source/chart-source.js';
 import type { Logger } from '../telemetry/logger.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import type { Clusters } from './clusters.js';

@@ -24,16 +24,14 @@ export class ControlPlane {
   readonly kubeconfig: string;
   /** The API server's certificate followed by the authority that signed it. */
   certificate = '';
-  readonly #workspace: Workspace;
-  readonly #programs: Programs;
-  readonly #ports: Ports;
   readonly #daemons = new Map<Role, Daemon>();
   #paused = false;
 
-  private constructor(workspace: Workspace, programs: Programs, ports: Ports) {
-    this.#workspace = workspace;
-    this.#programs = programs;
-    this.#ports = ports;
+  private constructor(
+    private readonly workspace: Workspace,
+    private readonly programs: Programs,
+    private readonly ports: Ports,
+  ) {
     this.server = `https://${LOOPBACK}:${ports.apiServer}`;
     this.etcdServer = `http://${LOOPBACK}:${ports.etcd}`;
     this.kubeconfig = this.#file(FILES.kubeconfig);
@@ -83,11 +81,11 @@ export class ControlPlane {
   }
 
   #file(name: string): string {
-    return join(this.#workspace.directory, name);
+    return join(this.workspace.directory, name);
   }
 
   #launch(role: Role, flags: string[], env?: Record<string, string>): void {
-    this.#daemons.set(role, this.#workspace.start(role, this.#programs[role], flags, env));
+    this.#daemons.set(role, this.workspace.start(role, this.programs[role], flags, env));
   }
 
   async #kill(role: Role): Promise<void> {
@@ -98,11 +96,11 @@ export class ControlPlane {
 
   #launchEtcd(): void {
     // etcd 3.4 runs on arm64 only when told to.
-    this.#launch('etcd', etcdFlags(this.#ports), process.arch === 'arm64' ? { ETCD_UNSUPPORTED_ARCH: 'arm64' } : {});
+    this.#launch('etcd', etcdFlags(this.ports), process.arch === 'arm64' ? { ETCD_UNSUPPORTED_ARCH: 'arm64' } : {});
   }
 
   #startApiServer(): Promise<void> {
-    this.#launch('kube-apiserver', apiServerFlags(this.#ports));
+    this.#launch('kube-apiserver', apiServerFlags(this.ports));
     return this.#waitFor('kube-apiserver', '/readyz');
   }
 

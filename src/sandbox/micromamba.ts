@@ -15,7 +15,7 @@ const PLATFORMS: Record<string, string> = {
   'darwin-arm64': 'osx-arm64',
 };
 
-export interface MicromambaOptions {
+export interface InstallOptions {
   env: Environment;
   onProgress?: ((line: string) => void) | undefined;
   /** A mirror of micromamba's releases, laid out as `<url>/<version>/<file>`. */
@@ -34,7 +34,7 @@ async function download(url: string, dispatcher: Dispatcher): Promise<Buffer> {
 }
 
 /** The path of micromamba in the user's cache, downloaded on first use and checked against its published SHA-256. */
-export async function obtainMicromamba(options: MicromambaOptions): Promise<string> {
+export async function obtainMicromamba(options: InstallOptions): Promise<string> {
   const { env } = options;
   const path = join(cacheDirectory(env), `micromamba-${MICROMAMBA_VERSION}`, 'micromamba');
   if (await isExecutable(path)) return path;

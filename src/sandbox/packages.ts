@@ -6,9 +6,7 @@ import { createInterface } from 'node:readline';
 import { stripVTControlCharacters } from 'node:util';
 import { digestOf } from '../api/json.js';
 import { cacheDirectory, type Environment, findOnPath } from './environment.js';
-import { type MicromambaOptions, obtainMicromamba } from './micromamba.js';
-
-export type InstallOptions = MicromambaOptions;
+import { type InstallOptions, obtainMicromamba } from './micromamba.js';
 
 const INSTALLERS = ['micromamba', 'mamba', 'conda'];
 const ATTEMPT_NAME = /^attempt-(\d+)-/;

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { findOnPath } from './environment.js';
-import { type InstallOptions, installPackages } from './packages.js';
+import type { InstallOptions } from './micromamba.js';
+import { installPackages } from './packages.js';
 
 /** Each program of the sandbox, and the conda-forge package that has it. */
 export const PINNED_PACKAGES = {

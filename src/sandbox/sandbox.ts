@@ -7,8 +7,6 @@ import { type SimulatedNode, startNode } from './node/node.js';
 import { findPrograms, type Programs } from './programs.js';
 import { Workspace } from './workspace.js';
 
-export type { SimulatedNode };
-
 export interface SandboxOptions {
   env: Environment;
   /** Told of each slow step, and of any fault in the simulated node. */

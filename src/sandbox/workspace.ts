@@ -23,24 +23,20 @@ function endOf(child: ChildProcess): Promise<string> {
 /** A long-running program in a process group of its own, with its output in a file. */
 export class Daemon {
   readonly ended: Promise<void>;
-  readonly #child: ChildProcess;
-  readonly #logFile: string;
   #ending: string | undefined;
 
   constructor(
     readonly name: string,
-    child: ChildProcess,
-    logFile: string,
+    private readonly child: ChildProcess,
+    private readonly logFile: string,
   ) {
-    this.#child = child;
-    this.#logFile = logFile;
     this.ended = endOf(child).then((ending) => {
       this.#ending = ending;
     });
   }
 
   get pid(): number | undefined {
-    return this.#child.pid;
+    return this.child.pid;
   }
 
   signal(signal: NodeJS.Signals): void {
@@ -59,7 +55,7 @@ export class Daemon {
   }
 
   logTail(): string {
-    return readFileSync(this.#logFile, 'utf8').trimEnd().split('\n').slice(-LOG_TAIL_LINES).join('\n');
+    return readFileSync(this.logFile, 'utf8').trimEnd().split('\n').slice(-LOG_TAIL_LINES).join('\n');
   }
 
   throwIfEnded(): void {

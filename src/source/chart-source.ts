@@ -15,7 +15,7 @@ import { HttpClient } from './http/client.js';
 import { Network } from './http/network.js';
 import { createFetcher, type Fetcher } from './kinds/fetcher.js';
 import { Freshness, LookupCache } from './lookup-cache.js';
-import type { Chart, ChartRequest, ChartSource, ChartTraits, OpenChart, SourceOptions } from './types.js';
+import type { Chart, ChartRequest, ChartTraits, OpenChart, SourceOptions } from './types.js';
 
 const MAX_GRANTS = 20_000;
 const MAX_REFETCHES = 3;
@@ -46,7 +46,8 @@ function openChart(archivePath: string, traits: ChartTraits): OpenChart {
   };
 }
 
-class CachingChartSource implements ChartSource {
+/** Turns requests into charts. What is wrong with a source is thrown as a `Failure`, and a local error as an `Error`. */
+export class ChartSource {
   readonly #cache: DiskCache;
   readonly #network: Network;
   readonly #refuseRemoteSchemas: boolean;
@@ -76,6 +77,10 @@ class CachingChartSource implements ChartSource {
     );
   }
 
+  /**
+   * The chart that the request stands for now. What the source said at or after `notBefore` (epoch ms) is reused, and
+   * concurrent callers share one request.
+   */
   async resolve(request: ChartRequest, notBefore: number): Promise<Chart> {
     const { stored, sourceRevision } = await this.#resolve(request, new Freshness(notBefore));
     // Helm would fetch it, and follow its references to local files too.
@@ -83,25 +88,23 @@ class CachingChartSource implements ChartSource {
       const advice = 'set spec.skipSchemaValidation, or put the definition in the schema itself';
       throw new Failure('NotAllowed', `${stored.remoteSchema}, and remote schemas are not loaded; ${advice}`);
     }
-    return {
-      digest: stored.digest,
-      name: stored.name,
-      version: stored.version,
-      appVersion: stored.appVersion,
-      sourceRevision,
-    };
+    const { digest, name, version, appVersion } = stored;
+    return { digest, name, version, appVersion, sourceRevision };
   }
 
+  /** Runs `work` with a chart that `resolve` gave for this request, fetching it again if the cache dropped it. */
   async use<T>(request: ChartRequest, chart: Chart, work: (open: OpenChart) => Promise<T>): Promise<T> {
     const fetched =
       this.#grants.get(`${requestKey(request)} ${chart.digest}`) ?? (await this.#fetchAgain(request, request, chart));
     return this.#withArchive(request, fetched, (path) => work(openChart(path, fetched.stored.traits)));
   }
 
+  /** Bytes that the cache holds on disk. */
   cacheBytes(): number {
     return this.#cache.bytes;
   }
 
+  /** Ends requests, workers and child processes under way. */
   async close(): Promise<void> {
     this.#closing.abort(new Failure('SourceUnavailable', 'the operator is stopping'));
     await this.#network.close();
@@ -167,8 +170,4 @@ class CachingChartSource implements ChartSource {
     const message = `${fetched.origin} no longer holds ${chart.name} ${chart.version} as it was; the next check takes what is there now`;
     throw new Failure('SourceUnavailable', message);
   }
-}
-
-export function createChartSource(options: SourceOptions): ChartSource {
-  return new CachingChartSource(options);
 }

@@ -58,21 +58,6 @@ export interface OpenChart extends ChartTraits {
   readFile(path: string): Promise<Buffer | undefined>;
 }
 
-/** Turns requests into charts. What is wrong with a source is thrown as a `Failure`, and a local error as an `Error`. */
-export interface ChartSource {
-  /**
-   * The chart that the request stands for now. What the source said at or after `notBefore` (epoch ms) is reused, and
-   * concurrent callers share one request.
-   */
-  resolve(request: ChartRequest, notBefore: number): Promise<Chart>;
-  /** Runs `work` with a chart that `resolve` gave for this request, fetching it again if the cache dropped it. */
-  use<T>(request: ChartRequest, chart: Chart, work: (open: OpenChart) => Promise<T>): Promise<T>;
-  /** Bytes that the cache holds on disk. */
-  cacheBytes(): number;
-  /** Ends requests, workers and child processes under way. */
-  close(): Promise<void>;
-}
-
 export interface SourceOptions {
   cacheDir: string;
   cacheSizeBytes: number;

@@ -47,19 +47,18 @@ export class Metrics {
     'code',
   ]);
   readonly watchErrors = this.#counter('watch_errors_total', 'Watches that broke and were restarted.', ['kind']);
-  readonly driftCorrections = this.#counter('drift_corrections_total', 'Objects put back after drift.', []);
+  readonly driftCorrections = this.#counter('drift_corrections_total', 'Objects put back after drift.');
   readonly missedWakeUps = this.#counter(
     'missed_wakeups_total',
     'Waits whose end only the periodic recheck noticed. Any is a bug in Windvane.',
-    [],
   );
-  readonly passSeconds = this.#histogram('reconcile_duration_seconds', 'Time to observe a release and decide.', []);
+  readonly passSeconds = this.#histogram('reconcile_duration_seconds', 'Time to observe a release and decide.');
   readonly actionSeconds = this.#histogram(
     'action_duration_seconds',
     'Time of rollouts and other actions, waits included.',
     ['action', 'result'],
   );
-  readonly renderSeconds = this.#histogram('render_duration_seconds', 'Time for helm to render a chart.', []);
+  readonly renderSeconds = this.#histogram('render_duration_seconds', 'Time for helm to render a chart.');
   readonly sourceSeconds = this.#histogram(
     'source_check_duration_seconds',
     'Time to check a source and fetch its chart.',
@@ -92,11 +91,11 @@ export class Metrics {
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });
   }
 
-  #counter(name: string, help: string, labelNames: string[]): Counter {
+  #counter(name: string, help: string, labelNames: string[] = []): Counter {
     return new Counter({ name: `windvane_${name}`, help, labelNames, registers: [this.registry] });
   }
 
-  #histogram(name: string, help: string, labelNames: string[]): Histogram {
+  #histogram(name: string, help: string, labelNames: string[] = []): Histogram {
     return new Histogram({ name: `windvane_${name}`, help, labelNames, buckets: SECONDS, registers: [this.registry] });
   }
 

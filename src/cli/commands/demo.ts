@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { type Environment, withExamples } from '../environment.js';
+import type { Environment } from '../environment.js';
+import { withExamples } from '../flags.js';
 
 export function addDemo(program: Command, environment: Environment): void {
   const command = program

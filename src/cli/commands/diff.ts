@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { type Environment, setting, withExamples } from '../environment.js';
-import { clusterCommand, outputOption, repeated } from '../flags.js';
+import type { Environment } from '../environment.js';
+import { clusterCommand, outputOption, repeated, setting, withExamples } from '../flags.js';
 
 export function addDiff(program: Command, environment: Environment): void {
   const command = clusterCommand(program, 'diff', 'show what would change, and write nothing')

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { type Environment, withExamples } from '../environment.js';
-import { allNamespacesOption, clusterCommand, outputOption } from '../flags.js';
+import type { Environment } from '../environment.js';
+import { allNamespacesOption, clusterCommand, outputOption, withExamples } from '../flags.js';
 
 export function addGraph(program: Command, environment: Environment): void {
   const command = clusterCommand(program, 'graph', 'show what releases depend on')

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
-import { type Environment, withExamples } from '../environment.js';
-import { allNamespacesOption, clusterCommand, outputOption, repeated } from '../flags.js';
+import type { Environment } from '../environment.js';
+import { allNamespacesOption, clusterCommand, outputOption, repeated, withExamples } from '../flags.js';
 
 export function addImport(program: Command, environment: Environment): void {
   const command = clusterCommand(program, 'import', 'print HelmReleases that adopt existing releases unchanged')

@@ -1,9 +1,11 @@
 import { type Command, Option } from 'commander';
-import { type Environment, withExamples } from '../environment.js';
-import { clusterCommand, durationArgument, outputOption } from '../flags.js';
+import { parseDuration } from '../../api/duration.js';
+import type { Environment } from '../environment.js';
+import { checked, clusterCommand, outputOption, withExamples } from '../flags.js';
 import type { RequestName } from '../requests.js';
 
 const DEFAULT_TIMEOUT_MS = 600_000;
+const duration = checked('Write a duration such as 30s or 5m.', parseDuration);
 
 /** The commands that set an annotation or a field, and then follow the operator's progress. */
 export function addRequests(program: Command, environment: Environment): void {
@@ -12,7 +14,7 @@ export function addRequests(program: Command, environment: Environment): void {
     const command = clusterCommand(program, name, description)
       .argument('<name>', 'a HelmRelease')
       .option('--no-wait', 'return once the request is written')
-      .addOption(timeout.default(DEFAULT_TIMEOUT_MS, '10m').argParser(durationArgument))
+      .addOption(timeout.default(DEFAULT_TIMEOUT_MS, '10m').argParser(duration))
       .addOption(outputOption());
     return withExamples(command, ...examples.map((example) => `windvane ${name} ${example}`)).action(async () =>
       (await import('../requests.js')).request(name, command.processedArgs, command.opts(), environment),

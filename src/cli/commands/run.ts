@@ -7,8 +7,8 @@ import { parseDuration } from '../../api/duration.js';
 import { messageOf } from '../../api/failure.js';
 import { parseLabelSelector } from '../../api/selector.js';
 import type { OperatorConfig } from '../../release/config.js';
-import { type Environment, setting, withExamples } from '../environment.js';
-import { programPath } from '../flags.js';
+import type { Environment } from '../environment.js';
+import { checked, programPath, setting, withExamples } from '../flags.js';
 
 interface RunFlags {
   kubeconfig?: string;
@@ -39,14 +39,6 @@ export const DEFAULTS = {
   sourceTimeoutMs: 30_000,
   concurrency: Math.min(availableParallelism() + 1, 8),
 };
-
-function checked<T>(advice: string, parse: (text: string) => T | undefined | false): (text: string) => T {
-  return (text) => {
-    const value = parse(text);
-    if (!value) throw new InvalidArgumentError(advice);
-    return value;
-  };
-}
 
 const size = checked('Write a size such as 512Mi or 2Gi.', (text) => {
   const [, amount, unit = '', binary] = /^(\d+(?:\.\d+)?)(?:([KMGT])(i)?B?)?$/.exec(text) ?? [];

@@ -6,7 +6,7 @@ import { Renderer } from '../../helm/render/renderer.js';
 import { hasCode } from '../../kube/errors.js';
 import { type KubeObject, keyOf, LAST_APPLIED, pathOf } from '../../kube/objects.js';
 import { readDirectly } from '../../release/inputs/references.js';
-import { createChartSource } from '../../source/chart-source.js';
+import { ChartSource } from '../../source/chart-source.js';
 import { findRelease } from '../../views/reader.js';
 import { withClusters } from '../../views/records.js';
 import { DEFAULTS } from '../commands/run.js';
@@ -80,7 +80,7 @@ async function withTools<T>(
   const { env, namespace } = session;
   const programs = { helm: programPath(flags.helm), kustomize: programPath(flags.kustomize) };
   const cacheDir = await mkdtemp(join(tmpdir(), 'windvane-diff-'));
-  const source = createChartSource({
+  const source = new ChartSource({
     ...DEFAULTS,
     ...programs,
     env,

@@ -28,7 +28,7 @@ import { ownerFor } from '../../release/observe/ownership.js';
 import { observeRecords, recordToReuse, trustHistory } from '../../release/observe/records.js';
 import { StateStore } from '../../release/state/reducer.js';
 import { stateFrom } from '../../release/state/state.js';
-import type { ChartSource } from '../../source/types.js';
+import type { ChartSource } from '../../source/chart-source.js';
 import { recordedValues } from '../../values/recorded.js';
 import { Redactor } from '../../values/redactor.js';
 import { concealOldValues } from '../../views/diff/masking.js';

@@ -30,7 +30,7 @@ export class Writer {
     return new Writer(this.access, this.address, true);
   }
 
-  apply(object: KubeObject, { uid, resourceVersion }: Version = {}): Promise<KubeObject> {
+  apply(object: KubeObject, { uid, resourceVersion }: Version): Promise<KubeObject> {
     const body = { ...object, metadata: { ...object.metadata, uid, resourceVersion } };
     const query = { ...this.#query(), force: true };
     return this.access.client.request('PATCH', pathTo(this.address), { query, body, contentType: APPLY_PATCH });

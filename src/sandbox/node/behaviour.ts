@@ -31,13 +31,13 @@ export function behaviourOfImage(image: string): Behaviour {
 
 /** Behaviours that replace what the images say. The longest matching prefix wins. */
 export class Overrides {
-  readonly #byNamespace = new Map<string, Map<string, Behaviour>>();
+  /** By `namespace/prefix`. */
+  readonly #byPrefix = new Map<string, Behaviour>();
 
   set({ namespace, namePrefix = '' }: PodSelector, text: string | undefined): void {
-    const byPrefix = this.#byNamespace.get(namespace) ?? new Map<string, Behaviour>();
-    this.#byNamespace.set(namespace, byPrefix);
+    const prefix = `${namespace}/${namePrefix}`;
     if (text === undefined) {
-      byPrefix.delete(namePrefix);
+      this.#byPrefix.delete(prefix);
       return;
     }
     const behaviour = parse(text);
@@ -46,11 +46,11 @@ export class Overrides {
         `"${text}" is no behaviour; use ready, never-ready, bad-pull, slow:<seconds>, oom:<seconds> or crash:<exit code>`,
       );
     }
-    byPrefix.set(namePrefix, behaviour);
+    this.#byPrefix.set(prefix, behaviour);
   }
 
   find(namespace: string, name: string): Behaviour | undefined {
-    const matches = [...(this.#byNamespace.get(namespace) ?? [])].filter(([prefix]) => name.startsWith(prefix));
+    const matches = [...this.#byPrefix].filter(([prefix]) => `${namespace}/${name}`.startsWith(prefix));
     return matches.sort(([a], [b]) => b.length - a.length)[0]?.[1];
   }
 }

@@ -26,7 +26,6 @@ function namespaceOf(pod: KubeObject): string {
 
 /** Runs the pods that are bound to the node: reports their status and completes their deletion. */
 export class Kubelet {
-  readonly #cluster: Cluster;
   readonly #overrides = new Overrides();
   readonly #tenants = new Map<string, Tenant>();
   readonly #started = new Map<string, string[]>();
@@ -35,9 +34,7 @@ export class Kubelet {
   #watchesReferences = false;
   #serial = 0;
 
-  constructor(cluster: Cluster) {
-    this.#cluster = cluster;
-  }
+  constructor(private readonly cluster: Cluster) {}
 
   onPod(key: string, pod: KubeObject | undefined): void {
     const known = this.#tenants.get(key);
@@ -51,12 +48,17 @@ export class Kubelet {
     this.#enqueue(key);
   }
 
+  /**
+   * Makes matching pods, present and future, act as `ready`, `never-ready`, `bad-pull`, `slow:<seconds>` or
+   * `crash:<exit code>`, whatever their images. `undefined` removes the override. A pod that has ended stays ended.
+   */
   setBehaviour(selector: PodSelector, behaviour: string | undefined): void {
     this.#overrides.set(selector, behaviour);
     const prefix = keyOf({ namespace: selector.namespace, name: selector.namePrefix ?? '' });
     for (const key of this.#tenants.keys()) if (key.startsWith(prefix)) this.#enqueue(key);
   }
 
+  /** Every pod that the node has taken on in the namespace, oldest first. A name used twice is listed twice. */
   startedPods(namespace: string): string[] {
     return [...(this.#started.get(namespace) ?? [])];
   }
@@ -77,7 +79,7 @@ export class Kubelet {
   }
 
   #enqueue(key: string): void {
-    this.#cluster.enqueue(`run ${key}`, () => this.#run(key));
+    this.cluster.enqueue(`run ${key}`, () => this.#run(key));
   }
 
   async #run(key: string): Promise<void> {
@@ -96,15 +98,15 @@ export class Kubelet {
     const digest = digestOf([run, pod.metadata.generation]);
     if (isRead && digest !== tenant.reported) {
       const status = statusPatch(pod, run, tenant.address, now);
-      await this.#cluster.patch(`${pathTo(PODS, pod)}/status`, { metadata: { uid: pod.metadata.uid }, status });
+      await this.cluster.patch(`${pathTo(PODS, pod)}/status`, { metadata: { uid: pod.metadata.uid }, status });
       tenant.reported = digest;
     }
     if (deleted) {
-      if (dig(pod, 'metadata', 'deletionGracePeriodSeconds') !== 0) await this.#cluster.deleteNow(PODS, pod);
+      if (dig(pod, 'metadata', 'deletionGracePeriodSeconds') !== 0) await this.cluster.deleteNow(PODS, pod);
       return;
     }
     if (obstacles.mountError && obstacles.mountError !== tenant.reportedMountError) {
-      await this.#cluster.warn(pod, 'FailedMount', obstacles.mountError);
+      await this.cluster.warn(pod, 'FailedMount', obstacles.mountError);
       tenant.reportedMountError = obstacles.mountError;
     }
     clearTimeout(tenant.timer);
@@ -115,7 +117,7 @@ export class Kubelet {
   async #obstaclesOf(key: string, { pod }: Tenant): Promise<Obstacles> {
     const references = this.#unresolved.get(key) ?? [];
     const obstacles = await findObstacles(references, ({ kind, name }) =>
-      this.#cluster.get(pathOf(RESOURCES[kind], namespaceOf(pod), name)),
+      this.cluster.get(pathOf(RESOURCES[kind], namespaceOf(pod), name)),
     );
     if (obstacles.mountError || obstacles.configErrors.size > 0) this.#watchReferences();
     else if (this.#unresolved.get(key) === references) this.#unresolved.delete(key);
@@ -134,7 +136,7 @@ export class Kubelet {
           if (needsIt && key.startsWith(`${namespace}/`)) this.#enqueue(key);
         }
       };
-      void this.#cluster.watch(resource, wake, { metadataOnly: true });
+      void this.cluster.watch(resource, wake, { metadataOnly: true });
     }
   }
 }

@@ -1,6 +1,5 @@
 import type { AddressInfo } from 'node:net';
 import { NODES, PODS, pathOf } from '../../kube/objects.js';
-import type { PodSelector } from './behaviour.js';
 import type { Cluster } from './cluster.js';
 import { Kubelet } from './kubelet.js';
 import { provideLoadBalancers } from './load-balancers.js';
@@ -10,15 +9,7 @@ import { Scheduler } from './scheduler.js';
 import { Storage } from './storage.js';
 
 /** The sandbox's one node. No container runs on it: each pod acts as its image name says (see docs/internals/sandbox.md). */
-export interface SimulatedNode {
-  /**
-   * Makes matching pods, present and future, act as `ready`, `never-ready`, `bad-pull`, `slow:<seconds>` or
-   * `crash:<exit code>`, whatever their images. `undefined` removes the override. A pod that has ended stays ended.
-   */
-  setBehaviour(selector: PodSelector, behaviour: string | undefined): void;
-  /** Every pod that the node has taken on in the namespace, oldest first. A name used twice is listed twice. */
-  startedPods(namespace: string): string[];
-}
+export type SimulatedNode = Pick<Kubelet, 'setBehaviour' | 'startedPods'>;
 
 /** Starts the node, its scheduler and the stand-ins for a cloud. They run until the cluster connection is closed. */
 export async function startNode(cluster: Cluster, tls: { cert: string; key: string }): Promise<SimulatedNode> {
@@ -43,8 +34,5 @@ export async function startNode(cluster: Cluster, tls: { cert: string; key: stri
       kubelet.onPod(key, pod);
     }),
   ]);
-  return {
-    setBehaviour: (selector, behaviour) => kubelet.setBehaviour(selector, behaviour),
-    startedPods: (namespace) => kubelet.startedPods(namespace),
-  };
+  return kubelet;
 }

@@ -8,15 +8,13 @@ import type { Storage } from './storage.js';
 
 /** Binds pods to the one node, or says on the pod why not. */
 export class Scheduler {
-  readonly #cluster: Cluster;
-  readonly #storage: Storage;
   readonly #unbound = new Map<string, KubeObject>();
   #node: JsonObject = {};
 
-  constructor(cluster: Cluster, storage: Storage) {
-    this.#cluster = cluster;
-    this.#storage = storage;
-  }
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly storage: Storage,
+  ) {}
 
   onPod(key: string, pod: KubeObject | undefined): void {
     if (pod && awaitsScheduling(pod)) {
@@ -40,21 +38,21 @@ export class Scheduler {
   }
 
   #enqueue(key: string): void {
-    this.#cluster.enqueue(`schedule ${key}`, () => this.#schedule(key));
+    this.cluster.enqueue(`schedule ${key}`, () => this.#schedule(key));
   }
 
   async #schedule(key: string): Promise<void> {
     const pod = this.#unbound.get(key);
     if (!pod) return;
     const { namespace } = pod.metadata;
-    const claims = claimsOf(pod).map((name) => this.#storage.stateOf(namespace, name));
-    const message = whyUnschedulable(pod, this.#node, claims);
-    if (message) return this.#refuse(pod, message);
+    const claims = claimsOf(pod).map((name) => this.storage.stateOf(namespace, name));
+    const why = whyUnschedulable(pod, this.#node, claims);
+    if (why) return this.#refuse(pod, `0/1 nodes are available: ${why}.`);
 
     const awaited = claims.filter(({ state }) => state === 'awaits-consumer');
-    for (const { name } of awaited) await this.#storage.selectNode(namespace, name);
+    for (const { name } of awaited) await this.storage.selectNode(namespace, name);
     if (awaited.length > 0) return;
-    await this.#cluster.create(`${pathTo(PODS, pod)}/binding`, {
+    await this.cluster.create(`${pathTo(PODS, pod)}/binding`, {
       apiVersion: 'v1',
       kind: 'Binding',
       metadata: { name: pod.metadata.name, uid: pod.metadata.uid },
@@ -64,11 +62,11 @@ export class Scheduler {
 
   async #refuse(pod: KubeObject, message: string): Promise<void> {
     if (objectsAt(pod, 'status', 'conditions').some((condition) => condition.message === message)) return;
-    await this.#cluster.patch(`${pathTo(PODS, pod)}/status`, {
+    await this.cluster.patch(`${pathTo(PODS, pod)}/status`, {
       // A stale refusal must not land on a pod that has been bound since.
       metadata: { resourceVersion: pod.metadata.resourceVersion },
       status: { conditions: [conditionPatch(pod, 'PodScheduled', { reason: 'Unschedulable', message }, Date.now())] },
     });
-    await this.#cluster.warn(pod, 'FailedScheduling', message);
+    await this.cluster.warn(pod, 'FailedScheduling', message);
   }
 }

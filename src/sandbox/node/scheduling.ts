@@ -14,7 +14,8 @@ export interface ClaimState {
   state: 'missing' | 'unbound' | 'awaits-consumer' | 'bound';
 }
 
-function shortcomingOf(pod: JsonObject, node: JsonObject, claims: ClaimState[]): string | undefined {
+/** Why a scheduler would not put the pod on the node, in its words. */
+export function whyUnschedulable(pod: JsonObject, node: JsonObject, claims: ClaimState[]): string | undefined {
   const missing = claims.find(({ state }) => state === 'missing');
   if (missing) return `persistentvolumeclaim "${missing.name}" not found`;
   if (claims.some(({ state }) => state === 'unbound')) return 'pod has unbound immediate PersistentVolumeClaims';
@@ -22,12 +23,6 @@ function shortcomingOf(pod: JsonObject, node: JsonObject, claims: ClaimState[]):
   const wanted = Object.entries(isObject(selector) ? selector : {});
   const matches = wanted.every(([label, value]) => dig(node, 'metadata', 'labels', label) === value);
   return matches ? undefined : "1 node(s) didn't match Pod's node affinity/selector";
-}
-
-/** Why a scheduler would not put the pod on the node, in its words. */
-export function whyUnschedulable(pod: JsonObject, node: JsonObject, claims: ClaimState[]): string | undefined {
-  const shortcoming = shortcomingOf(pod, node, claims);
-  return shortcoming && `0/1 nodes are available: ${shortcoming}.`;
 }
 
 /** Whether the default scheduler would look at the pod at all. */

@@ -35,17 +35,14 @@ function volumeFor(claim: KubeObject, storageClass: KubeObject): JsonObject {
 
 /** Stands in for a cloud's volume provisioner. The real controller manager binds the volumes that it makes. */
 export class Storage {
-  readonly #cluster: Cluster;
   readonly #classes = new Map<string, KubeObject>();
   readonly #claims = new Map<string, KubeObject>();
 
-  constructor(cluster: Cluster) {
-    this.#cluster = cluster;
-  }
+  constructor(private readonly cluster: Cluster) {}
 
   /** Calls back with the key of each claim whose state may have changed. */
   async start(onClaim: (key: string) => void): Promise<void> {
-    const cluster = this.#cluster;
+    const cluster = this.cluster;
     const review = (key: string): void => {
       cluster.enqueue(`provision ${key}`, () => this.#provision(key));
       onClaim(key);
@@ -69,7 +66,7 @@ export class Storage {
   async selectNode(namespace: string | undefined, name: string): Promise<void> {
     if (dig(this.#claims.get(keyOf({ namespace, name })), 'metadata', 'annotations', SELECTED_NODE)) return;
     const metadata = { annotations: { [SELECTED_NODE]: NODE_NAME } };
-    await this.#cluster.patch(pathOf(CLAIMS, namespace, name), { metadata });
+    await this.cluster.patch(pathOf(CLAIMS, namespace, name), { metadata });
   }
 
   #classOf(claim: KubeObject): KubeObject | undefined {
@@ -86,7 +83,7 @@ export class Storage {
     const storageClass = this.#classOf(claim);
     if (storageClass?.provisioner !== PROVISIONER) return;
     if (this.#bindsOnFirstUse(claim) && !dig(claim, 'metadata', 'annotations', SELECTED_NODE)) return;
-    await this.#cluster.create(pathOf(VOLUMES), volumeFor(claim, storageClass));
+    await this.cluster.create(pathOf(VOLUMES), volumeFor(claim, storageClass));
   }
 
   async #reclaim(volume: KubeObject): Promise<void> {
@@ -94,6 +91,6 @@ export class Storage {
       dig(volume, 'metadata', 'annotations', PROVISIONED_BY) === PROVISIONER &&
       dig(volume, 'status', 'phase') === 'Released' &&
       dig(volume, 'spec', 'persistentVolumeReclaimPolicy') === 'Delete';
-    if (isSpent) await this.#cluster.deleteNow(VOLUMES, volume);
+    if (isSpent) await this.cluster.deleteNow(VOLUMES, volume);
   }
 }

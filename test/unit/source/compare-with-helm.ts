@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import fc from 'fast-check';
 import { load } from 'js-yaml';
-import { createChartSource } from '../../../src/source/chart-source.js';
+import { ChartSource } from '../../../src/source/chart-source.js';
 import { helm4 } from '../../support/programs.js';
 import { startRepository } from '../../support/repository.js';
 import { rangesAround } from './version-samples.js';
@@ -27,7 +27,7 @@ export async function compareChoices(index: string, questions: [name: string, ra
     mkdtemp(join(tmpdir(), 'windvane-compare-')),
   ]);
   const settings = { cacheSizeBytes: 0, timeoutMs: 30_000, env: {}, allowedSources: [], refuseRemoteSchemas: false };
-  const source = createChartSource({ ...settings, cacheDir: home, helm });
+  const source = new ChartSource({ ...settings, cacheDir: home, helm });
   const url = `${repository.url}/stable`;
   repository.put('stable/index.yaml', index.replace(/\b(https?|oci):\/\//g, `${repository.url}/$1/`));
   const askedFor = async (ask: () => Promise<unknown>) => {

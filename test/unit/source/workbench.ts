@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect } from 'chai';
 import { Failure } from '../../../src/api/failure.js';
-import { createChartSource } from '../../../src/source/chart-source.js';
-import type { ChartRequest, ChartSource, SourceOptions } from '../../../src/source/types.js';
+import { ChartSource } from '../../../src/source/chart-source.js';
+import type { ChartRequest, SourceOptions } from '../../../src/source/types.js';
 import { helm4 } from '../../support/programs.js';
 import { type Files, writeFiles } from './fixtures.js';
 import { now } from './requests.js';
@@ -62,7 +62,7 @@ export function workbench(...programs: (() => Promise<unknown>)[]) {
     },
     source: (options: Partial<SourceOptions> = {}): ChartSource =>
       closing(
-        createChartSource({
+        new ChartSource({
           cacheDir: directory(),
           cacheSizeBytes: 1 << 28,
           timeoutMs: 20_000,
