@@ -10,7 +10,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { dump } from 'js-yaml';
 import { startRepository } from '../test/support/repository.js';
-import { archiveOf, chartFiles } from '../test/unit/source/fixtures.js';
+import { archiveOf, chartFiles } from '../test/support/source/fixtures.js';
 
 const INDEX_BYTES = 60_000_000;
 const RELEASES = 30;

@@ -1,9 +1,9 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { nearestVersions, parseRange, parseVersion, satisfies, selectVersion } from '../../../src/helm/versions.js';
-import { chartFiles } from '../source/fixtures.js';
+import { chartFiles } from '../../support/source/fixtures.js';
+import { workbench } from '../../support/source/workbench.js';
 import { rangeText, versionText } from '../source/version-samples.js';
-import { workbench } from '../source/workbench.js';
 
 describe("Helm's versions and ranges", () => {
   const bench = workbench();

@@ -4,9 +4,9 @@ import { expect } from 'chai';
 import { outsideReferences } from '../../../src/source/chart/schema-references.js';
 import { LIMITS, MIB } from '../../../src/source/limits.js';
 import { startServer } from '../../support/repository.js';
-import { archiveOf, chartFiles, type Files, tarOf, under } from './fixtures.js';
-import { fromRepository, inline } from './requests.js';
-import { failureOf, workbench } from './workbench.js';
+import { archiveOf, chartFiles, type Files, tarOf, under } from '../../support/source/fixtures.js';
+import { fromRepository, inline } from '../../support/source/requests.js';
+import { failureOf, workbench } from '../../support/source/workbench.js';
 
 const GOOD = under('web', chartFiles());
 const withChartYaml = (text: string) => archiveOf({ 'Chart.yaml': text });

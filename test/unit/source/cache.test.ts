@@ -5,10 +5,10 @@ import { expect } from 'chai';
 import { Failure } from '../../../src/api/failure.js';
 import type { ChartRequest } from '../../../src/source/types.js';
 import { startRepository, startServer } from '../../support/repository.js';
+import { archiveOf, chartFiles, indexOf } from '../../support/source/fixtures.js';
+import { fromRepository, inline, now } from '../../support/source/requests.js';
+import { failureOf, fileOf, workbench } from '../../support/source/workbench.js';
 import { eventually } from '../../support/wait.js';
-import { archiveOf, chartFiles, indexOf } from './fixtures.js';
-import { fromRepository, inline, now } from './requests.js';
-import { failureOf, fileOf, workbench } from './workbench.js';
 
 const filesIn = (directory: string) =>
   readdirSync(directory, { recursive: true }).map((name) => statSync(join(directory, String(name))));

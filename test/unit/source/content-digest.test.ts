@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { expect } from 'chai';
-import { archiveOf, chartFiles, type Files, tarOf, under } from './fixtures.js';
-import { inline, local, now } from './requests.js';
-import { workbench } from './workbench.js';
+import { archiveOf, chartFiles, type Files, tarOf, under } from '../../support/source/fixtures.js';
+import { inline, local, now } from '../../support/source/requests.js';
+import { workbench } from '../../support/source/workbench.js';
 
 const UNTIDY_CHART = `# A comment
 version: "1.2.3"

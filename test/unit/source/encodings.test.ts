@@ -6,7 +6,7 @@ import { readMetadata } from '../../../src/source/chart/metadata.js';
 import { authorizationOf } from '../../../src/source/http/credentials.js';
 import { readIndexFile } from '../../../src/source/kinds/repository/index-file.js';
 import { exactString, parseValuesFile, valuesText } from '../../../src/values/merge.js';
-import { workbench } from './workbench.js';
+import { workbench } from '../../support/source/workbench.js';
 
 const utf16 = (text: string) => Buffer.from(`\ufeff${text}`, 'utf16le');
 const FORMS: Record<string, (text: string) => Buffer> = {

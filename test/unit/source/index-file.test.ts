@@ -7,10 +7,10 @@ import { JsonIndexReader } from '../../../src/source/kinds/repository/index-json
 import { parseWholeIndex } from '../../../src/source/kinds/repository/index-parser.js';
 import { IndexError } from '../../../src/source/kinds/repository/index-table.js';
 import { YamlIndexReader } from '../../../src/source/kinds/repository/index-yaml.js';
+import { indexOf } from '../../support/source/fixtures.js';
+import { workbench } from '../../support/source/workbench.js';
 import { compareChoices } from './compare-with-helm.js';
-import { indexOf } from './fixtures.js';
 import { rangeText, versionText } from './version-samples.js';
-import { workbench } from './workbench.js';
 
 const SMALL = 'apiVersion: v1\nentries:\n  web:\n  - name: web\n    version: 1.0.0\n    urls:\n    - wéb.tgz\n';
 

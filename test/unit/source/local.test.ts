@@ -7,10 +7,10 @@ import { listDirectory } from '../../../src/source/chart/directory.js';
 import { Budget } from '../../../src/source/chart/files.js';
 import { sha256 } from '../../../src/source/hashes.js';
 import { startRepository } from '../../support/repository.js';
+import { archiveOf, chartFiles, type Files, indexOf, under, writeFiles } from '../../support/source/fixtures.js';
+import { local, now, secret } from '../../support/source/requests.js';
+import { failureOf, fileOf, workbench } from '../../support/source/workbench.js';
 import { eventually } from '../../support/wait.js';
-import { archiveOf, chartFiles, type Files, indexOf, under, writeFiles } from './fixtures.js';
-import { local, now, secret } from './requests.js';
-import { failureOf, fileOf, workbench } from './workbench.js';
 
 describe('local charts', () => {
   const bench = workbench();

@@ -2,9 +2,9 @@ import { gzipSync } from 'node:zlib';
 import { expect } from 'chai';
 import { sha256 } from '../../../src/source/hashes.js';
 import { startRepository, startServer } from '../../support/repository.js';
-import { archiveOf, chartFiles, indexOf } from './fixtures.js';
-import { fromRepository, LOGIN, now, secret } from './requests.js';
-import { failureOf, fileOf, workbench } from './workbench.js';
+import { archiveOf, chartFiles, indexOf } from '../../support/source/fixtures.js';
+import { fromRepository, LOGIN, now, secret } from '../../support/source/requests.js';
+import { failureOf, fileOf, workbench } from '../../support/source/workbench.js';
 
 describe('HTTP repositories', () => {
   const bench = workbench();

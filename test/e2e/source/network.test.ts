@@ -9,10 +9,10 @@ import { startGitServer } from '../../support/git-server.js';
 import { startProxy } from '../../support/http-proxy.js';
 import { registryProgram, startRegistry } from '../../support/registry.js';
 import { basicHeader, startRepository, startServer } from '../../support/repository.js';
+import { archiveOf, chartFiles, indexOf } from '../../support/source/fixtures.js';
+import { fromRepository, LOGIN, now, secret } from '../../support/source/requests.js';
+import { failureOf, workbench } from '../../support/source/workbench.js';
 import { eventually } from '../../support/wait.js';
-import { archiveOf, chartFiles, indexOf } from './fixtures.js';
-import { fromRepository, LOGIN, now, secret } from './requests.js';
-import { failureOf, workbench } from './workbench.js';
 
 const ARCHIVE = archiveOf(chartFiles());
 const fromUrl = (url: string): ChartRequest => ({ location: { kind: 'archive', url } });

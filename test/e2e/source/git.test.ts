@@ -7,10 +7,10 @@ import { parseGitUrl } from '../../../src/source/kinds/git/remote.js';
 import type { ChartRequest } from '../../../src/source/types.js';
 import { createSshKey, type GitServerOptions, startGitServer } from '../../support/git-server.js';
 import { basicHeader, startRepository, startServer } from '../../support/repository.js';
+import { chartFiles, under } from '../../support/source/fixtures.js';
+import { LOGIN, local, now, secret } from '../../support/source/requests.js';
+import { failureOf, fileOf, workbench } from '../../support/source/workbench.js';
 import { eventually } from '../../support/wait.js';
-import { chartFiles, under } from './fixtures.js';
-import { LOGIN, local, now, secret } from './requests.js';
-import { failureOf, fileOf, workbench } from './workbench.js';
 
 const fromGit = (url: string, ref?: string, path = 'web'): ChartRequest => ({
   location: { kind: 'git', url, ref, path },

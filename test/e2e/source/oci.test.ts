@@ -10,10 +10,10 @@ import {
   startRegistry,
 } from '../../support/registry.js';
 import { basicHeader, startRepository, startServer } from '../../support/repository.js';
+import { archiveOf, chartFiles, indexOf } from '../../support/source/fixtures.js';
+import { fromRepository, now, secret } from '../../support/source/requests.js';
+import { failureOf, fileOf, workbench } from '../../support/source/workbench.js';
 import { eventually } from '../../support/wait.js';
-import { archiveOf, chartFiles, indexOf } from './fixtures.js';
-import { fromRepository, now, secret } from './requests.js';
-import { failureOf, fileOf, workbench } from './workbench.js';
 
 describe('OCI registries', () => {
   const bench = workbench(registryProgram);

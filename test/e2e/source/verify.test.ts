@@ -9,9 +9,9 @@ import { startProxy } from '../../support/http-proxy.js';
 import { pinnedProgram } from '../../support/programs.js';
 import { registryProgram, startRegistry } from '../../support/registry.js';
 import { startRepository } from '../../support/repository.js';
-import { archiveOf, chartFiles } from './fixtures.js';
-import { fromRepository, inline, local, now, secret } from './requests.js';
-import { failureOf, workbench } from './workbench.js';
+import { archiveOf, chartFiles } from '../../support/source/fixtures.js';
+import { fromRepository, inline, local, now, secret } from '../../support/source/requests.js';
+import { failureOf, workbench } from '../../support/source/workbench.js';
 
 const verifying = (request: ChartRequest, provider: 'PGP' | 'Cosign', keys: object): ChartRequest => ({
   ...request,

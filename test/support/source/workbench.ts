@@ -7,7 +7,7 @@ import { expect } from 'chai';
 import { Failure } from '../../../src/api/failure.js';
 import { ChartSource } from '../../../src/source/chart-source.js';
 import type { ChartRequest, SourceOptions } from '../../../src/source/types.js';
-import { helm4 } from '../../support/programs.js';
+import { helm4 } from '../programs.js';
 import { type Files, writeFiles } from './fixtures.js';
 import { now } from './requests.js';
 
