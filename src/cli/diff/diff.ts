@@ -1,7 +1,7 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { API_VERSION, HELM_RELEASES, type HelmRelease } from '../../api/release.js';
+import { API_VERSION, HELM_RELEASES, HELM_REPOSITORIES, type HelmRelease } from '../../api/release.js';
 import { Renderer } from '../../helm/render/renderer.js';
 import { hasCode } from '../../kube/errors.js';
 import { type KubeObject, keyOf, LAST_APPLIED, pathOf } from '../../kube/objects.js';
@@ -41,7 +41,9 @@ async function subjectsIn(
 ): Promise<Subject[]> {
   const subjects: Subject[] = [];
   for (const object of objects) {
-    if (object.apiVersion !== API_VERSION || object.kind !== HELM_RELEASES.kind) continue;
+    if (object.apiVersion !== API_VERSION || object.kind === HELM_REPOSITORIES.kind) continue;
+    if (object.kind !== HELM_RELEASES.kind)
+      throw new Error(`the files hold a ${JSON.stringify(object.kind)}, which is no kind of ${API_VERSION}`);
     const { metadata } = object;
     if (!metadata.name) throw new Error('a HelmRelease in the files has no metadata.name');
     if (name !== undefined && metadata.name !== name) continue;

@@ -4,6 +4,7 @@ import { addAbortSignal } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { messageOf } from '../../api/failure.js';
 import { isObject, type Json, objectsAt, stringAt } from '../../api/json.js';
+import { API_VERSION } from '../../api/release.js';
 import { decodeText } from '../../api/text.js';
 import type { Cluster } from '../../health/cluster.js';
 import { groupKind, isKind, type KubeObject, storedData } from '../../kube/objects.js';
@@ -13,8 +14,10 @@ import { parseYamlDocuments } from '../../yaml/yaml.js';
 /** Documents that are no Kubernetes objects, such as a kustomization, are passed over. */
 function objectsIn(document: Json): KubeObject[] {
   if (stringAt(document, 'kind') === 'List') return objectsAt(document, 'items').flatMap(objectsIn);
-  const whole = stringAt(document, 'apiVersion') && stringAt(document, 'kind');
-  return whole && isObject(document) && isObject(document.metadata) ? [document as KubeObject] : [];
+  if (!isObject(document) || !stringAt(document, 'apiVersion') || !stringAt(document, 'kind')) return [];
+  if (isObject(document.metadata)) return [document as KubeObject];
+  // One of ours that has lost its metadata must be refused later, or a review would miss it.
+  return document.apiVersion === API_VERSION ? [{ ...document, metadata: { name: '' } } as KubeObject] : [];
 }
 
 async function objectsAtPath(path: string, signal: AbortSignal): Promise<KubeObject[]> {

@@ -197,9 +197,13 @@ describe('windvane diff', () => {
 
   it('exits with 2 and one line for input that the cluster or the operator would refuse', async () => {
     const refuses = (stdin, message) => cli.refuses(['diff', '-f', '-'], message, { stdin });
+    const besideWeb = (fields) =>
+      `${resource('web')}\n---\n${JSON.stringify({ apiVersion: 'windvane.dev/v1', ...fields })}`;
     await Promise.all([
       refuses('a: [', /standard input is not valid YAML/),
       refuses(configMap('other', 'a: b'), /hold no HelmRelease/),
+      refuses(besideWeb({ kind: 'helmrelease', metadata: { name: 'db' } }), /"helmrelease", which is no kind of/),
+      refuses(besideWeb({ kind: 'HelmRelease', metadata: null }), /has no metadata.name/),
       refuses(resource('web', { valeus: {} }), /unknown field "spec.valeus"/),
       refuses(resource('web', { windows: [{ schedule: 'never', duration: '1h' }] }), /never/),
       refuses(resource('twin', { chart: { path: 'web' }, releaseName: 'web' }), /is owned by HelmRelease .*\/web/),
