@@ -101,7 +101,8 @@ describe('ownership', () => {
     expect(byReason).to.have.keys('Deployed', 'OwnedByAnother');
     expect(await standing(scene, 'ConfigMap')).to.eql([byReason.Deployed]);
     await scene.remove(byReason.Deployed);
-    await scene.ready(byReason.OwnedByAnother, 1);
+    await scene.ready(byReason.OwnedByAnother, 2);
+    expect(await standing(scene, 'ConfigMap')).to.eql([byReason.OwnedByAnother]);
   });
 
   scenario('upgrades in place to a new chart name, and keeps its claim', async (scene) => {

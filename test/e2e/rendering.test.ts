@@ -164,7 +164,7 @@ subjects: [{kind: ServiceAccount, name: deployer, namespace: ${scene.namespace}}
     await scene.reconcile('web');
     await scene.ready('web', 1);
     await scene.edit('web', { values: { value: 'two' } });
-    expect(messageOf(await scene.reason('web', 'RenderFailed')))
+    expect(messageOf(await scene.reason('web', 'InternalError')))
       .to.include(helm)
       .and.include('--helm');
     await expectStillAtFirstRevision(scene);
