@@ -13,6 +13,7 @@ const TITLE_HEIGHT = 44;
 const LINE_HEIGHT = 64;
 const COLOURS: Record<ContenderName, string> = {
   Windvane: '#0969da',
+  baseline: '#54aeff',
   'helm CLI': '#8c959f',
   Flux: '#8c959f',
   floor: '#d0d7de',

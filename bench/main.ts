@@ -78,7 +78,8 @@ const options = new Command('npm run bench --')
     'holds helm-controller, source-controller and crds/',
     pathWith('helm-controller', 'source-controller', 'crds'),
   )
-  .option('--windvane-only', 'leave out the other contenders')
+  .option('--baseline <directory>', 'a built checkout of another commit, for throughput and large', pathWith('dist'))
+  .option('--windvane-only', 'leave out the helm CLI, Flux and the floor')
   .option('--cli-concurrency <count>', 'instead of probing for the best', count)
   .option('--flux-concurrency <count>', 'instead of probing for the best', count)
   .option('--windvane-concurrency <count>', 'instead of its default', count)

@@ -1,7 +1,7 @@
 /** Counts of API requests. `status` is writes to a HelmRelease's status, and `write` all others, dry runs included. */
 export type Requests = Record<'lease' | 'watch' | 'read' | 'status' | 'write', number>;
 
-export type ContenderName = 'Windvane' | 'helm CLI' | 'Flux' | 'floor';
+export type ContenderName = 'Windvane' | 'baseline' | 'helm CLI' | 'Flux' | 'floor';
 
 /** What Windvane's helm children account for. */
 export interface HelmShare {

@@ -24,6 +24,7 @@ export interface Options {
   valuePath: string;
   values: JsonObject;
   flux?: string;
+  baseline?: string;
   windvaneOnly?: boolean;
   cliConcurrency?: number;
   fluxConcurrency?: number;

@@ -1,5 +1,5 @@
 import { mkdir } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { HELM_RELEASES } from '../../src/api/release.js';
 import { installCrds } from '../../src/cli/install-crds.js';
 import { freePort, LOOPBACK } from '../../src/sandbox/addresses.js';
@@ -18,7 +18,7 @@ const IMAGE_NODE_OPTIONS = '--max-semi-space-size=16';
 
 /** The built program in a process of its own, with leader election as in a cluster. */
 export class Windvane implements Contender {
-  readonly name = 'Windvane';
+  readonly name: 'Windvane' | 'baseline';
   readonly concurrency: number | undefined;
   readonly resources: ReleaseResources;
   /** Everything that the operator writes, apart from its log. */
@@ -26,10 +26,13 @@ export class Windvane implements Contender {
   readonly #testbed: Testbed;
   readonly #chart: Chart;
   readonly #flags: string[];
+  readonly #program: string;
   #daemon: Daemon | undefined;
   #address = '';
 
-  private constructor(testbed: Testbed, chart: Chart, flags: string[]) {
+  private constructor(testbed: Testbed, chart: Chart, flags: string[], baseline: string | undefined) {
+    this.name = baseline ? 'baseline' : 'Windvane';
+    this.#program = baseline ? resolve(baseline, 'dist', 'cli', 'main.js') : testbed.run.program;
     this.#testbed = testbed;
     this.#chart = chart;
     this.concurrency = testbed.run.options.windvaneConcurrency;
@@ -38,9 +41,10 @@ export class Windvane implements Contender {
     this.resources = new ReleaseResources(testbed, HELM_RELEASES, () => (this.#daemon ? [this.#daemon] : []));
   }
 
-  static async start(testbed: Testbed, chart: Chart, flags: string[] = []): Promise<Windvane> {
+  /** `baseline` is a built checkout, whose program then runs in place of this one's. */
+  static async start(testbed: Testbed, chart: Chart, flags: string[] = [], baseline?: string): Promise<Windvane> {
     await installCrds(testbed.admin);
-    const windvane = new Windvane(testbed, chart, flags);
+    const windvane = new Windvane(testbed, chart, flags, baseline);
     await mkdir(windvane.directory);
     await windvane.launch();
     await windvane.untilMetric('windvane_leader', 1);
@@ -66,7 +70,7 @@ export class Windvane implements Contender {
       ...this.#flags,
     ];
     const env = { HOME: this.directory, TMPDIR: this.directory, NODE_OPTIONS: IMAGE_NODE_OPTIONS };
-    this.#daemon = workspace.start('windvane', process.execPath, [run.program, 'run', ...flags], env);
+    this.#daemon = workspace.start('windvane', process.execPath, [this.#program, 'run', ...flags], env);
   }
 
   async stop(): Promise<void> {

@@ -21,10 +21,12 @@ interface Entrant {
 const WINDVANE: Entrant = { name: 'Windvane', start: (testbed, chart) => Windvane.start(testbed, chart) };
 
 function entrantsOf({ options }: Run): Entrant[] {
-  if (options.windvaneOnly) return [WINDVANE];
+  const start: StartContender = (testbed, chart) => Windvane.start(testbed, chart, [], options.baseline);
+  const builds: Entrant[] = options.baseline ? [WINDVANE, { name: 'baseline', start }] : [WINDVANE];
+  if (options.windvaneOnly) return builds;
   const flux: Entrant = { name: 'Flux', start: startFlux, concurrency: options.fluxConcurrency ?? 'best' };
   return [
-    WINDVANE,
+    ...builds,
     { name: 'helm CLI', start: startHelmCli, concurrency: options.cliConcurrency ?? 'best' },
     ...(options.flux ? [flux] : []),
     { name: 'floor', start: startFloor },
@@ -63,7 +65,8 @@ async function race(
       continue;
     }
     for (const step of ['install', 'upgrade'] as const) {
-      const atLeast = targets[step] && { 'helm CLI': targets[step], Flux: 1, floor: undefined }[name];
+      const atLeast =
+        targets[step] && { 'helm CLI': targets[step], Flux: 1, baseline: undefined, floor: undefined }[name];
       run.results.figures.push({
         measure: `${releases} ${step}s, ${job.label}: rate against ${name}`,
         value: seconds[step] / ours[step],
