@@ -44,8 +44,8 @@ export class ResourceWriter<R extends Managed> {
   constructor(
     public resource: R,
     private readonly options: WriterOptions<R>,
-    /** Called when a copy brings anything but the echo of our own status. */
-    private readonly onNews: () => void,
+    /** Told of each new copy. `isNews`: it brings more than the echo of our own status. */
+    private readonly onCopy: (isNews: boolean) => void,
   ) {}
 
   take(resource: R): void {
@@ -53,7 +53,7 @@ export class ResourceWriter<R extends Managed> {
     if (!mayBeNewer(resource.metadata.resourceVersion, old.metadata.resourceVersion)) return;
     this.resource = resource;
     const echo = sameJson(resource.status, old.status) || sameJson(resource.status, this.#sent);
-    if (!echo || !sameJson(askedIn(old), askedIn(resource))) this.onNews();
+    this.onCopy(!echo || !sameJson(askedIn(old), askedIn(resource)));
   }
 
   /** The resource as the server has it now, which the watch may not have told yet. Throws `ResourceGone`. */

@@ -55,7 +55,10 @@ export class Worker<R extends Managed, Task> {
   ) {
     this.#key = keyOf(resource.metadata);
     this.#peers = index.readerFor(() => this.wake('urgent'));
-    this.writer = new ResourceWriter(resource, options, () => {
+    this.writer = new ResourceWriter(resource, options, (isNews) => {
+      // Peers read this copy, which after a write is ahead of the watch.
+      index.notify(this.#key);
+      if (!isNews) return;
       this.#pausedUntil = 0;
       this.#pollsInARow = 0;
       this.wake('urgent');

@@ -54,7 +54,10 @@ export function startOperator(cluster: Cluster, shard: string, sabotage?: Sabota
     selects: ({ metadata }) => metadata.labels.shard === shard,
     reconcilerFor,
     onPass: ignore,
-    onMissedWakeUp: (key, reason) => cluster.violations.push(`missed wake-up: ${key} waited for ${reason}`),
+    onMissedWakeUp: (key, reason) => {
+      cluster.note(`${key} missed a wake-up`);
+      cluster.violations.push(`missed wake-up: ${key} waited for ${reason}`);
+    },
   });
   for (const [name, resource] of cluster.resources) controller.notice(`${NAMESPACE}/${name}`, resource, true);
   connection.watch((topic, resource) => {
