@@ -1063,6 +1063,9 @@ spec:
                         - spec
                         - after
                       description: The rollback that was asked for.
+                    predecessor:
+                      type: string
+                      description: The HelmRelease of this namespace that owns the release which this one names.
                     successor:
                       type: string
                       description: The UID of the HelmRelease that may take the release over from this deleted one.

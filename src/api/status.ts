@@ -72,6 +72,7 @@ const ledger = z.object({
     })
     .meta({ description: 'The rollback that was asked for.' })
     .optional(),
+  predecessor: note('The HelmRelease of this namespace that owns the release which this one names.').optional(),
   successor: note('The UID of the HelmRelease that may take the release over from this deleted one.').optional(),
   chart: note(
     "The digest of the newest record's copy of the chart and of its source, if the copy is whole.",

@@ -8,6 +8,8 @@ interface Timing {
   until?: number | undefined;
   /** Something was read that no watch reports, so it is read again after a growing pause. */
   poll?: boolean;
+  /** A change has been put off or is being looked for, and status may not tell of it yet. */
+  isBusy?: boolean;
 }
 
 /** How a pass ends. The controller turns each of these into a wake-up, so no pass can end without one. */
@@ -17,8 +19,7 @@ export type Result<Task> =
   /** `run` goes on beside later passes, and its end brings another. */
   | ({ kind: 'start'; task: Task; run(signal: AbortSignal): Promise<void> } & Timing)
   | ({ kind: 'settled' } & Timing)
-  /** `isBusy`: a change has been put off, which status may not tell of yet. */
-  | ({ kind: 'waiting'; reason: string; isBusy?: boolean } & Timing);
+  | ({ kind: 'waiting'; reason: string } & Timing);
 
 /** How a pass ends while a task runs. */
 export type Supervision = { kind: 'continue'; until?: number | undefined } | { kind: 'interrupt' };

@@ -37,7 +37,7 @@ export class Worker<R extends Managed, Task> {
   readonly #reconciler: Reconciler<Task>;
   #running: RunningTask<Task> | undefined;
   #passing: Promise<void> = Promise.resolve();
-  #hasPutOffChange = false;
+  #mayChangeSoon = false;
   /** Since a pass last came to rest. A task that ends well is not enough: the pass that stores its outcome may fail. */
   #errorsInARow = 0;
   #pausedUntil = 0;
@@ -70,7 +70,7 @@ export class Worker<R extends Managed, Task> {
   }
 
   get isBusy(): boolean {
-    return this.#running !== undefined || this.#hasPutOffChange;
+    return this.#running !== undefined || this.#mayChangeSoon;
   }
 
   readonly wake = (priority: Priority): void => {
@@ -112,7 +112,7 @@ export class Worker<R extends Managed, Task> {
     const wasRecheck = reason !== undefined && this.#undisturbed !== undefined && clock.now() < until;
     if (wasRecheck && (result.kind !== 'waiting' || result.reason !== reason)) onMissedWakeUp(this.#key, reason);
     this.#rechecksInARow = wasRecheck ? this.#rechecksInARow + 1 : 0;
-    this.#hasPutOffChange = result.kind === 'waiting' && Boolean(result.isBusy);
+    this.#mayChangeSoon = result.kind !== 'again' && Boolean(result.isBusy);
     if (result.kind === 'again') this.wake('urgent');
     else this.#schedule(result);
   }

@@ -20,7 +20,7 @@ import type { RunningTask } from './decide/running.js';
 import { dependentTerm, releaseDependencies } from './inputs/dependencies.js';
 import { slim } from './inputs/last-applied.js';
 import { Observer } from './observe/observer.js';
-import { releaseTerm } from './observe/ownership.js';
+import { releaseTerm, successorTerm } from './observe/ownership.js';
 import { ReleaseReconciler } from './reconciler.js';
 import type { Services } from './services.js';
 import { StateStore } from './state/reducer.js';
@@ -34,10 +34,11 @@ export const RELEASE_KIND = {
   type: HELM_RELEASES,
   finalizer: FINALIZER,
   slim,
-  termsOf: (release: HelmRelease): string[] => [
-    releaseTerm(release),
-    ...releaseDependencies(release).map(dependentTerm),
-  ],
+  termsOf: (release: HelmRelease): string[] => {
+    const { predecessor } = release.status?.ledger ?? {};
+    const succession = predecessor ? [successorTerm(release.metadata.namespace, predecessor)] : [];
+    return [releaseTerm(release), ...succession, ...releaseDependencies(release).map(dependentTerm)];
+  },
   looksSettled: (release: HelmRelease): boolean => isReady(release) && !release.metadata.deletionTimestamp,
 };
 

@@ -95,10 +95,13 @@ export class ReleaseReconciler implements Reconciler<RunningTask> {
     if (wait.kind === 'settled') await actor.settle(resource, snapshot);
     await publisher.wait(snapshot, wait);
     const until = earliest('until' in wait ? wait.until : undefined, nextSourceCheck(snapshot));
-    const timing = { until, poll: snapshot.isUnwatched };
+    const { source } = snapshot.wanted;
+    // A check may bring a newer chart. One of a source that is down must not hold up the dependents again and again.
+    const isBusy = wait.kind === 'quietPeriod' || Boolean(source?.checking && !source.failure);
+    const timing = { until, poll: snapshot.isUnwatched, isBusy };
     if (wait.kind === 'settled') return { kind: 'settled', ...timing };
     const reason = 'failure' in wait ? wait.failure.reason : wait.kind;
-    return { kind: 'waiting', reason, isBusy: wait.kind === 'quietPeriod', ...timing };
+    return { kind: 'waiting', reason, ...timing };
   }
 
   async #act(resource: HelmRelease, snapshot: Snapshot, action: QuickAction): Promise<Result<RunningTask>> {

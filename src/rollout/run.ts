@@ -104,6 +104,7 @@ async function checkNamespace(context: RolloutContext): Promise<void> {
 /**
  * Takes a pending revision to deployed. It is safe to run again from the top, so resuming after a crash and retrying
  * after a failure are this same code. A `Failure` marks the revision failed; any other error leaves it pending.
+ * Both are thrown on to `release/reconciler.ts`, which counts a `Failure` as a failed attempt.
  */
 export async function runRevision(context: RolloutContext, run: Run): Promise<void> {
   const { settings } = context;

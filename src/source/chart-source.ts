@@ -46,7 +46,10 @@ function openChart(archivePath: string, traits: ChartTraits): OpenChart {
   };
 }
 
-/** Turns requests into charts. What is wrong with a source is thrown as a `Failure`, and a local error as an `Error`. */
+/**
+ * Turns requests into charts, and caches them. Each kind of source is fetched in `kinds/`. What is wrong with a source is
+ * thrown as a `Failure`, and a local error as an `Error`.
+ */
 export class ChartSource {
   readonly #cache: DiskCache;
   readonly #network: Network;

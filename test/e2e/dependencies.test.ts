@@ -6,6 +6,7 @@ import { configMapWith, decoded } from '../support/objects.js';
 import { kubectl } from '../support/programs.js';
 import { conditionOf, scenario } from '../support/scene.js';
 import { configMap, deployment, widget, widgetCrd } from '../support/templates.js';
+import { eventually } from '../support/wait.js';
 
 const PLATFORM = fileURLToPath(new URL('../../examples/platform/', import.meta.url));
 
@@ -32,6 +33,47 @@ describe('dependencies', () => {
     expect(decoded(given, 'PGHOST')).to.equal((await scene.get('Service', 'database')).spec.clusterIP);
     await scene.run(kubectl(), ['delete', '-f', '-'], manifest);
     expect([...(await scene.list('Deployment')), ...(await scene.list('StatefulSet'))]).to.eql([]);
+  });
+
+  scenario("wait while a dependency's source is being checked, but not once that has failed", async (scene) => {
+    const repository = await scene.repository();
+    await repository.publish(await scene.chart('db', { config: configMap('db') }));
+    await scene.chart('app', { config: configMap('app') });
+    await scene.release('db', { chart: { repository: repository.url, name: 'db' } });
+    await scene.release('app', { dependsOn: [{ name: 'db' }] });
+    await scene.ready('app', 1);
+    const unanswered = [];
+    repository.setFault((_, response) => unanswered.push(response));
+    await scene.annotate('db', 'reconcile', 'now');
+    await eventually(() => unanswered.length > 0, 'the check');
+    await scene.edit('app', { values: { value: 'two' } });
+    const { status } = await scene.until('app', ({ status }) => status.phase !== 'DEPLOYING');
+    expect([status.phase, (await scene.get('ConfigMap', 'app')).data.value]).to.eql(['WAITING', 'one']);
+    repository.setFault((_, response) => response.writeHead(404).end());
+    for (const response of unanswered) response.writeHead(404).end();
+    await scene.ready('app', 2);
+  });
+
+  scenario('keep their order when shared values changed while the operator was down', async (scene) => {
+    const repository = await scene.repository();
+    await repository.publish(await scene.chart('db', { config: configMap('db') }));
+    await scene.chart('app', { config: configMap('app') });
+    await scene.create(configMapWith('shared', { 'values.yaml': 'value: one' }));
+    const valuesFrom = [{ kind: 'ConfigMap', name: 'shared' }];
+    await scene.release('db', { valuesFrom, chart: { repository: repository.url, name: 'db', version: '1.0.0' } });
+    await scene.release('app', { valuesFrom, dependsOn: [{ name: 'db' }] });
+    await scene.ready('app', 1);
+    await scene.stop();
+    await scene.create(configMapWith('shared', { 'values.yaml': 'value: two' }));
+    repository.setFault('hang');
+    await scene.start();
+    await scene.reason('db', 'Progressing', /Fetching/);
+    await scene.reason('app', 'DependencyNotReady');
+    expect((await scene.get('ConfigMap', 'app')).data.value).to.equal('one');
+    repository.setFault(undefined);
+    await scene.start();
+    await scene.ready('app', 2);
+    expect((await scene.get('ConfigMap', 'db')).data.value).to.equal('two');
   });
 
   scenario("wait for the dependency's current generation and inputs", async (scene) => {

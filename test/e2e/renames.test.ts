@@ -1,4 +1,6 @@
 import { expect } from 'chai';
+import { secret } from '../support/accounts.js';
+import { proxyFor } from '../support/api-proxy.js';
 import { conditionOf } from '../support/scene.js';
 import { sideBySide } from '../support/side-by-side.js';
 import { statesOf } from '../support/states.js';
@@ -101,6 +103,18 @@ describe('a HelmRelease that is renamed', () => {
     const before = await deployOld(scene, {}, { deletionPolicy: 'Orphan' });
     const stalled = await createThenPrune(scene, { annotations: { 'windvane.dev/adopt': 'true' } });
     expect(stalled).to.not.include('True');
+    expect(await footprint(scene)).to.eql(before);
+  });
+
+  scenario('hands its release over when its kubeconfig Secret is renamed with it', async (scene) => {
+    const remote = await proxyFor(scene);
+    const through = (name) => ({ kubeConfig: { secretRef: { name } } });
+    for (const name of ['old', 'new']) await scene.create(secret(name, { value: await remote.kubeconfig() }));
+    const before = await deployOld(scene, {}, through('old'));
+    await scene.create(resource('new', {}, through('new')));
+    await scene.reason('new', 'OwnedByAnother', /delete that resource, which then hands/);
+    await scene.remove('old');
+    await scene.ready('new');
     expect(await footprint(scene)).to.eql(before);
   });
 

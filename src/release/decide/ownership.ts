@@ -75,7 +75,10 @@ export function refuseAnothersRelease({ ownership, requests, settings, gitOps, n
     }
     // Flux prunes the old name just after it has created the new one, and would give up on a stalled resource.
     const until = gitOps && now < gitOps.createdAt + RENAME_MS ? gitOps.createdAt + RENAME_MS : undefined;
-    const advice = 'Choose another releaseName, or delete that resource with deletionPolicy: Orphan and adopt';
+    const how = ownership.predecessor
+      ? ', which then hands the release over'
+      : ' with deletionPolicy: Orphan and adopt';
+    const advice = `Choose another releaseName, or delete that resource${how}`;
     return blocked('OwnedByAnother', `${owned}. ${advice}`, { until, isPassing: until !== undefined });
   }
   if (ownership.kind !== 'unowned' || requests.adopt) return undefined;

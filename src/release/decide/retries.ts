@@ -6,7 +6,7 @@ import { failureOf, matches, ownNewest, wantsOtherThan } from './facts.js';
 import { closedWindow } from './plans.js';
 import type { Snapshot } from './snapshot.js';
 
-/* The rules for what has failed. The time of the next retry is set in state/attempts.ts. */
+/* The rules for what has failed. The time of the next retry is set in state/retries.ts. */
 
 /** The task, unless it failed before and its back-off or its retry limit says otherwise. Deleting has no limit. */
 export function whenDue(snapshot: Snapshot, task: Task, { limited } = { limited: !snapshot.deletion }): Decision {

@@ -23,8 +23,17 @@ export type Ownership =
   | { kind: 'ours' }
   /** A release exists, and no existing resource owns it. */
   | { kind: 'unowned' }
-  /** `orphans`: the owner has `deletionPolicy: Orphan`. `offer`: its ledger, once it offers us the release. */
-  | { kind: 'taken'; by: string; isDeleted?: boolean; orphans?: boolean; offer?: Ledger | undefined };
+  | {
+      kind: 'taken';
+      by: string;
+      isDeleted?: boolean;
+      /** The owner has `deletionPolicy: Orphan`. */
+      orphans?: boolean;
+      /** The owner's name, if it is in this namespace and so can hand the release over. */
+      predecessor?: string | undefined;
+      /** Its ledger, once it offers us the release. */
+      offer?: Ledger | undefined;
+    };
 
 /** Merged values, and the digest of the inputs that have them. */
 export interface Digested {

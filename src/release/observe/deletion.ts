@@ -6,7 +6,7 @@ import type { Peers } from '../../operator/peers.js';
 import type { Clusters } from '../clusters.js';
 import type { Deletion } from '../decide/snapshot.js';
 import { dependencyPath, dependentTerm } from '../inputs/dependencies.js';
-import { releaseTerm } from './ownership.js';
+import { releaseTerm, successorTerm } from './ownership.js';
 
 async function isCrdGoing(client: KubeClient, { apiVersion, kind, metadata, spec }: HelmRelease): Promise<boolean> {
   try {
@@ -58,8 +58,8 @@ export async function observeDeletion(
   // An account that may not read this release has no say in its deletion.
   const allowed = await Promise.all(installed.map((dependent) => clusters.mayRead(dependent, resource)));
   const dependents = installed.filter((_, index) => allowed[index]).map((dependent) => keyOf(dependent.metadata));
-  const successor = peers
-    .list(releaseTerm(resource))
+  const successor = [releaseTerm(resource), successorTerm(resource.metadata.namespace, resource.metadata.name)]
+    .flatMap((term) => peers.list(term))
     .map(({ metadata }) => metadata)
     .find(({ name, deletionTimestamp }) => name !== resource.metadata.name && !deletionTimestamp);
   return { successor, crdIsGoing, namespaceIsGoing, targetNamespaceIsGoing, dependents: dependents.sort() };

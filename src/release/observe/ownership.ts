@@ -23,6 +23,11 @@ export function releaseTerm(resource: HelmRelease): string {
   return ['release', resource.metadata.namespace, kubeConfig?.secretRef.name, targetNamespace, releaseName].join(' ');
 }
 
+/** The index term of the resources that have found their release to be this one's, by whatever way to its cluster. */
+export function successorTerm(namespace: string, predecessor: string): string {
+  return `succeeds ${namespace} ${predecessor}`;
+}
+
 /** Undefined if the owner is gone, or no longer names this release. */
 async function claimOf({ peers, client }: Others, owner: Owner, resource: HelmRelease): Promise<Ownership | undefined> {
   const taken = { kind: 'taken', by: `HelmRelease ${keyOf(owner)}` } as const;
@@ -36,7 +41,8 @@ async function claimOf({ peers, client }: Others, owner: Owner, resource: HelmRe
     const ledger = other?.status?.ledger;
     const offer = ledger?.successor && ledger.successor === resource.metadata.uid ? ledger : undefined;
     const isDeleted = Boolean(other?.metadata.deletionTimestamp);
-    return { ...taken, isDeleted, offer, orphans: theirs.deletionPolicy === 'Orphan' };
+    const predecessor = owner.namespace === resource.metadata.namespace ? owner.name : undefined;
+    return { ...taken, isDeleted, offer, predecessor, orphans: theirs.deletionPolicy === 'Orphan' };
   } catch (error) {
     if (hasCode(error, 403)) return taken;
     throw error;

@@ -5,8 +5,8 @@ import type { History } from '../../helm/records/history.js';
 import { idOf, type ObjectRef } from '../../kube/objects.js';
 import { type Decision, isTask } from '../decide/decision.js';
 import type { Ownership, Snapshot } from '../decide/snapshot.js';
-import { type Attempt, attemptEnded, attemptStarted, withoutFailure } from './attempts.js';
 import { holdFor } from './hold.js';
+import { type Attempt, attemptEnded, attemptStarted, withoutFailure } from './retries.js';
 import { askedBy, type ReleaseState, stateFrom } from './state.js';
 
 const MAX_OUTSIDE = 500;
@@ -55,10 +55,12 @@ function resourceSeen(state: ReleaseState, resource: HelmRelease, now: number): 
   return withLedger({ ...afresh, failures: 0 }, { heldPlan: heldPlan && { ...heldPlan, generation: 0 } });
 }
 
-function recordsSeen(state: ReleaseState, resource: HelmRelease, history: History, { kind }: Ownership): ReleaseState {
+function recordsSeen(state: ReleaseState, resource: HelmRelease, history: History, ownership: Ownership): ReleaseState {
+  const { kind } = ownership;
   const { renders, outside } = state.ledger;
   return withLedger(withHandled(state, { rollbackTo: requestsOf(resource).rollbackTo }), {
     hold: holdFor(state, resource, history),
+    predecessor: kind === 'taken' ? ownership.predecessor : undefined,
     // Only a release that is ours at first sight is trusted as it is. Consent does not renew when its labels go.
     renders: kind === 'ours' ? renders : (renders ?? []),
     // Objects that another resource's release has made are not this one's to clean up.

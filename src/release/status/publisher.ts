@@ -28,7 +28,7 @@ export class Publisher {
   #placeInLine: Promise<unknown> | undefined;
   /** Once told, it stands until a task reports progress or the release waits, so that status does not flap. */
   #interruption: FailureInfo | undefined;
-  /** After a restart the chart is fetched again, which is no news. */
+  /** After a restart the chart is fetched again. That is no news, unless the release was deployed and now has a change. */
   #isCatchingUp: boolean;
 
   constructor(
@@ -45,7 +45,7 @@ export class Publisher {
   async wait(snapshot: Snapshot, decision: Wait): Promise<void> {
     this.#interruption = undefined;
     this.#view = { snapshot, decision };
-    this.#isCatchingUp &&= decision.kind === 'fetching' && this.#isCurrent(snapshot);
+    this.#isCatchingUp &&= decision.kind === 'fetching' && this.#isCurrent(snapshot) && !this.#looksDeployed(snapshot);
     if (decision.kind === 'fetching' || decision.kind === 'quietPeriod')
       return this.#isCatchingUp ? undefined : this.soon();
     await this.#now();
@@ -57,8 +57,7 @@ export class Publisher {
     this.#view = { snapshot, decision: task };
     this.#isCatchingUp = false;
     // Planning an update that will only wait must not make a deployed release look unready.
-    const looksDeployed = this.#isCurrent(snapshot) && this.handle.writer.resource.status?.phase === 'DEPLOYED';
-    if (task.kind !== 'rollOut' || !looksDeployed) this.soon();
+    if (task.kind !== 'rollOut' || !this.#looksDeployed(snapshot)) this.soon();
   }
 
   report(progress: Progress): void {
@@ -118,6 +117,10 @@ export class Publisher {
 
   #isCurrent({ generation }: Snapshot): boolean {
     return this.handle.writer.resource.status?.observedGeneration === generation;
+  }
+
+  #looksDeployed(snapshot: Snapshot): boolean {
+    return this.#isCurrent(snapshot) && this.handle.writer.resource.status?.phase === 'DEPLOYED';
   }
 
   #cancel(): void {

@@ -19,7 +19,7 @@ export type Fetcher = (options: FetchOptions) => Promise<Fetched>;
  * Sends each request to its kind of source, and holds the result to `chart.digest`.
  *
  * To add a kind: give it a member of `ChartLocation` in `../types.ts`, a class in this folder, and a row in the table
- * below. `release/inputs/chart-request.ts` makes the location from the spec.
+ * below. Its fields go in `api/spec.ts`, and `release/inputs/chart-request.ts` makes the location from them.
  */
 export function createFetcher(context: SourceContext, dependencies: RemoteCharts): Fetcher {
   const builder = new ChartBuilder(context.store, dependencies);
