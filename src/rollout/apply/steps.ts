@@ -12,7 +12,7 @@ import type { Preflight, Step } from '../../plan/preflight.js';
 import type { RolloutContext } from '../context.js';
 import { deleteAll } from '../prune.js';
 import { waitUntilEstablished, waitUntilGone } from '../waits.js';
-import { retryWindowMs, untilAccepted } from './rejections.js';
+import { retryWindowMs, untilAccepted } from './until-accepted.js';
 import { whenServed, write } from './write.js';
 
 async function removeToRecreate(context: RolloutContext, placed: Placed & Address, permit: Permit): Promise<void> {

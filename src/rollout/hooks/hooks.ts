@@ -13,7 +13,7 @@ import { summarize } from '../../objects/problems.js';
 import { failingOn, failureFrom, rejection, rejectionFrom } from '../../objects/rejections.js';
 import { loadEarlier } from '../../plan/earlier.js';
 import { isOurs } from '../../plan/ownership.js';
-import { untilAccepted } from '../apply/rejections.js';
+import { untilAccepted } from '../apply/until-accepted.js';
 import { whenServed, write } from '../apply/write.js';
 import type { RolloutContext } from '../context.js';
 import { waitUntilEstablished, waitUntilGone } from '../waits.js';
