@@ -9,7 +9,7 @@ import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { dump } from 'js-yaml';
-import { startRepository } from '../test/support/repository.js';
+import { startRepository } from '../test/support/servers/repository.js';
 import { archiveOf, chartFiles } from '../test/support/source/fixtures.js';
 
 const INDEX_BYTES = 60_000_000;

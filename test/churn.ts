@@ -1,8 +1,8 @@
 import { expect } from 'chai';
 import { isReady } from '../src/api/release.js';
+import { configMap } from './support/fixtures/templates.js';
 import { sceneFlags, spawnOperator } from './support/operator-process.js';
 import { scenario } from './support/scene.js';
-import { configMap } from './support/templates.js';
 import { eventually } from './support/wait.js';
 
 const RELEASES = 200;

@@ -3,13 +3,13 @@ import { execFileSync } from 'node:child_process';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { secret, writeInScene } from './support/accounts.js';
-import { proxyFor } from './support/api-proxy.js';
+import { secret, writeInScene } from './support/fixtures/accounts.js';
+import { claim, configMap, deployment, hook, job } from './support/fixtures/templates.js';
 import { sceneFlags, spawnOperator } from './support/operator-process.js';
-import { startRepository } from './support/repository.js';
 import { mochaGlobalTeardown } from './support/sandbox.js';
 import { inScene } from './support/scene.js';
-import { claim, configMap, deployment, hook, job } from './support/templates.js';
+import { proxyFor } from './support/servers/api-proxy.js';
+import { startRepository } from './support/servers/repository.js';
 
 const ROOT = join(import.meta.dirname, '..');
 const NAME = '{{ .Release.Name }}';

@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 import { sameJson } from '../../src/api/json.js';
 import { idOf, refOf } from '../../src/kube/objects.js';
 import { kubectl } from '../../test/support/programs.js';
-import { startRepository } from '../../test/support/repository.js';
+import { startRepository } from '../../test/support/servers/repository.js';
 import { stateOf } from './fields.js';
 import { type Lab, RELEASE, TIMEOUT } from './lab.js';
 import { driftFaults, waitForSilence } from './quiet.js';

@@ -1,7 +1,7 @@
 import { messageOf } from '../../src/api/failure.js';
 import { findCondition, type HelmRelease, isReady } from '../../src/api/release.js';
-import { startRepository } from '../../test/support/repository.js';
 import { SLOW_RETRY } from '../../test/support/scene.js';
+import { startRepository } from '../../test/support/servers/repository.js';
 import { eventually } from '../../test/support/wait.js';
 import { type Run, STEPS, type Step } from './compare.js';
 import { stateOf } from './fields.js';

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
+import { configMap, deployment, hook, when } from '../support/fixtures/templates.js';
 import { scenario } from '../support/scene.js';
-import { configMap, deployment, hook, when } from '../support/templates.js';
 
 describe('the helm CLI on a release that Windvane made', () => {
   for (const version of [3, 4]) {

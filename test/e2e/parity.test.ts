@@ -5,7 +5,7 @@ import { Lab } from '../../scripts/parity/lab.js';
 import { checkParity } from '../../scripts/parity/parity.js';
 import { prepareSubject, readChart } from '../../scripts/parity/subject.js';
 import { checkUpgrade } from '../../scripts/parity/upgrade.js';
-import { claim, configMap, deployment, KEEP, when, widget, widgetCrd } from '../support/templates.js';
+import { claim, configMap, deployment, KEEP, when, widget, widgetCrd } from '../support/fixtures/templates.js';
 
 const ownChart = (name) => fileURLToPath(new URL(`../charts/${name}`, import.meta.url));
 const underWindvane = '(lookup "windvane.dev/v1" "HelmRelease" .Release.Namespace .Release.Name)';

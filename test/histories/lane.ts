@@ -1,9 +1,9 @@
 import { join } from 'node:path';
-import { writeInScene } from '../support/accounts.js';
-import { type ApiProxy, type ApiRequest, proxyFor } from '../support/api-proxy.js';
 import type { Namespace } from '../support/cluster.js';
+import { writeInScene } from '../support/fixtures/accounts.js';
 import { sceneFlags, spawnOperator } from '../support/operator-process.js';
 import { Scene } from '../support/scene.js';
+import { type ApiProxy, type ApiRequest, proxyFor } from '../support/servers/api-proxy.js';
 import { eventually } from '../support/wait.js';
 import { NODE_PORTS_PER_SITE, Site } from './site.js';
 

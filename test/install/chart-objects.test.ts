@@ -1,5 +1,5 @@
 import { expect } from 'chai';
-import { EVERYTHING, renderChart } from '../support/own-chart.js';
+import { EVERYTHING, renderChart } from '../support/fixtures/own-chart.js';
 import { scenario } from '../support/scene.js';
 
 describe("Windvane's own chart", () => {

@@ -9,7 +9,7 @@ import { promisify } from 'node:util';
 import { expect } from 'chai';
 import { create as pack } from 'tar';
 import { helm4, kustomize } from '../support/programs.js';
-import { startRepository } from '../support/repository.js';
+import { startRepository } from '../support/servers/repository.js';
 import { type Launcher, LISTEN } from './operator-pods.js';
 import { ROOT } from './platform.js';
 import { sandboxPlatform } from './sandbox-platform.js';

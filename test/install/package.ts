@@ -5,10 +5,10 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { expect } from 'chai';
+import { deployment } from '../support/fixtures/templates.js';
 import { sceneFlags, spawnOperator } from '../support/operator-process.js';
 import { pinnedEnvironment } from '../support/programs.js';
 import { scenario } from '../support/scene.js';
-import { deployment } from '../support/templates.js';
 import { ROOT } from './platform.js';
 
 const INSTALL_MS = 10 * 60_000;

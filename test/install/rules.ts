@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { Metrics } from '../../src/telemetry/metrics.js';
-import { renderChart } from '../support/own-chart.js';
+import { renderChart } from '../support/fixtures/own-chart.js';
 
 const JOB = 'job="ops/windvane"';
 

@@ -1,7 +1,7 @@
 import { cp, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect } from 'chai';
-import { CHART } from '../support/own-chart.js';
+import { CHART } from '../support/fixtures/own-chart.js';
 import { messageOf, SLOW_RETRY } from '../support/scene.js';
 import { eventually } from '../support/wait.js';
 import { type Platform, ROOT } from './platform.js';

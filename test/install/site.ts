@@ -5,8 +5,8 @@ import { create as pack } from 'tar';
 import { KubeClient } from '../../src/kube/client.js';
 import { Discovery } from '../../src/kube/discovery.js';
 import { loadConnection } from '../../src/kube/kubeconfig.js';
+import { configMap, deployment, hook, job, when } from '../support/fixtures/templates.js';
 import { Scene } from '../support/scene.js';
-import { configMap, deployment, hook, job, when } from '../support/templates.js';
 import { eventually } from '../support/wait.js';
 import type { Platform } from './platform.js';
 

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pinnedProgram } from './programs.js';
-import { startServer } from './repository.js';
+import { startServer } from './servers/repository.js';
 import { eventually } from './wait.js';
 
 /** A real Prometheus on loopback that scrapes one port as `job`, and evaluates `rules`, every second. */

@@ -1,8 +1,8 @@
 import { expect } from 'chai';
 import pLimit from 'p-limit';
-import type { ApiRequest } from './api-proxy.js';
+import { configMap, hook, job, when } from './fixtures/templates.js';
 import { conditionOf, QUICK_RETRY, type Scene } from './scene.js';
-import { configMap, hook, job, when } from './templates.js';
+import type { ApiRequest } from './servers/api-proxy.js';
 import { eventually } from './wait.js';
 
 /** One operation on a release, and the state that it must end in whatever went wrong on the way. */

@@ -11,8 +11,8 @@ import type { Sandbox } from '../../src/sandbox/sandbox.js';
 import { createLogger } from '../../src/telemetry/logger.js';
 import { Metrics } from '../../src/telemetry/metrics.js';
 import { connect, Namespace, type Server } from './cluster.js';
-import { startRepository } from './repository.js';
 import { sharedSandbox } from './sandbox.js';
+import { startRepository } from './servers/repository.js';
 import { eventually } from './wait.js';
 
 /** Short pauses, so that tests of retries are quick. */

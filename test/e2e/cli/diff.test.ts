@@ -2,12 +2,12 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { toYaml } from '../../../src/yaml/yaml.js';
-import { createAccount, secret } from '../../support/accounts.js';
-import { proxyFor } from '../../support/api-proxy.js';
 import { cliIn } from '../../support/cli.js';
+import { createAccount, secret } from '../../support/fixtures/accounts.js';
+import { claim, configMap, deployment, hook, job, when, widgetCrd } from '../../support/fixtures/templates.js';
 import { kubectl } from '../../support/programs.js';
 import { Scene } from '../../support/scene.js';
-import { claim, configMap, deployment, hook, job, when, widgetCrd } from '../../support/templates.js';
+import { proxyFor } from '../../support/servers/api-proxy.js';
 
 const resource = (name, spec = {}, metadata = {}) =>
   toYaml({

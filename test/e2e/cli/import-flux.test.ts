@@ -7,10 +7,10 @@ import { RecordStore } from '../../../src/helm/records/store.js';
 import { APPLY_PATCH } from '../../../src/kube/client.js';
 import { parseYamlDocuments, toYaml } from '../../../src/yaml/yaml.js';
 import { cliIn } from '../../support/cli.js';
+import { configMap, deployment, when } from '../../support/fixtures/templates.js';
 import { kubectl, pinnedProgram } from '../../support/programs.js';
-import { startRepository } from '../../support/repository.js';
 import { Scene } from '../../support/scene.js';
-import { configMap, deployment, when } from '../../support/templates.js';
+import { startRepository } from '../../support/servers/repository.js';
 
 const RELEASE = 'helm.toolkit.fluxcd.io/v2';
 const SOURCE = 'source.toolkit.fluxcd.io/v1';

@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { expect } from 'chai';
 import { parseYamlDocuments } from '../../../src/yaml/yaml.js';
 import { cliIn } from '../../support/cli.js';
+import { configMap, deployment } from '../../support/fixtures/templates.js';
 import { helm4, kubectl } from '../../support/programs.js';
-import { startRepository } from '../../support/repository.js';
 import { Scene } from '../../support/scene.js';
-import { configMap, deployment } from '../../support/templates.js';
+import { startRepository } from '../../support/servers/repository.js';
 
 const VALUES_FILE = `
 ratio: 0.5

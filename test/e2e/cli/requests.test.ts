@@ -1,9 +1,9 @@
 import { expect } from 'chai';
-import { secret } from '../../support/accounts.js';
-import { proxyFor } from '../../support/api-proxy.js';
 import { cliIn } from '../../support/cli.js';
+import { secret } from '../../support/fixtures/accounts.js';
+import { claim, configMap, hook, job, when } from '../../support/fixtures/templates.js';
 import { Scene, SLOW_RETRY } from '../../support/scene.js';
-import { claim, configMap, hook, job, when } from '../../support/templates.js';
+import { proxyFor } from '../../support/servers/api-proxy.js';
 
 describe('commands that make a request and follow it', () => {
   let scene: Scene;

@@ -2,10 +2,10 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { parseYamlDocuments } from '../../../src/yaml/yaml.js';
-import { proxyFor } from '../../support/api-proxy.js';
 import { cliIn, startCli } from '../../support/cli.js';
+import { configMap, deployment } from '../../support/fixtures/templates.js';
 import { Scene, SLOW_RETRY } from '../../support/scene.js';
-import { configMap, deployment } from '../../support/templates.js';
+import { proxyFor } from '../../support/servers/api-proxy.js';
 
 describe('windvane status and graph', () => {
   let scene: Scene;

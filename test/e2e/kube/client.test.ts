@@ -2,9 +2,9 @@ import { expect } from 'chai';
 import { APPLY_PATCH, KubeClient } from '../../../src/kube/client.js';
 import { ApiError, ConnectionError } from '../../../src/kube/errors.js';
 import { CONFIG_MAPS, pathOf } from '../../../src/kube/objects.js';
-import { proxyFor } from '../../support/api-proxy.js';
-import { startServer } from '../../support/repository.js';
 import { scenario } from '../../support/scene.js';
+import { proxyFor } from '../../support/servers/api-proxy.js';
+import { startServer } from '../../support/servers/repository.js';
 import { eventually } from '../../support/wait.js';
 
 const rejection = (promise) =>

@@ -3,11 +3,11 @@ import { delimiter, join } from 'node:path';
 import { expect } from 'chai';
 import { KubeClient } from '../../../src/kube/client.js';
 import { loadConnection } from '../../../src/kube/kubeconfig.js';
-import { kubeconfigFor, writeInScene } from '../../support/accounts.js';
-import { createAuthority } from '../../support/certificates.js';
-import { startProxy } from '../../support/http-proxy.js';
-import { startServer } from '../../support/repository.js';
+import { kubeconfigFor, writeInScene } from '../../support/fixtures/accounts.js';
 import { scenario } from '../../support/scene.js';
+import { createAuthority } from '../../support/servers/certificates.js';
+import { startProxy } from '../../support/servers/http-proxy.js';
+import { startServer } from '../../support/servers/repository.js';
 
 const withoutOperator = (title, body) => scenario(title, body, false);
 const faultOf = (promise) =>

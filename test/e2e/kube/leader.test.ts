@@ -1,8 +1,8 @@
 import { expect } from 'chai';
 import { KubeClient } from '../../../src/kube/client.js';
 import { Election } from '../../../src/kube/leader.js';
-import { proxyFor } from '../../support/api-proxy.js';
 import { scenario } from '../../support/scene.js';
+import { proxyFor } from '../../support/servers/api-proxy.js';
 import { eventually } from '../../support/wait.js';
 
 /** A contender with a way of its own to the API server. */

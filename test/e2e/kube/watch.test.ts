@@ -4,10 +4,10 @@ import { KubeClient } from '../../../src/kube/client.js';
 import { CONFIG_MAPS, pathOf } from '../../../src/kube/objects.js';
 import { Watch } from '../../../src/kube/watch.js';
 import { WatchPool } from '../../../src/kube/watch-pool.js';
-import { grant } from '../../support/accounts.js';
-import { proxyFor } from '../../support/api-proxy.js';
-import { startServer } from '../../support/repository.js';
+import { grant } from '../../support/fixtures/accounts.js';
 import { scenario } from '../../support/scene.js';
+import { proxyFor } from '../../support/servers/api-proxy.js';
+import { startServer } from '../../support/servers/repository.js';
 import { eventually } from '../../support/wait.js';
 
 const withoutOperator = (title, body) => scenario(title, body, false);

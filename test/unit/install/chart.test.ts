@@ -6,7 +6,7 @@ import { Command } from 'commander';
 import { addRun } from '../../../src/cli/commands/run.js';
 import { parseYamlDocuments } from '../../../src/yaml/yaml.js';
 import { ROOT } from '../../install/platform.js';
-import { CHART, EVERYTHING, renderChart } from '../../support/own-chart.js';
+import { CHART, EVERYTHING, renderChart } from '../../support/fixtures/own-chart.js';
 import { helm3, helm4 } from '../../support/programs.js';
 
 const podOf = (objects) => objects.find(({ kind }) => kind === 'Deployment').spec.template.spec;

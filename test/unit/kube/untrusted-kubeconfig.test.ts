@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { KubeconfigError, untrustedConnection } from '../../../src/kube/kubeconfig.js';
-import { kubeconfigFor } from '../../support/accounts.js';
+import { kubeconfigFor } from '../../support/fixtures/accounts.js';
 
 describe('a kubeconfig that someone else wrote', () => {
   const place = { server: 'https://127.0.0.1:1', caCertificate: '' };

@@ -3,7 +3,7 @@ import { gzipSync } from 'node:zlib';
 import { expect } from 'chai';
 import { outsideReferences } from '../../../src/source/chart/schema-references.js';
 import { LIMITS, MIB } from '../../../src/source/limits.js';
-import { startServer } from '../../support/repository.js';
+import { startServer } from '../../support/servers/repository.js';
 import { archiveOf, chartFiles, type Files, tarOf, under } from '../../support/source/fixtures.js';
 import { fromRepository, inline } from '../../support/source/requests.js';
 import { failureOf, workbench } from '../../support/source/workbench.js';

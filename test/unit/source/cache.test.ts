@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect } from 'chai';
 import { Failure } from '../../../src/api/failure.js';
 import type { ChartRequest } from '../../../src/source/types.js';
-import { startRepository, startServer } from '../../support/repository.js';
+import { startRepository, startServer } from '../../support/servers/repository.js';
 import { archiveOf, chartFiles, indexOf } from '../../support/source/fixtures.js';
 import { fromRepository, inline, now } from '../../support/source/requests.js';
 import { failureOf, fileOf, workbench } from '../../support/source/workbench.js';

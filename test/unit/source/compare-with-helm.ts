@@ -8,7 +8,7 @@ import fc from 'fast-check';
 import { load } from 'js-yaml';
 import { ChartSource } from '../../../src/source/chart-source.js';
 import { helm4 } from '../../support/programs.js';
-import { startRepository } from '../../support/repository.js';
+import { startRepository } from '../../support/servers/repository.js';
 import { rangesAround } from './version-samples.js';
 
 export interface Choice {

@@ -6,7 +6,7 @@ import { unpackArchive } from '../../../src/source/chart/archive.js';
 import { listDirectory } from '../../../src/source/chart/directory.js';
 import { Budget } from '../../../src/source/chart/files.js';
 import { sha256 } from '../../../src/source/hashes.js';
-import { startRepository } from '../../support/repository.js';
+import { startRepository } from '../../support/servers/repository.js';
 import { archiveOf, chartFiles, type Files, indexOf, under, writeFiles } from '../../support/source/fixtures.js';
 import { local, now, secret } from '../../support/source/requests.js';
 import { failureOf, fileOf, workbench } from '../../support/source/workbench.js';

@@ -8,8 +8,8 @@ import {
   type RegistryOptions,
   registryProgram,
   startRegistry,
-} from '../../support/registry.js';
-import { basicHeader, startRepository, startServer } from '../../support/repository.js';
+} from '../../support/servers/registry.js';
+import { basicHeader, startRepository, startServer } from '../../support/servers/repository.js';
 import { archiveOf, chartFiles, indexOf } from '../../support/source/fixtures.js';
 import { fromRepository, now, secret } from '../../support/source/requests.js';
 import { failureOf, fileOf, workbench } from '../../support/source/workbench.js';

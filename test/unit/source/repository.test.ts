@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import { expect } from 'chai';
 import { sha256 } from '../../../src/source/hashes.js';
-import { startRepository, startServer } from '../../support/repository.js';
+import { startRepository, startServer } from '../../support/servers/repository.js';
 import { archiveOf, chartFiles, indexOf } from '../../support/source/fixtures.js';
 import { fromRepository, LOGIN, now, secret } from '../../support/source/requests.js';
 import { failureOf, fileOf, workbench } from '../../support/source/workbench.js';

@@ -1,0 +1,177 @@
+import { expect } from 'chai';
+import { serveEndpoints } from '../../../src/telemetry/endpoints.js';
+import { Metrics } from '../../../src/telemetry/metrics.js';
+import { renderChart } from '../../support/fixtures/own-chart.js';
+import { configMap, deployment } from '../../support/fixtures/templates.js';
+import { startPrometheus } from '../../support/prometheus.js';
+import { Scene, SLOW_RETRY } from '../../support/scene.js';
+import { startRepository } from '../../support/servers/repository.js';
+import { eventually } from '../../support/wait.js';
+
+const PROMQL_WORDS = /\b(by|on) \([^)]*\)|\{[^}]*\}|\[[^\]]*\]|\b(and|or|unless)\b|\w+(?=\s*(by )?\()/g;
+
+async function get(metrics: Metrics, path: string, unready?: string) {
+  const endpoints = await serveEndpoints({ host: '127.0.0.1', port: 0 }, metrics, () => unready);
+  try {
+    const response = await fetch(`http://127.0.0.1:${endpoints.port}${path}`);
+    return { status: response.status, text: await response.text() };
+  } finally {
+    await endpoints.close();
+  }
+}
+
+describe('metrics', () => {
+  let scene: Scene;
+  /** What an operator served while it had a release in each kind of trouble. */
+  let scrape: string;
+  let samples: { series: string; value: number }[];
+  let chart = {};
+  let prometheus: Awaited<ReturnType<typeof startPrometheus>>;
+  const value = (series: string) => samples.find((sample) => sample.series === `windvane_${series}`)?.value;
+  const gauge = (suffix: string, name: string) =>
+    value(`release_${suffix}{namespace="${scene.namespace}",name="${name}"}`);
+  const dashboardQueries = () =>
+    JSON.parse(chart.ConfigMap.data['windvane.json']).panels.flatMap(({ targets }) => targets.map(({ expr }) => expr));
+
+  before(async () => {
+    const on = { enabled: true };
+    const objects = await renderChart({ serviceMonitor: on, alerts: on, dashboard: on });
+    chart = Object.fromEntries(objects.map((object) => [object.kind, object]));
+    scene = await Scene.open();
+    const repository = await startRepository();
+    scene.onClose(() => repository.close());
+    await repository.publish(await scene.chart('plain', { config: configMap('{{ .Release.Name }}') }));
+    await scene.chart('sick', { app: deployment('sick') });
+    await scene.chart('failing', { broken: '{{ fail "no" }}' });
+    await scene.start();
+    scene.metrics.includeProcess();
+    const endpoints = await serveEndpoints({ host: '127.0.0.1', port: 0 }, scene.metrics, () => undefined);
+    scene.onClose(() => endpoints.close());
+    const job = chart.ServiceMonitor.spec.endpoints[0].relabelings[0].replacement;
+    prometheus = await startPrometheus(scene.directory, job, endpoints.port, chart.PrometheusRule.spec);
+    scene.onClose(() => prometheus.close());
+    const plain = (name, spec = {}) => scene.release(name, { chart: { path: 'plain' }, ...spec });
+    await Promise.all([
+      plain('fine'),
+      plain('drifted'),
+      plain('corrected', { drift: { mode: 'Correct' } }),
+      plain('removed'),
+      plain('suspended', { suspend: true }),
+      plain('waiting', { dependsOn: [{ name: 'absent' }] }),
+      plain('cut-off', { chart: { repository: repository.url, name: 'plain' } }),
+      scene.release('sick'),
+      scene.release('failing', { retry: SLOW_RETRY }),
+      scene.release('stalled', { chart: { path: 'failing' }, retry: { limit: 0 } }),
+    ]);
+    for (const name of ['fine', 'drifted', 'corrected', 'removed', 'cut-off', 'sick']) await scene.ready(name);
+    repository.setFault('error');
+    scene.pods('sick', 'crash:1');
+    for (const name of ['drifted', 'corrected']) await scene.patch('ConfigMap', name, { data: { value: 'edited' } });
+    await Promise.all([scene.reconcile('cut-off'), scene.remove('removed')]);
+    await scene.condition('cut-off', 'SourceReady', 'False');
+    await scene.condition('sick', 'Healthy', 'False');
+    await scene.condition('drifted', 'Drifted', 'True');
+    await scene.reason('failing', 'RenderFailed');
+    await scene.reason('stalled', 'RetryLimitReached');
+    await scene.reason('waiting', 'DependencyNotReady');
+    await eventually(async () => (await scene.metric('drift_corrections_total')) > 0);
+    await eventually(async () => (await scene.metric('release_drifted')) === 1);
+    await eventually(async () => (await scene.metric('release_phase')) === 9);
+    scrape = (await get(scene.metrics, '/metrics')).text;
+    samples = [...scrape.matchAll(/^(\w+(?:\{.*\})?) (\S+)$/gm)].map(([, series, number]) => ({
+      series,
+      value: Number(number),
+    }));
+    await prometheus.scraped();
+  });
+
+  after(() => scene.close());
+
+  it("give each release's phase, readiness and drift, and forget a deleted release", () => {
+    const phase = (name, phase) =>
+      value(`release_phase{namespace="${scene.namespace}",name="${name}",phase="${phase}"}`);
+    expect([phase('fine', 'DEPLOYED'), phase('failing', 'FAILED'), phase('waiting', 'WAITING')]).to.eql([1, 1, 1]);
+    expect(['fine', 'sick', 'failing'].map((name) => gauge('ready', name))).to.eql([1, 1, 0]);
+    expect(['fine', 'drifted'].map((name) => gauge('drifted', name))).to.eql([0, 1]);
+    expect(gauge('failures', 'failing')).to.equal(1);
+    expect(scrape).to.not.include('name="removed"');
+  });
+
+  it('count durations, API requests, watches and the cache', () => {
+    for (const series of [
+      'reconcile_duration_seconds_sum',
+      'render_duration_seconds_sum',
+      'action_duration_seconds_sum{action="rollOut",result="success"}',
+      'action_duration_seconds_sum{action="rollOut",result="failure"}',
+      'source_check_duration_seconds_sum{result="failure"}',
+      'api_requests_total{verb="PATCH",code="200"}',
+      'watches',
+      'cache_bytes',
+      'leader',
+    ])
+      expect(value(series), series).to.be.above(0);
+    expect(value('queue_depth')).to.be.within(0, 9);
+  });
+
+  it('give every panel of the dashboard data, in a real Prometheus', async () => {
+    for (const template of dashboardQueries()) {
+      const query = template.replaceAll('$__rate_interval', '5m').replace(/\$(job|namespace)/g, '.+');
+      // No watch has broken, so that one has no series yet.
+      const least = query.includes('watch_errors') ? 0 : 1;
+      await eventually(async () => (await prometheus.query(query)).length >= least, query);
+    }
+  });
+
+  it('include every metric and label that the alerts and the dashboard use', () => {
+    const variables = JSON.parse(chart.ConfigMap.data['windvane.json']).templating.list.flatMap(
+      ({ query }) => /^label_values\((.*), \w+\)$/.exec(query)?.[1] ?? [],
+    );
+    const alerts = chart.PrometheusRule.spec.groups[0].rules.map(({ expr }) => expr);
+    for (const query of [...alerts, ...dashboardQueries(), ...variables]) {
+      const names = query.replace(PROMQL_WORDS, ' ').match(/[a-z_]\w+/g);
+      const known = names.flatMap((name) => {
+        const metric = scene.metrics.registry.getSingleMetric(name.replace(/(?<=_seconds)_(bucket|count)$/, ''));
+        expect(metric, `${name} in ${query}`).to.not.equal(undefined);
+        return [...metric.labelNames, ...(name.endsWith('_bucket') ? ['le'] : [])];
+      });
+      const labels = [...query.matchAll(/(\w+)(?:=~?|!=)"|\b(?:by|on) \(([^)]*)\)/g)].flatMap(
+        ([, matched, grouped]) => matched ?? grouped.split(', '),
+      );
+      expect(['job', ...known], query).to.include.members(labels);
+    }
+  });
+
+  it('raise exactly the alerts that fit, in a real Prometheus', async () => {
+    await eventually(async () => {
+      const raised = (await prometheus.query('ALERTS')).map(({ metric }) => `${metric.alertname} ${metric.name}`);
+      return expect(raised).to.have.members([
+        'WindvaneReleaseStalled stalled',
+        'WindvaneReleaseFailing failing',
+        'WindvaneReleaseWaiting waiting',
+        'WindvaneReleaseUnhealthy sick',
+        'WindvaneReleaseDrifted drifted',
+        'WindvaneSourceUnavailable cut-off',
+      ]);
+    });
+  });
+
+  it('come from a standby too, which says that it does not lead', async () => {
+    await scene.stop();
+    const { text } = await get(scene.metrics, '/metrics');
+    expect(text)
+      .to.include('\nwindvane_leader 0\n')
+      .and.not.match(/^windvane_release_/m);
+  });
+
+  it('are served beside the probes, of which only readiness fails while the operator cannot work', async () => {
+    expect(await get(new Metrics(), '/healthz', 'no CRD')).to.eql({ status: 200, text: 'ok\n' });
+    expect(await get(new Metrics(), '/readyz', 'no CRD')).to.eql({ status: 503, text: 'no CRD\n' });
+    expect((await get(new Metrics(), '/other')).status).to.equal(404);
+  });
+
+  it('fail one scrape, and not the process, when they cannot be collected', async () => {
+    const metrics = new Metrics();
+    metrics.live = { releases: () => expect.fail('broken') };
+    expect((await get(metrics, '/metrics')).status).to.equal(500);
+  });
+});

@@ -1,0 +1,196 @@
+import { execFile } from 'node:child_process';
+import { mkdtemp } from 'node:fs/promises';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { expect } from 'chai';
+import pLimit from 'p-limit';
+import { CONFIG_MAPS, pathOf } from '../../../src/kube/objects.js';
+import { type Sandbox, startSandbox } from '../../../src/sandbox/sandbox.js';
+import { connect, Namespace, type Server } from '../../support/cluster.js';
+import { kubeconfigFor, secret } from '../../support/fixtures/accounts.js';
+import { configMap, deployment, hook, job } from '../../support/fixtures/templates.js';
+import { sceneFlags, spawnOperator } from '../../support/operator-process.js';
+import { etcdctl, kubectl, pinnedEnvironment } from '../../support/programs.js';
+import { Scene, scenario } from '../../support/scene.js';
+
+const withoutOperator = (title, body) => scenario(title, body, false);
+const hasValue =
+  (value) =>
+  ({ data }) =>
+    data.value === value;
+
+const CHART = {
+  config: configMap('{{ .Release.Name }}'),
+  app: deployment('{{ .Release.Name }}', { container: 'args: [{{ .Values.value | default "one" }}]' }),
+};
+const SPEC = { chart: { path: 'app' }, drift: { mode: 'Correct' } };
+
+describe('a restore of etcd from a snapshot', () => {
+  let sandbox: Sandbox;
+  let server: Server;
+
+  before(async () => {
+    sandbox = await startSandbox({ env: await pinnedEnvironment() });
+    server = await connect(sandbox.kubeconfig);
+  });
+
+  after(async () => {
+    await server?.client.close();
+    await sandbox?.stop();
+  });
+
+  /** Takes a snapshot, and gives the function that restores it. */
+  async function snapshot(namespace: string) {
+    const cwd = await mkdtemp(join(sandbox.directory, 'backup-'));
+    const run = async (...args: string[]) =>
+      promisify(execFile)(await etcdctl(), [`--endpoints=${sandbox.etcdServer}`, 'snapshot', ...args], {
+        cwd,
+        env: { ETCD_UNSUPPORTED_ARCH: process.arch },
+      });
+    await run('save', 'snapshot.db');
+    // A snapshot is far behind its cluster by the time it is needed.
+    await pLimit(8).map(Array.from({ length: 500 }), () =>
+      server.client.request('POST', pathOf(CONFIG_MAPS, namespace), { body: { metadata: { generateName: 'lost-' } } }),
+    );
+    return async () => {
+      await run('restore', 'snapshot.db', '--data-dir=data');
+      await sandbox.restoreEtcd(join(cwd, 'data'));
+    };
+  }
+
+  it('is followed by a running operator, which then deploys what is applied again', async () => {
+    const scene = new Scene(sandbox, server, 'shop', await mkdtemp(join(sandbox.directory, 'scene-')));
+    try {
+      await scene.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'shop' } });
+      await scene.chart('app', CHART);
+      await spawnOperator(scene, sceneFlags(scene));
+      const deploy = (name, value, revision) =>
+        scene.release(name, { ...SPEC, values: { value } }).then(() => scene.ready(name, revision));
+      await Promise.all(['changed', 'deleted'].map((name) => deploy(name, 'one', 1)));
+      const uid = await scene.uid('Deployment', 'deleted');
+      const restore = await snapshot('shop');
+      await Promise.all([deploy('changed', 'two', 2), deploy('added', 'one', 1), scene.remove('deleted')]);
+
+      await restore();
+      expect([await scene.history('changed'), await scene.history('added')]).to.eql([{ 1: 'deployed' }, {}]);
+      await scene.delete('ConfigMap', 'deleted');
+      await Promise.all([deploy('changed', 'two', 2), deploy('added', 'one', 1)]);
+      await scene.exists('ConfigMap', 'deleted', hasValue('one'));
+      expect((await scene.get('ConfigMap', 'changed')).data.value).to.equal('two');
+      expect((await scene.get('Deployment', 'changed')).status.updatedReplicas).to.equal(1);
+      expect(await scene.history('changed')).to.eql({ 1: 'superseded', 2: 'deployed' });
+      expect(await scene.history('deleted')).to.eql({ 1: 'deployed' });
+      expect(await scene.uid('Deployment', 'deleted')).to.equal(uid);
+    } finally {
+      await scene.close();
+    }
+  });
+
+  withoutOperator('of a remote cluster is followed by the upgrade that it lost', async (scene) => {
+    const remote = new Namespace(server, scene.namespace);
+    await remote.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: scene.namespace } });
+    await scene.create(secret('remote', { value: kubeconfigFor(sandbox, { token: sandbox.token }) }));
+    await scene.chart('app', CHART);
+    await spawnOperator(scene, sceneFlags(scene));
+    await scene.release('web', { chart: SPEC.chart, kubeConfig: { secretRef: { name: 'remote' } } });
+    await scene.ready('web', 1);
+    const restore = await snapshot(scene.namespace);
+    await scene.edit('web', { values: { value: 'two' } });
+    await scene.ready('web', 2);
+
+    await restore();
+    await remote.exists('ConfigMap', 'web', hasValue('two'));
+    await remote.exists('Secret', 'sh.helm.release.v1.web.v2', ({ metadata }) => metadata.labels.status === 'deployed');
+    await scene.ready('web', 2);
+    expect(await remote.history('web')).to.eql({ 1: 'superseded', 2: 'deployed' });
+  });
+});
+
+describe('a HelmRelease that is applied again without its status', () => {
+  const PASSWORD = configMap('password', 'value: {{ randAlphaNum 16 | quote }}');
+
+  /** Deploys two revisions, and loses the resource with the operator stopped. Gives a backup from before. */
+  async function deployAndLose(scene, spec = SPEC) {
+    await scene.chart('app', {
+      ...CHART,
+      password: PASSWORD,
+      migrate: job('migrate', { metadata: hook('pre-install,pre-upgrade') }),
+    });
+    await scene.release('web', spec);
+    await scene.ready('web', 1);
+    await scene.edit('web', { values: { value: 'two' } });
+    await scene.ready('web', 2);
+    const releases = await scene.kubectl('get', 'helmreleases.windvane.dev', '-o', 'yaml');
+    const records = await scene.kubectl('get', 'secrets', '-l', 'owner=helm', '-o', 'yaml');
+    await scene.stop();
+    await scene.patch('HelmRelease', 'web', { metadata: { finalizers: null } });
+    await scene.remove('web');
+    return { releases, records };
+  }
+
+  /** The API server drops the status of a resource that it creates. */
+  const createFrom = (scene, backup: string) => scene.run(kubectl(), ['create', '-f', '-'], backup);
+
+  /** What any write would change. Controllers go on writing a Deployment's status, so its generation stands in. */
+  async function liveState(scene) {
+    const objects = await Promise.all(['ConfigMap', 'Secret', 'Deployment'].map((kind) => scene.list(kind)));
+    return objects.flat().map(({ metadata: { name, uid, generation, resourceVersion } }) => ({
+      name,
+      uid,
+      version: generation ?? resourceVersion,
+    }));
+  }
+
+  scenario('takes its release back with no revision, hook or write, and goes on from there', async (scene) => {
+    const backup = await deployAndLose(scene);
+    const before = await liveState(scene);
+    await scene.start();
+    await createFrom(scene, backup.releases);
+    await scene.ready('web', 2);
+    await scene.reconcile('web');
+    expect(await liveState(scene)).to.eql(before);
+    expect(scene.startedPods('migrate')).to.have.length(2);
+
+    const { data } = await scene.get('ConfigMap', 'password');
+    await scene.delete('ConfigMap', 'password');
+    await scene.exists('ConfigMap', 'password', hasValue(data.value));
+    await scene.edit('web', { values: { value: 'three' } });
+    await scene.ready('web', 3);
+    expect((await scene.get('ConfigMap', 'web')).data.value).to.equal('three');
+  });
+
+  scenario('upgrades to its own spec if that is older than the release', async (scene) => {
+    await deployAndLose(scene);
+    await scene.start();
+    await scene.release('web', SPEC);
+    await scene.ready('web', 3);
+    expect((await scene.get('ConfigMap', 'web')).data.value).to.equal('one');
+  });
+
+  scenario('reports drift if only its records were restored, until it is redeployed', async (scene) => {
+    const backup = await deployAndLose(scene, { chart: SPEC.chart });
+    await scene.kubectl('delete', 'secrets', '--selector=owner=helm');
+    await scene.kubectl('delete', 'deployment/web', 'configmap/web');
+    await scene.start();
+    await createFrom(scene, backup.records);
+    await createFrom(scene, backup.releases);
+    await scene.ready('web', 2);
+    await scene.condition('web', 'Drifted', 'True', /ConfigMap/);
+    expect(await scene.get('ConfigMap', 'web')).to.equal(undefined);
+    await scene.annotate('web', 'redeploy', 'restored');
+    await scene.ready('web', 3);
+    expect((await scene.get('ConfigMap', 'web')).data.value).to.equal('two');
+  });
+
+  scenario('is installed again over its objects if the records are lost too', async (scene) => {
+    const backup = await deployAndLose(scene);
+    await scene.kubectl('delete', 'secrets', '--selector=owner=helm');
+    const [uid, { data }] = [await scene.uid('Deployment', 'web'), await scene.get('ConfigMap', 'password')];
+    await scene.start();
+    await createFrom(scene, backup.releases);
+    await scene.ready('web', 1);
+    expect(await scene.uid('Deployment', 'web')).to.equal(uid);
+    expect((await scene.get('ConfigMap', 'password')).data).to.not.eql(data);
+    expect(scene.startedPods('migrate')).to.have.length(3);
+  });
+});

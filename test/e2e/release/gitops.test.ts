@@ -1,0 +1,193 @@
+import { fileURLToPath } from 'node:url';
+import { expect } from 'chai';
+import { HELM_RELEASES } from '../../../src/api/release.js';
+import { Watch } from '../../../src/kube/watch.js';
+import { ACTIONS, DISCOVERY, HEALTH, runLua } from '../../support/argocd.js';
+import { configMap, deployment, hook, job } from '../../support/fixtures/templates.js';
+import { conditionOf, messageOf, QUICK_RETRY, Scene, SLOW_RETRY, scenario } from '../../support/scene.js';
+import { startRepository } from '../../support/servers/repository.js';
+import { eventually } from '../../support/wait.js';
+
+/** The rules by which kstatus, and so Flux, reads a kind that it does not know. */
+function kstatus({ metadata, status }) {
+  if (metadata.deletionTimestamp) return 'Terminating';
+  if (status?.observedGeneration !== undefined && status.observedGeneration !== metadata.generation)
+    return 'InProgress';
+  for (const { type, status: holds } of status?.conditions ?? []) {
+    if (type === 'Reconciling' && holds === 'True') return 'InProgress';
+    if (type === 'Stalled' && holds === 'True') return 'Failed';
+  }
+  return (conditionOf({ status }, 'Ready')?.status ?? 'True') === 'True' ? 'Current' : 'InProgress';
+}
+
+describe('HelmReleases under GitOps', () => {
+  describe('every version of a resource that the API server stored', () => {
+    let scene: Scene;
+    /** Each with the verdicts of kstatus and of the health script. */
+    let steps = [];
+    const of = (name) => steps.filter(({ object }) => object.metadata.name === name);
+    /** The verdicts on one release, without repeats. */
+    const course = (name, judge) =>
+      of(name)
+        .map(judge)
+        .filter((verdict, index, all) => verdict !== all[index - 1]);
+    const flux = (name) => course(name, (step) => step.flux);
+    const argo = (name) => course(name, (step) => step.argo.status);
+
+    const stories = {
+      async upgraded(name) {
+        await scene.chart(name, { app: deployment(name), config: configMap(name) });
+        scene.pods(name, 'never-ready');
+        await scene.release(name);
+        await scene.reason(name, 'Progressing', /0 of 1/);
+        scene.pods(name, undefined);
+        await scene.ready(name, 1);
+        await scene.edit(name, { values: { value: 'two' } });
+        await scene.ready(name, 2);
+        await scene.remove(name);
+      },
+      async retried(name) {
+        await scene.chart(name, { migrate: job(name, { metadata: hook('pre-install') }) });
+        scene.pods(name, 'crash:1');
+        await scene.release(name, { retry: QUICK_RETRY });
+        await scene.until(name, (release) => release.status.failures >= 2);
+        scene.pods(name, undefined);
+        await scene.ready(name, 1);
+      },
+      async reverted(name) {
+        const check = job(name, { image: 'sim/crash:1', metadata: hook('post-upgrade') });
+        await scene.chart(name, { config: configMap(name), check });
+        await scene.release(name);
+        await scene.ready(name, 1);
+        const values = { value: 'two' };
+        await scene.edit(name, { values, onFailure: 'Rollback', retry: { ...SLOW_RETRY, limit: 0 } });
+        await scene.reason(name, 'RetryLimitReached');
+        await scene.until(name, ({ status }) => status.lastDeployedRevision === 3);
+      },
+      async waiting(name) {
+        await scene.chart(name, { config: configMap(name) });
+        await scene.release(name, { valuesFrom: [{ kind: 'ConfigMap', name: 'late' }] });
+        await scene.reason(name, 'ValuesNotFound');
+        await scene.create(configMap('late', 'values.yaml: "value: late"'));
+        await scene.ready(name, 1);
+      },
+      async held(name) {
+        await scene.chart(name, { config: configMap(name) });
+        await scene.release(name, { approval: 'Always' });
+        await scene.annotate(name, 'approve', (await scene.reason(name, 'AwaitingApproval')).status.plan.id);
+        await scene.ready(name, 1);
+      },
+      async sickened(name) {
+        await scene.chart(name, { app: deployment(name) });
+        await scene.release(name);
+        await scene.ready(name, 1);
+        scene.pods(name, 'crash:1');
+        await scene.condition(name, 'Healthy', 'False');
+      },
+    };
+
+    before(async () => {
+      scene = await Scene.open();
+      const seen = [];
+      const watch = new Watch(scene.server.client, {
+        resource: HELM_RELEASES,
+        namespace: scene.namespace,
+        keep: (object) => object,
+        onChange: (_key, object) => object && seen.push(object),
+      });
+      scene.onClose(() => watch.stop());
+      await watch.started;
+      await scene.start();
+      await Promise.all(Object.entries(stories).map(([name, story]) => story(name)));
+      await scene.stop();
+      const last = await scene.list('HelmRelease');
+      await eventually(() =>
+        last.every(({ metadata }) => seen.some((each) => each.metadata.resourceVersion === metadata.resourceVersion)),
+      );
+      const health = await runLua(HEALTH, seen);
+      steps = seen.map((object, index) => ({ object, flux: kstatus(object), argo: health[index] }));
+    });
+
+    after(() => scene.close());
+
+    it('is Current to kstatus only once the revision that its spec asks for is deployed', () => {
+      expect(flux('upgraded')).to.eql(['InProgress', 'Current', 'InProgress', 'Current', 'Terminating']);
+      for (const { object } of steps.filter((step) => step.flux === 'Current'))
+        expect(object.status.release).to.include({ status: 'deployed', revision: object.metadata.generation });
+    });
+
+    it('is InProgress to kstatus through waits and retries, and Failed when only a person can help', () => {
+      for (const name of ['retried', 'waiting', 'held', 'sickened'])
+        expect(flux(name), name).to.eql(['InProgress', 'Current']);
+      expect(flux('reverted')).to.eql(['InProgress', 'Current', 'InProgress', 'Failed']);
+    });
+
+    it('has the right health in Argo CD', () => {
+      expect(Object.fromEntries(Object.keys(stories).map((name) => [name, argo(name).join(' ')]))).to.deep.include({
+        upgraded: 'Progressing Healthy Progressing Healthy Progressing',
+        retried: 'Progressing Degraded Healthy',
+        reverted: 'Progressing Healthy Progressing Degraded',
+        waiting: 'Progressing Healthy',
+        sickened: 'Progressing Healthy Degraded',
+      });
+      expect(argo('held').join(' ')).to.match(/^Progressing Suspended (Progressing )?Healthy$/);
+    });
+
+    it('shows the cause in Argo CD', () => {
+      const failed = of('retried').find((step) => step.argo.status === 'Degraded');
+      expect(failed.argo.message).to.equal(messageOf(failed.object)).and.include('exited with code 1');
+      const sick = of('sickened').at(-1);
+      expect(sick.argo.message).to.equal(conditionOf(sick.object, 'Healthy').message);
+    });
+  });
+
+  scenario("obeys each of Argo CD's actions, and offers only those that apply", async (scene) => {
+    const run = async (script) => (await runLua(script, [await scene.get('HelmRelease', 'web')]))[0];
+    const offered = async () =>
+      Object.entries(await run(DISCOVERY)).flatMap(([name, { disabled }]) => (disabled ? [] : name));
+    const act = async (name) => {
+      const { metadata, spec } = await run(ACTIONS[name]);
+      return scene.patch('HelmRelease', 'web', { metadata: { annotations: metadata.annotations }, spec });
+    };
+    await scene.chart('web', { config: configMap('web') });
+    await scene.release('web', { approval: 'Always' });
+    await scene.reason('web', 'AwaitingApproval');
+    expect(await run(DISCOVERY)).to.have.all.keys(Object.keys(ACTIONS));
+    expect(await offered()).to.have.members(['reconcile', 'redeploy', 'approve', 'suspend']);
+    await act('approve');
+    await scene.ready('web', 1);
+    expect(await offered()).to.have.members(['reconcile', 'redeploy', 'suspend']);
+
+    await scene.edit('web', { approval: 'Never' });
+    for (const revision of [2, 3]) {
+      await act('redeploy');
+      await scene.ready('web', revision);
+    }
+    const token = (await act('reconcile')).metadata.annotations['windvane.dev/reconcile'];
+    await scene.until('web', ({ status }) => status.lastHandled.reconcile === token);
+
+    await act('suspend');
+    await scene.reason('web', 'Deployed', /^Suspended/);
+    expect((await run(HEALTH)).status).to.equal('Suspended');
+    expect(await offered()).to.eql(['resume']);
+    await act('resume');
+    await scene.ready('web', 3);
+    expect((await run(HEALTH)).status).to.equal('Healthy');
+  });
+
+  scenario('deploys the example releases, and keeps the database when they are pruned', async (scene) => {
+    const repository = await startRepository();
+    scene.onClose(() => repository.close());
+    for (const name of ['web', 'database'])
+      await repository.publish(await scene.chart(name, { config: configMap(name) }));
+    const built = await scene.kubectl(
+      'kustomize',
+      fileURLToPath(new URL('../../../examples/gitops/releases', import.meta.url)),
+    );
+    expect(built.match(/\w+:\/\/\S+/g)).to.eql(['https://charts.example.com']);
+    await scene.create(built.replace('https://charts.example.com', repository.url));
+    await scene.ready('web', 1);
+    await Promise.all([scene.remove('web'), scene.remove('database')]);
+    expect([await scene.history('web'), await scene.history('database')]).to.eql([{}, { 1: 'deployed' }]);
+  });
+});
