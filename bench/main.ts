@@ -14,7 +14,8 @@ import { churn } from './scenarios/churn.js';
 import { fleet } from './scenarios/fleet.js';
 import { GROWTH_INPUTS, growth } from './scenarios/growth.js';
 import { latency, stuck } from './scenarios/latency.js';
-import { memory, neighbours } from './scenarios/neighbours.js';
+import { memory } from './scenarios/memory.js';
+import { neighbours } from './scenarios/neighbours.js';
 import { thousands } from './scenarios/thousands.js';
 import { crds, large, throughput } from './scenarios/throughput.js';
 

@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { load } from 'js-yaml';
 import type { JsonObject } from '../src/api/json.js';
+import { QUICK_START } from '../src/helm/render/renderer.js';
 import type { Environment } from '../src/sandbox/environment.js';
 import { findPrograms } from '../src/sandbox/programs.js';
 import type { Workspace } from '../src/sandbox/workspace.js';
@@ -82,7 +83,8 @@ export async function prepareRun(options: Options, env: Environment, { directory
   await mkdir(chartRoot);
 
   const { helm } = await findPrograms({ env, onProgress: say });
-  const helmVersion = async (): Promise<string> => (await execute(helm, ['version', '--short'])).stdout.trim();
+  const helmVersion = async (): Promise<string> =>
+    (await execute(helm, ['version', '--short'], { env: QUICK_START })).stdout.trim();
   const setup = { helm: await helmVersion() };
   const before = cpuOf(process.pid).children;
   for (let count = 0; count < START_UP_RUNS; count++) await helmVersion();
@@ -96,4 +98,10 @@ export async function prepareRun(options: Options, env: Environment, { directory
     helmStartUpCpuSeconds: (cpuOf(process.pid).children - before) / START_UP_RUNS,
     chartRoot,
   };
+}
+
+/** This checkout, and then that of `--baseline`. */
+export function buildsOf({ options }: Run): { name: string; directory: string | undefined }[] {
+  const own = { name: 'Windvane', directory: undefined };
+  return options.baseline ? [own, { name: 'baseline', directory: options.baseline }] : [own];
 }

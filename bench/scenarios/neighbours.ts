@@ -1,10 +1,7 @@
-/** What one release's load costs the others: in time, and in the memory of the whole pod. */
-import { randomBytes } from 'node:crypto';
+/** What one release's load costs the others in time. */
 import { once } from 'node:events';
-import { mkdir, writeFile } from 'node:fs/promises';
 import { createServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
-import { dirname, join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Json, stringAt } from '../../src/api/json.js';
@@ -12,44 +9,15 @@ import { CONFIG_MAPS, pathOf } from '../../src/kube/objects.js';
 import { createAuthority } from '../../test/support/servers/certificates.js';
 import { newBatch, type Slot, slotsFor } from '../batch.js';
 import { Windvane } from '../contenders/windvane.js';
-import { measureLatency, secondsOf, warmUp } from '../measure/measure.js';
-import { childrenOf, memoryWithChildrenMiB } from '../measure/processes.js';
-import { say, until } from '../progress.js';
-import { type Chart, ownChart, packageChart, type Run } from '../run.js';
+import { chartOf, configMaps } from '../made-charts.js';
+import { measureLatency, warmUp } from '../measure/measure.js';
+import { childrenOf } from '../measure/processes.js';
+import { until } from '../progress.js';
+import { buildsOf, type Chart, ownChart, packageChart, type Run } from '../run.js';
 import { Testbed } from '../testbed.js';
 
 const WEBHOOK_MS = 10_000;
-const POD_LIMIT_MIB = 2048;
-/** What `--render-memory` defaults to under that limit. */
-const RENDER_MEMORY = '--render-memory=1280Mi';
-const MIB = 2 ** 20;
 const LOOP = '{{ range until 100000 }}{{ range until 100000 }}{{ end }}{{ end }}';
-/** Holds 700 MiB for a moment, which with helm's own comes near the limit of one render. */
-const GREEDY = `{{ $all := list }}{{ range until 70 }}{{ $all = append $all (repeat ${10 * MIB} "x") }}{{ end }}
-{{- range until 500 }}{{ range until 10000 }}{{ end }}{{ end }}# {{ len $all }}`;
-
-type Files = Record<string, string | Buffer>;
-
-function configMaps(count: number): string {
-  return `{{ range until ${count} }}
----
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  name: {{ $.Release.Name }}-{{ . }}
-data: {stamp: {{ $.Values.stamp | quote }} }
-{{ end }}`;
-}
-
-async function chartOf(run: Run, name: string, files: Files): Promise<Chart> {
-  const directory = join(run.chartRoot, 'sources', name);
-  const all = { 'Chart.yaml': `{apiVersion: v2, name: ${name}, version: 1.0.0}`, ...files };
-  for (const [path, content] of Object.entries(all)) {
-    await mkdir(dirname(join(directory, path)), { recursive: true });
-    await writeFile(join(directory, path), content);
-  }
-  return packageChart(run, directory);
-}
 
 /** Gives the number of requests that it has had. */
 async function slowWebhook(testbed: Testbed, namespace: string): Promise<() => number> {
@@ -121,15 +89,10 @@ const LOADS: Record<string, (testbed: Testbed, windvane: Windvane) => Promise<()
   },
 };
 
-function builds({ options }: Run): { name: string; directory: string | undefined }[] {
-  const own = { name: 'Windvane', directory: undefined };
-  return options.baseline ? [own, { name: 'baseline', directory: options.baseline }] : [own];
-}
-
 /** One change beside each load, against the same change alone, on a new cluster each. */
 export async function neighbours(run: Run): Promise<void> {
   const chart = await packageChart(run, ownChart('small'));
-  for (const { name, directory } of builds(run)) {
+  for (const { name, directory } of buildsOf(run)) {
     for (const [load, begin] of Object.entries(LOADS)) {
       await Testbed.use(run, async (testbed) => {
         const windvane = await Windvane.start(testbed, chart, [], directory);
@@ -152,42 +115,5 @@ export async function neighbours(run: Run): Promise<void> {
         });
       });
     }
-  }
-}
-
-/** 16 charts that unpack to 95 MiB and 4 whose renders come near their limit, all at once. */
-export async function memory(run: Run): Promise<void> {
-  const small = await packageChart(run, ownChart('small'));
-  const config = { 'templates/config.yaml': configMaps(1) };
-  const block = randomBytes(2 * MIB);
-  const ballast = Array.from({ length: 19 }, (_, index) => [`${index}.bin`, Buffer.concat([block], 5 * MIB)]);
-  const charts: Chart[] = [];
-  for (let index = 0; index < 20; index++) {
-    const files = index % 5 === 0 ? { 'templates/greedy.yaml': GREEDY } : Object.fromEntries(ballast);
-    charts.push(await chartOf(run, `limit${index}`, { ...config, ...files }));
-  }
-  for (const { name, directory } of builds(run)) {
-    await Testbed.use(run, async (testbed) => {
-      const windvane = await Windvane.start(testbed, small, directory ? [] : [RENDER_MEMORY], directory);
-      const slots = slotsFor('limit', charts.length);
-      await testbed.addNamespaces(slots);
-      let peak = 0;
-      const sampler = setInterval(() => {
-        peak = Math.max(peak, memoryWithChildrenMiB([windvane.pid]));
-      }, 20);
-      const seconds = await secondsOf(async () => {
-        for (const [index, slot] of slots.entries())
-          await windvane.apply(newBatch({ values: {}, valuePath: 'stamp' }, [slot]), charts[index]);
-        await windvane.resources.allReady();
-      }).finally(() => clearInterval(sampler));
-      for (const { namespace, name: release } of slots)
-        await testbed.admin.request('GET', pathOf(CONFIG_MAPS, namespace, `${release}-0`));
-      say(`${name} deployed 20 charts at the limits`);
-      const target = directory ? undefined : { atMost: POD_LIMIT_MIB };
-      run.results.figures.push(
-        { measure: `20 charts at the limits: ${name}'s peak memory, with children`, value: peak, unit: 'MiB', target },
-        { measure: `20 charts at the limits: ${name}'s time`, value: seconds, unit: 's' },
-      );
-    });
   }
 }

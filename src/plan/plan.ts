@@ -129,7 +129,7 @@ export async function planRollout(
   const items = await parseManifestInSlices(release.manifest ?? '');
   const events = context.settings.hooks ? ([`pre-${action}`, `post-${action}`] as const) : [];
   const [pre = [], post = []] = await pacedAll(events, (event) => objectsOfHooks(hooksFor(release.hooks, event)));
-  addTracesOf(context.redactor, release);
+  await addTracesOf(context.redactor, release);
   await pacedMap([...items, ...pre, ...post], ({ object }) => context.redactor.addSecretsAmong([object]));
 
   const ahead = [...crds.steps.map((step) => step.placed.object), ...pre.map((item) => item.object)];

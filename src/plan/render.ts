@@ -37,7 +37,7 @@ export function nextPosition(history: History): Position {
 }
 
 function requestFor({ id, settings, client }: ReleaseAccess, inputs: RenderInputs, position: Position): RenderRequest {
-  const { chart, values, priority, party, onWait, signal } = inputs;
+  const { chart, values, priority, party, onWait, signal, allowance } = inputs;
   return {
     ...id,
     ...position,
@@ -52,6 +52,7 @@ function requestFor({ id, settings, client }: ReleaseAccess, inputs: RenderInput
     party,
     onWait,
     signal,
+    allowance,
   };
 }
 

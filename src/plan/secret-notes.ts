@@ -9,7 +9,7 @@ import type { Release } from '../helm/records/release.js';
 import { textOf } from '../helm/render/comparison.js';
 import type { OpenChart } from '../source/types.js';
 import { textsIn } from '../values/masking/parts.js';
-import { addRenderedSecretsInSlices } from '../values/masking/revisions.js';
+import { addRenderedSecrets } from '../values/masking/revisions.js';
 import { mayLookUp, tracesIn, tracesInError } from '../values/masking/traces.js';
 import { withSecretPaths, withTraces } from '../values/recorded.js';
 
@@ -21,10 +21,22 @@ interface Ingredients {
 /** What Helm tells templates, and what a render may hold besides. */
 const BUILT_IN = 'Helm true false null nil map no value gotpl apiVersion kind metadata spec';
 
-/** All that a render is made from and that is no secret. */
-async function shownBy({ id, settings, redactor }: DiagnosisAccess, inputs: Ingredients): Promise<string[]> {
-  const plain = [...redactor.plainTextsIn(inputs.values), ...redactor.plainTextsIn(settings, { areKeysPlain: true })];
-  return [BUILT_IN, id.name, id.namespace, ...plain, await inputs.chart.readSources()];
+/** What a render is made from, besides its chart, and that is no secret. */
+function plainInputsOf({ id, settings, redactor }: DiagnosisAccess, { values }: Ingredients): string[] {
+  const plain = [...redactor.plainTextsIn(values), ...redactor.plainTextsIn(settings, { areKeysPlain: true })];
+  return [BUILT_IN, id.name, id.namespace, ...plain];
+}
+
+/** All that a render is made from and that is no secret. Undefined if it can have met no secret. */
+async function shownBy(
+  access: DiagnosisAccess,
+  inputs: Ingredients,
+  hasSecretValues: boolean,
+): Promise<string[] | undefined> {
+  const plain = plainInputsOf(access, inputs);
+  if (!hasSecretValues && !inputs.chart.mentionsLookup && !mayLookUp(plain)) return undefined;
+  const shown = [...plain, await inputs.chart.readSources()];
+  return hasSecretValues || mayLookUp(shown) ? shown : undefined;
 }
 
 /**
@@ -37,12 +49,12 @@ export async function withSecretNotes(
   release: Release,
 ): Promise<Release> {
   const { redactor } = access;
-  await addRenderedSecretsInSlices(redactor, release);
-  const shown = await shownBy(access, inputs);
-  const hasSecrets = mayLookUp(shown) || textsIn(inputs.values).some((text) => redactor.isSecret(text));
-  const objects = hasSecrets ? await readableObjectsInSlices(textOf(release)) : [];
+  await addRenderedSecrets(redactor, release);
+  const hasSecretValues = textsIn(inputs.values).some((text) => redactor.isSecret(text));
+  const shown = await shownBy(access, inputs, hasSecretValues);
+  const objects = shown ? await readableObjectsInSlices(textOf(release)) : [];
   await pace();
-  const traces = tracesIn(objects, hasSecrets ? shown : []);
+  const traces = tracesIn(objects, shown ?? []);
   redactor.addTraces(traces);
   await pace();
   return withTraces(
@@ -54,6 +66,6 @@ export async function withSecretNotes(
 /** Tells the redactor of what a failed render may have looked up and put into its error. */
 export async function learnFromError(access: DiagnosisAccess, inputs: Ingredients, error: unknown): Promise<void> {
   if (!(error instanceof Failure) || error.reason !== 'RenderFailed') return;
-  const shown = await shownBy(access, inputs);
-  if (mayLookUp(shown)) access.redactor.addTraces({ keys: tracesInError(error.message, shown), given: [] });
+  const shown = await shownBy(access, inputs, false);
+  if (shown) access.redactor.addTraces({ keys: tracesInError(error.message, shown), given: [] });
 }

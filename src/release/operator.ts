@@ -31,6 +31,8 @@ import { Publisher } from './status/publisher.js';
 import { samplesOf } from './status/sample.js';
 
 const REMOTE_SWEEP_MS = 60_000;
+/** The memory for manifests, beside that for renders and against it. By default that is a quarter of the container's. */
+const MANIFEST_SHARE = 2 / 5;
 
 /** What the generic controller needs to know of HelmReleases. */
 export const RELEASE_KIND = {
@@ -84,6 +86,7 @@ export class Operator implements Leader {
       startedAt: Date.now(),
       isWatched: (namespace) => this.#watch.covers(namespace),
       events: new EventRecorder(this.#client, logger, config.operatorNamespace, systemClock),
+      manifestMemory: new MemoryBudget(config.renderMemoryBytes && config.renderMemoryBytes * MANIFEST_SHARE),
       crowdedWrites: pLimit(1),
       source: new ChartSource({
         ...config,

@@ -42,7 +42,7 @@ export class ReleaseReconciler implements Reconciler<RunningTask> {
     const { handle, store, observer } = this.parts;
     const { resource } = handle.writer;
     this.#takeRequests(resource);
-    const snapshot = await observer.observe(resource);
+    const snapshot = await observer.allowance.during(() => observer.observe(resource));
     handle.signal.throwIfAborted();
     const decision = decide(snapshot);
     store.dispatch({ kind: 'decided', decision, snapshot });

@@ -2,6 +2,7 @@ import type { LimitFunction } from 'p-limit';
 import type { Renderer } from '../helm/render/renderer.js';
 import type { Clock } from '../operator/clock.js';
 import type { EventRecorder } from '../operator/events.js';
+import type { MemoryBudget } from '../shares/memory-budget.js';
 import type { ChartSource } from '../source/chart-source.js';
 import type { Logger } from '../telemetry/logger.js';
 import type { Metrics } from '../telemetry/metrics.js';
@@ -16,6 +17,8 @@ export interface Services {
   /** By the key of a release: has it check its source, because a dependent has found this new chart. */
   sourceChecks: Map<string, (chartDigest: string) => void>;
   renderer: Renderer;
+  /** What the releases' allowances draw on. */
+  manifestMemory: MemoryBudget;
   /** Whether every HelmRelease of a namespace is among the peers. */
   isWatched(namespace: string): boolean;
   clock: Clock;

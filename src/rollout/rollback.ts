@@ -1,7 +1,7 @@
 import { sameJson } from '../api/json.js';
 import { type HookEdit, objectsOfRevision } from '../health/drift/hook-edits.js';
 import { type History, lastDeployed } from '../helm/records/history.js';
-import { type Release, unpackRelease } from '../helm/records/release.js';
+import type { Release } from '../helm/records/release.js';
 import { describe, isKind, type KubeObject } from '../kube/objects.js';
 import { allSettled } from '../kube/timing.js';
 import { leavingScale } from '../objects/apply/autoscaling.js';
@@ -87,8 +87,11 @@ async function editsOf(
 
 /** Stores those fields with the revision, so that they stand through retries and are no drift. */
 export async function leaveData(context: RolloutContext, running: RunningRevision, mayLose: boolean): Promise<void> {
-  const { info, packed } = running.stored;
-  const [release, earlier] = await Promise.all([unpackRelease(packed), loadEarlier(context, info.revision)]);
+  const { info } = running.stored;
+  const [release, earlier] = await Promise.all([
+    context.revisions.store.unpack(running.stored),
+    loadEarlier(context, info.revision),
+  ]);
   const objects = await objectsOfRevision(context, release);
   const isUnchosen = isOlderThanData(context.revisions.store.history, Number(info.marks.restores), release, objects);
   const scope = scopeFor(context, earlier, objects, { purpose: 'rollback', isUnchosen });

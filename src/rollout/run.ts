@@ -1,7 +1,6 @@
 import { Failure } from '../api/failure.js';
 import { objectsOfRevision } from '../health/drift/hook-edits.js';
 import { hooksFor, objectsOfHooks } from '../helm/hooks.js';
-import { unpackRelease } from '../helm/records/release.js';
 import { HistoryChanged, type StoredRecord } from '../helm/records/store.js';
 import { hasCode } from '../kube/errors.js';
 import type { Permit } from '../objects/gate.js';
@@ -45,9 +44,12 @@ async function preflightStored(
   running: RunningRevision,
   hooksRan: boolean,
 ): Promise<Preflight> {
-  const { info, packed } = running.stored;
+  const { info } = running.stored;
   const action = operationOf(info);
-  const [release, earlier] = await Promise.all([unpackRelease(packed), loadEarlier(context, info.revision)]);
+  const [release, earlier] = await Promise.all([
+    context.revisions.store.unpack(running.stored),
+    loadEarlier(context, info.revision),
+  ]);
   const objects = await objectsOfRevision(context, release);
   context.redactor.addSecretsAmong(objects.map(({ object }) => object));
   const unready = new Set((await context.tracker.health(context)).blockers.map((blocker) => blocker.id));
@@ -74,7 +76,7 @@ async function applyAndPrune(
   const { info } = running.stored;
   const purpose = operationOf(info) === 'rollback' ? 'rollback' : 'upgrade';
   if (purpose === 'rollback') await leaveData(context, running, run.covers === 'all');
-  const planned = hooksRan ? undefined : run.preflight;
+  const planned = run.preflight;
   const found = planned ?? (await preflightStored(context, run, running, hooksRan));
   run.preflight = undefined;
   const wanted = found.steps.map((step) => step.placed);
@@ -120,13 +122,18 @@ export async function runRevision(context: RolloutContext, run: Run): Promise<vo
   const { settings } = context;
   const action = operationOf(run.stored.info);
   const wording = descriptions(action, context.id.name, run.stored.info.marks.restores);
-  const running: RunningRevision = { stored: run.stored, hooks: (await unpackRelease(run.stored.packed))?.hooks ?? [] };
+  const running: RunningRevision = {
+    stored: run.stored,
+    hooks: (await context.revisions.store.unpack(run.stored))?.hooks ?? [],
+  };
   context.redactor.addSecretsAmong((await objectsOfHooks(running.hooks)).map((item) => item.object));
   const post = `post-${action}` as const;
   const { marks } = run.stored.info;
   try {
     if (run.isResumed && hasJobs(running, post) && hasReached(marks, post) && !hasReached(marks, 'test'))
       await recordHookEdits(context, running, []);
+    // Hooks outdate the preflight, which is not to be held while they run.
+    if (settings.hooks && hasHooksToRun(running, `pre-${action}`)) run.preflight = undefined;
     const hooksRan = settings.hooks && (await runHooks(context, running, `pre-${action}`));
     await applyAndPrune(context, run, running, hooksRan);
     // Some charts' pods get ready only after a post hook, which Helm on its defaults runs without waiting for them.

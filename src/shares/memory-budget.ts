@@ -13,6 +13,13 @@ export interface Room {
   fit(bytes: number): void;
 }
 
+/** Room that its holder asks for and gives back itself. It starts empty. */
+export interface Reservation extends Room {
+  /** Gives back what it has, and waits its turn for this much. */
+  waitFor(turn: Turn, bytes: number): Promise<void>;
+  giveBack(): void;
+}
+
 /** Work must let this pass, and must be safe to run again from the top. */
 export class Outgrown extends Error {
   constructor(readonly bytes: number) {
@@ -23,9 +30,9 @@ export class Outgrown extends Error {
 type Claim = Waiter & { bytes: number };
 
 /**
- * One budget for renders and unpacked charts. Nobody knows beforehand what those need, so work starts with little room,
- * which grows while the budget allows. Work that outgrows it is ended, and waits its turn for more. No work waits while
- * it holds memory, so none can block another for good.
+ * Memory that many pieces of work share. Nobody knows beforehand what each needs, so work starts with little room,
+ * which grows while the budget allows. Work that outgrows it is ended, and waits its turn for more. No work waits for a
+ * budget of which it holds some, so none can block another for good.
  */
 export class MemoryBudget {
   /** The most that one piece of work can have. */
@@ -67,25 +74,43 @@ export class MemoryBudget {
     }
   }
 
-  async #holding<T>(turn: Turn, first: number, work: (room: Room) => Promise<T>): Promise<T> {
-    await waitInRota(this.#waiting[this.#kindOf(first)], turn, { bytes: first }, () => this.#serve());
-    let held = first;
+  reserve(): Reservation {
+    let held = 0;
+    const giveBack = (): void => {
+      if (held === 0) return;
+      this.#count(held, -1);
+      held = 0;
+      this.#serve();
+    };
+    const waitFor = async (turn: Turn, wanted: number): Promise<void> => {
+      giveBack();
+      const bytes = Math.min(wanted, this.largest);
+      await waitInRota(this.#waiting[this.#kindOf(bytes)], turn, { bytes }, () => this.#serve());
+      giveBack();
+      held = bytes;
+    };
     const fit = (needed: number): void => {
       const bytes = Math.min(needed * HEADROOM, this.largest);
       if (needed <= held || bytes <= held) return;
       this.#count(held, -1);
-      // Work that turns out to be large goes behind the large work that waits.
-      const isTurn = this.#kindOf(bytes) === this.#kindOf(held) || this.#waiting.large.size === 0;
+      // Work that is new, or turns out to be large, goes behind the work of its kind that waits.
+      const kind = this.#kindOf(bytes);
+      const isTurn = (held > 0 && kind === this.#kindOf(held)) || this.#waiting[kind].size === 0;
       const fits = isTurn && this.#fits(bytes);
       if (fits) held = bytes;
       this.#count(held, 1);
       if (!fits) throw new Outgrown(needed);
     };
+    return { waitFor, fit, giveBack };
+  }
+
+  async #holding<T>(turn: Turn, first: number, work: (room: Room) => Promise<T>): Promise<T> {
+    const reservation = this.reserve();
+    await reservation.waitFor(turn, first);
     try {
-      return await work({ fit });
+      return await work(reservation);
     } finally {
-      this.#count(held, -1);
-      this.#serve();
+      reservation.giveBack();
     }
   }
 

@@ -55,6 +55,8 @@ export interface ChartTraits {
   hasSubcharts: boolean;
   /** Whether it may read `.Capabilities.APIVersions`. */
   testsForApis: boolean;
+  /** False only if none of its files can call `lookup`. */
+  mentionsLookup: boolean;
   /** Values that make Helm 4 remove the subcharts' defaults that their parents set to null. */
   parentNulls: JsonObject;
 }

@@ -201,8 +201,8 @@ export class Preview {
   async #readHistory({ revisions, client, snapshot }: Context, plain: PlainValues): Promise<Release[]> {
     const current = liveRevisions(snapshot.history).map(({ revision }) => revision);
     const stored: Release[] = [];
-    await revisions.forEachUnvisited(client, (release, { revision }) => {
-      addStoredSecrets(this.#redactor, release, plain);
+    await revisions.forEachUnvisited(client, async (release, { revision }) => {
+      await addStoredSecrets(this.#redactor, release, plain);
       if (current.includes(revision)) stored.push(release);
     });
     return stored;

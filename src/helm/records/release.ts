@@ -2,6 +2,7 @@ import { promisify } from 'node:util';
 import { gunzip, gunzipSync, gzip } from 'node:zlib';
 import { Failure } from '../../api/failure.js';
 import { digestOf, isObject, type Json, type JsonObject, stringAt } from '../../api/json.js';
+import type { Allowance } from '../../shares/allowance.js';
 import { splitManifest } from '../manifest.js';
 
 export type ReleaseStatus =
@@ -74,14 +75,18 @@ export async function packRelease(release: Release): Promise<string> {
   return (await promisify(gzip)(JSON.stringify(release))).toString('base64');
 }
 
-/** A record of up to so many characters takes less time to unpack than to hand to another thread. */
-const MAX_UNPACKED_IN_PLACE = 16 * 1024;
+/** A record of up to this size takes less time to unpack than to hand to another thread. */
+const MAX_UNPACKED_IN_PLACE = 128 * 1024;
 
-/** Undefined for a record that cannot be decoded, which Helm skips too. */
-export async function unpackRelease(packed: string): Promise<Release | undefined> {
+/** Undefined for a record that cannot be decoded, which Helm skips too. A large one first waits for `allowance`. */
+export async function unpackRelease(packed: string, allowance?: Allowance): Promise<Release | undefined> {
+  const zipped = Buffer.from(packed, 'base64');
+  // gzip ends with the length of its content.
+  const size = zipped.length < 4 ? 0 : Math.min(zipped.readUInt32LE(zipped.length - 4), MAX_UNPACKED_BYTES);
+  await allowance?.run(async () => allowance.fit(size));
   try {
-    const unpack = packed.length <= MAX_UNPACKED_IN_PLACE ? gunzipSync : promisify(gunzip);
-    const json = await unpack(Buffer.from(packed, 'base64'), { maxOutputLength: MAX_UNPACKED_BYTES });
+    const unpack = size <= MAX_UNPACKED_IN_PLACE ? gunzipSync : promisify(gunzip);
+    const json = await unpack(zipped, { maxOutputLength: size });
     const release: Json = JSON.parse(json.toString());
     const whole = isObject(release) && isObject(release.info) && stringAt(release, 'chart', 'metadata', 'name');
     return whole ? (release as unknown as Release) : undefined;

@@ -4,7 +4,7 @@ import { type ObjectRef, refOf } from '../../kube/objects.js';
 import { readableObjects, readableObjectsInSlices } from '../manifest.js';
 import { isMarkedKeep } from '../ownership.js';
 import type { RecordInfo } from './history.js';
-import { type Release, renderDigest, unpackRelease } from './release.js';
+import { type Release, renderDigest } from './release.js';
 import type { RecordStore, StoredRecord } from './store.js';
 
 /** What is remembered of a record, so that most passes need not read it. */
@@ -39,7 +39,7 @@ export class Revisions {
   async load(client: KubeClient, info: RecordInfo, { mayReuse = false } = {}): Promise<LoadedRevision> {
     const stored = (mayReuse && this.#ifLastRead(info)) || (await this.store.read(client, info.revision));
     this.#lastRead = stored;
-    const release = await unpackRelease(stored.packed);
+    const release = await this.store.unpack(stored);
     return {
       stored,
       release,
@@ -54,12 +54,15 @@ export class Revisions {
   }
 
   /** Reads each record that no earlier call has read, and keeps nothing of it. One that cannot be decoded is passed over. */
-  async forEachUnvisited(client: KubeClient, visit: (release: Release, info: RecordInfo) => void): Promise<void> {
+  async forEachUnvisited(
+    client: KubeClient,
+    visit: (release: Release, info: RecordInfo) => Promise<void>,
+  ): Promise<void> {
     const { history } = this.store;
     this.#visited = new Set(history.map(({ uid }) => uid).filter((uid) => this.#visited.has(uid)));
     for (const info of history.filter(({ uid }) => !this.#visited.has(uid))) {
-      const release = await unpackRelease((await this.store.read(client, info.revision)).packed);
-      if (release) visit(release, info);
+      const release = await this.store.unpack(await this.store.read(client, info.revision));
+      if (release) await visit(release, info);
       this.markVisited(info);
     }
   }

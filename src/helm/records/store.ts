@@ -2,6 +2,7 @@ import { type Json, stringAt } from '../../api/json.js';
 import { type KubeClient, MERGE_PATCH, metadataAccept } from '../../kube/client.js';
 import { hasCode, ignoring } from '../../kube/errors.js';
 import { isNewer, type KubeObject, mayBeNewer, pathOf, SECRETS } from '../../kube/objects.js';
+import type { Allowance } from '../../shares/allowance.js';
 import type { ReleaseId } from '../ownership.js';
 import { type History, type Marks, markLabels, type RecordInfo, recordInfo, recordName } from './history.js';
 import { packRelease, type Release, unpackRelease } from './release.js';
@@ -42,7 +43,11 @@ export class RecordStore {
   #upTo = '';
   #state: 'new' | 'current' | 'doubtful' = 'new';
 
-  constructor(readonly id: ReleaseId) {}
+  constructor(
+    readonly id: ReleaseId,
+    /** What unpacking its records draws on. Without one, nothing is counted. */
+    readonly allowance?: Allowance,
+  ) {}
 
   get history(): History {
     return [...this.#known.values()].sort((a, b) => a.revision - b.revision);
@@ -81,6 +86,10 @@ export class RecordStore {
     return { info, labels: secret.metadata.labels ?? {}, packed };
   }
 
+  unpack({ packed }: StoredRecord): Promise<Release | undefined> {
+    return unpackRelease(packed, this.allowance);
+  }
+
   /** Creating the Secret is Helm's lock: it fails if anyone else has made this revision. */
   async create(
     client: KubeClient,
@@ -107,7 +116,7 @@ export class RecordStore {
     stored: StoredRecord,
     change: { info?: Partial<Release['info']>; hooks?: Release['hooks']; hookEdits?: Json[]; marks?: Marks },
   ): Promise<StoredRecord> {
-    const old = await unpackRelease(stored.packed);
+    const old = await this.unpack(stored);
     const packed = old
       ? await packRelease({
           ...old,

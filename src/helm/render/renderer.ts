@@ -53,6 +53,19 @@ interface Place {
 }
 
 const DEFAULT_LIMITS = { timeoutMs: 60_000, maxMemoryBytes: 1024 * 1024 * 1024 };
+/** The environment in which a short run of helm takes the least CPU. */
+export const QUICK_START = {
+  // No directory can be made here, which spares helm writing a discovery cache that nothing would read.
+  KUBECACHEDIR: '/dev/null',
+  // Collecting garbage is a quarter of a short run's work.
+  GOGC: '400',
+  HELM_NO_PLUGINS: '1',
+  // Templates run on one thread, and the others would mostly spin.
+  GOMAXPROCS: '1',
+  // Helm links kubectl, which parses the translations of its own help at start-up: a third of a short run's work in
+  // English. The French ones are a few lines, none of which helm prints.
+  LANG: 'fr_FR.UTF-8',
+};
 /** Well within what the kernel allows for one argument. */
 const API_VERSIONS_PER_FLAG = 200;
 
@@ -167,27 +180,20 @@ export class Renderer {
     input: Partial<RenderRequest> & Pick<ProgramOptions, 'keep'>,
     history: Json[] = [],
   ): Promise<string> {
-    const { values, signal, keep } = input;
+    const { values, signal, keep, allowance } = input;
     await writeFile(join(directory, 'history'), JSON.stringify(history));
     const env = {
+      ...QUICK_START,
       HOME: directory,
       KUBECONFIG: join(directory, 'kubeconfig'),
-      // No directory can be made here, which spares helm writing a discovery cache that nothing would read.
-      KUBECACHEDIR: '/dev/null',
-      // Collecting garbage is a quarter of a short run's work.
-      GOGC: '400',
       GOMEMLIMIT: String(Math.floor(Math.min(DEFAULT_LIMITS.maxMemoryBytes, this.#limits.maxMemoryBytes) / 2)),
-      HELM_NO_PLUGINS: '1',
       HELM_DRIVER: 'memory',
-      // Templates run on one thread, and the others would mostly spin.
-      GOMAXPROCS: '1',
-      // Helm links kubectl, which parses the translations of its own help at start-up: a third of a short run's work in
-      // English. The French ones are a few lines, none of which helm prints.
-      LANG: 'fr_FR.UTF-8',
       HELM_MEMORY_DRIVER_DATA: join(directory, 'history'),
     };
     // Helm 4 drops a last line that has no newline and fills its read buffer exactly.
-    return this.#run('helm', args, { env, stdin: values && `${toJson(values)}\n`, signal, room, keep });
+    const output = await this.#run('helm', args, { env, stdin: values && `${toJson(values)}\n`, signal, room, keep });
+    allowance?.fit(output.length);
+    return output;
   }
 
   async #run(program: 'helm' | 'kustomize', args: string[], run: Omit<ProgramOptions, 'timeoutMs'>): Promise<string> {

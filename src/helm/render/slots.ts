@@ -1,3 +1,4 @@
+import type { Allowance } from '../../shares/allowance.js';
 import { FairLine } from '../../shares/fair-line.js';
 import type { MemoryBudget, Room } from '../../shares/memory-budget.js';
 import type { Turn } from '../../shares/wait.js';
@@ -13,6 +14,8 @@ const FIRST_BYTES = 96 * 1024 * 1024;
 export interface SlotRequest extends Omit<Turn, 'rank'> {
   /** Urgent when absent. */
   priority?: (typeof PRIORITIES)[number] | undefined;
+  /** What the output draws on, once it has left its slot. */
+  allowance?: Allowance | undefined;
 }
 
 /** Limits how many programs render at once, and the memory that they take together. */
@@ -38,8 +41,11 @@ export class RenderSlots {
   }
 
   /** Work that outgrows its room is run again. Rejects as soon as the signal fires, if the work has not begun. */
-  run<T>({ priority = 'urgent', party, signal, onWait }: SlotRequest, work: (room: Room) => Promise<T>): Promise<T> {
+  run<T>(request: SlotRequest, work: (room: Room) => Promise<T>): Promise<T> {
+    const { priority = 'urgent', party, signal, onWait, allowance } = request;
     const turn = { party, signal, onWait, rank: PRIORITIES.indexOf(priority) };
-    return this.memory.runInLine((each, start) => this.#line.run(each, start), turn, FIRST_BYTES, work);
+    const inSlot = (): Promise<T> =>
+      this.memory.runInLine((each, start) => this.#line.run(each, start), turn, FIRST_BYTES, work);
+    return allowance ? allowance.run(inSlot, signal) : inSlot();
   }
 }

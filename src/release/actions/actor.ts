@@ -2,7 +2,7 @@ import type { HelmRelease } from '../../api/release.js';
 import { describe } from '../../kube/objects.js';
 import type { ResourceWriter } from '../../operator/resource-writer.js';
 import { isTask, type QuickAction, type Task } from '../decide/decision.js';
-import type { Snapshot } from '../decide/snapshot.js';
+import { priorityOf, type Snapshot } from '../decide/snapshot.js';
 import { InputsOutdated } from '../errors.js';
 import type { Observer } from '../observe/observer.js';
 import { ownerFor } from '../observe/ownership.js';
@@ -13,6 +13,8 @@ import type { Publisher } from '../status/publisher.js';
 import type { ActionContext } from './context.js';
 import { perform } from './perform.js';
 import { dropPlan } from './saved-plan.js';
+
+const WAITS_FOR_SLOT = 'Waiting for a slot and memory to render, behind other releases';
 
 interface Parts {
   services: Services;
@@ -64,7 +66,9 @@ export class Actor {
   ): Promise<void> {
     if (!snapshot.inaccessible) {
       const context = this.#contextFor(resource, snapshot, signal);
-      await performMasked(context, action).finally(() => context.revisions.letGo());
+      await this.parts.observer.allowance
+        .during(() => performMasked(context, action), isTask(action) ? context.onWait : undefined)
+        .finally(() => context.revisions.letGo());
     }
     const { outside } = snapshot.state.ledger;
     if (action.kind === 'leave' && snapshot.deletion?.namespaceIsGoing && outside) {
@@ -101,6 +105,11 @@ export class Actor {
       annotate: (key, value) => writer.addAnnotation(key, value),
       saveState: () => publisher.saveState(),
       report: (progress) => publisher.report(progress),
+      onWait: (isWaiting) => {
+        // A look at an update that may only wait must not make a deployed release seem unready.
+        if (priorityOf(resource, snapshot) !== 'background')
+          publisher.report(isWaiting ? { message: WAITS_FOR_SLOT } : undefined);
+      },
       remember: (change) => store.dispatch({ kind: 'remembered', change }),
       warn,
       remark: (reason, message) => {

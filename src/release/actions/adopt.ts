@@ -1,6 +1,6 @@
 import { Failure } from '../../api/failure.js';
 import { ownerMarks, type RecordInfo } from '../../helm/records/history.js';
-import { renderDigest, unpackRelease } from '../../helm/records/release.js';
+import { renderDigest } from '../../helm/records/release.js';
 import { HistoryChanged, RecordStore } from '../../helm/records/store.js';
 import type { Inputs } from '../decide/snapshot.js';
 import { trustHistory } from '../observe/records.js';
@@ -75,7 +75,7 @@ export async function moveRecords({ client, revisions, id, announce }: ActionCon
   );
   for (const record of stored) {
     const { revision } = record.info;
-    const namespace = (await unpackRelease(record.packed))?.namespace ?? id.namespace;
+    const namespace = (await revisions.store.unpack(record))?.namespace ?? id.namespace;
     if (namespace !== id.namespace) {
       throw new Failure(
         'InvalidSpec',

@@ -17,6 +17,8 @@ export interface ActionContext extends RolloutContext {
   confirmInputs(): Promise<void>;
   /** Sets an annotation on the HelmRelease, unless it has one of that key. */
   annotate(key: string, value: string): Promise<void>;
+  /** Told when the work begins to wait behind other releases, and when that is over. */
+  onWait(isWaiting: boolean): void;
   /** Makes a Normal Event. */
   announce(reason: string, message: string): void;
 }

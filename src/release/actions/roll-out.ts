@@ -22,11 +22,9 @@ import { drive, type Pending, writeRevision } from './drive.js';
 import { restateDeployed } from './no-revision.js';
 import { dropPlan, loadRender, saveRender } from './saved-plan.js';
 
-const WAITS_FOR_SLOT = 'Waiting for a slot and memory to render, behind other releases';
-
 /** Runs `work` with the chart on disk. */
 export async function withChart<T>(
-  { services, resource, snapshot, cluster, signal, report }: ActionContext,
+  { services, resource, snapshot, cluster, signal, revisions, onWait }: ActionContext,
   inputs: Inputs,
   work: (renderInputs: RenderInputs) => Promise<T>,
 ): Promise<T> {
@@ -34,10 +32,7 @@ export async function withChart<T>(
   if (snapshot.settings.kubeConfig) await unlessAborted(cluster.version(), signal);
   const priority = priorityOf(resource, snapshot);
   const { namespace, name } = resource.metadata;
-  // A look at an update that may only wait must not make a deployed release seem unready.
-  const onWait = (isWaiting: boolean): void =>
-    priority === 'background' ? undefined : report(isWaiting ? { message: WAITS_FOR_SLOT } : undefined);
-  const turn = { priority, party: { namespace, name }, onWait, signal };
+  const turn = { priority, party: { namespace, name }, onWait, signal, allowance: revisions.store.allowance };
   const copy = inputs.copy ?? inputs;
   return services.source.use(
     copy.request,
@@ -99,7 +94,7 @@ async function prepare(
   const { store, snapshot, resource, tracker, requests } = context;
   const home = context.services.clusters.local.client;
   const key = planKey(snapshot, inputs.digest);
-  const saved = await loadRender(home, resource, context.ledger(), key);
+  const saved = await loadRender(home, resource, context.ledger(), key, renderInputs.allowance);
   if (!saved) await dropPlan(home, resource, store);
   const earlier = await loadEarlier(context);
   const chartCrds = await preflightCrds(context, renderInputs, earlier);

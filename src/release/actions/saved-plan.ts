@@ -5,6 +5,7 @@ import { packRelease, type Release, renderDigest, unpackRelease } from '../../he
 import { APPLY_PATCH, type KubeClient } from '../../kube/client.js';
 import { ignoring } from '../../kube/errors.js';
 import { pathOf, SECRETS } from '../../kube/objects.js';
+import type { Allowance } from '../../shares/allowance.js';
 import type { StateStore } from '../state/reducer.js';
 
 /** The render of a waiting plan is kept beside its HelmRelease, since the target namespace may not exist yet, and goes with it. */
@@ -42,10 +43,11 @@ export async function loadRender(
   resource: HelmRelease,
   { heldPlan }: Ledger,
   key: string,
+  allowance?: Allowance,
 ): Promise<Release | undefined> {
   if (heldPlan?.key !== key) return undefined;
   const encoded = stringAt(await client.get(pathFor(resource)), 'data', 'release');
-  const release = await unpackRelease(Buffer.from(encoded ?? '', 'base64').toString());
+  const release = await unpackRelease(Buffer.from(encoded ?? '', 'base64').toString(), allowance);
   return release && renderDigest(release) === heldPlan.render ? release : undefined;
 }
 

@@ -42,7 +42,7 @@ export async function observeObjects(
   if (!trusted.has(newest.revision) || (newest.status !== 'deployed' && !failedOnReadiness(newest))) return;
   if (tracker.record !== newest.uid) {
     const { release: stored } = await revisions.load(access.client, newest, { mayReuse: true });
-    if (stored) addRevision(redactor, stored, presentValues(snapshot));
+    if (stored) await addRevision(redactor, stored, presentValues(snapshot));
     revisions.markVisited(newest);
     const objects = await objectsOfRevision(access, stored);
     redactor.addSecretsAmong(objects.map(({ object }) => object));

@@ -10,6 +10,7 @@ import { Revisions } from '../../helm/records/revisions.js';
 import { RecordStore } from '../../helm/records/store.js';
 import { SECRETS } from '../../kube/objects.js';
 import type { Subscription } from '../../kube/watch-pool.js';
+import type { Allowance } from '../../shares/allowance.js';
 import type { Identity } from '../inputs/references.js';
 import type { StateStore } from '../state/reducer.js';
 
@@ -25,11 +26,12 @@ export class ObservedRelease {
   constructor(
     resource: HelmRelease,
     readonly identity: Identity,
+    allowance: Allowance,
     onChange: (name?: string) => void,
     isCrowded?: () => boolean,
   ) {
     const { releaseName: name, targetNamespace: namespace } = settingsOf(resource);
-    this.revisions = new Revisions(new RecordStore({ name, namespace }));
+    this.revisions = new Revisions(new RecordStore({ name, namespace }, allowance));
     this.#records = identity.cluster.watches.subscribe(SECRETS, namespace, { group: name }, onChange);
     this.tracker = new Tracker(isCrowded);
     this.tracker.listen(onChange);

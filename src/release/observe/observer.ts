@@ -5,6 +5,7 @@ import { type History, lastDeployed } from '../../helm/records/history.js';
 import { hasCode } from '../../kube/errors.js';
 import type { Priority } from '../../operator/queue.js';
 import type { Handle } from '../../operator/reconciler.js';
+import { Allowance } from '../../shares/allowance.js';
 import { Redactor } from '../../values/redactor.js';
 import type { Identities } from '../clusters.js';
 import { explainUncorrected } from '../decide/found.js';
@@ -37,6 +38,7 @@ const NO_OPENING_MS = 3_600_000;
 export class Observer {
   readonly redactor = new Redactor();
   readonly quiet = new QuietPeriod();
+  readonly allowance: Allowance;
   /** Of the last snapshot; undefined while the release is inaccessible. */
   identities: Identities | undefined;
   release: ObservedRelease | undefined;
@@ -60,6 +62,9 @@ export class Observer {
     private readonly handle: Handle<HelmRelease>,
     private readonly store: StateStore,
   ) {
+    const { namespace, name } = handle.writer.resource.metadata;
+    const party = { namespace, name };
+    this.allowance = new Allowance(services.manifestMemory, { party, signal: handle.signal });
     this.#references = new References(this.#wake);
     this.#priority = handle.isFromStartUp ? 'background' : 'urgent';
     const newFollower = (): ChartFollower =>
@@ -67,7 +72,7 @@ export class Observer {
         services,
         (isPeriodic) => handle.wake(isPeriodic ? 'background' : this.#priority),
         handle.isFromStartUp ? services.startedAt : undefined,
-        { namespace: handle.writer.resource.metadata.namespace, name: handle.writer.resource.metadata.name },
+        party,
       );
     const storedChart = new StoredChartReader(
       services.source,
@@ -170,6 +175,7 @@ export class Observer {
   }
 
   close(): void {
+    this.allowance.giveBack();
     this.#references.close();
     this.release?.close();
   }
@@ -239,6 +245,7 @@ export class Observer {
       this.release = new ObservedRelease(
         resource,
         identities.target,
+        this.allowance,
         (name) => handle.hasTask() || this.#wake(name),
         () => services.renderer.slots.hasBacklog,
       );

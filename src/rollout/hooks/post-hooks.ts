@@ -9,7 +9,7 @@ import {
 } from '../../health/drift/hook-edits.js';
 import { isUntouched } from '../../health/tracker.js';
 import { hooksFor, runsJob } from '../../helm/hooks.js';
-import { type HookEvent, unpackRelease } from '../../helm/records/release.js';
+import type { HookEvent } from '../../helm/records/release.js';
 import { ignoring } from '../../kube/errors.js';
 import { isServed } from '../../objects/identity.js';
 import type { RolloutContext } from '../context.js';
@@ -25,7 +25,9 @@ export function hasJobs({ hooks }: RunningRevision, event: HookEvent): boolean {
 async function editsBeforeHooks(context: RolloutContext, running: RunningRevision): Promise<HookEdit[]> {
   const touched = context.tracker.entries.filter((entry) => !isUntouched(entry)).map(({ id }) => id);
   if (touched.length === 0) return [];
-  const objects = (await objectsOfRevision(context, await unpackRelease(running.stored.packed))).filter(isServed);
+  const objects = (await objectsOfRevision(context, await context.revisions.store.unpack(running.stored))).filter(
+    isServed,
+  );
   return editsAmong(context, objects, ({ id }) => touched.includes(id));
 }
 
@@ -35,7 +37,7 @@ export async function storeEdits(
   running: RunningRevision,
   edits: HookEdit[],
 ): Promise<boolean> {
-  const hookEdits = [...hookEditsOf(context, await unpackRelease(running.stored.packed)), ...edits];
+  const hookEdits = [...hookEditsOf(context, await context.revisions.store.unpack(running.stored)), ...edits];
   context.remember({ hookEdits: digestOf(hookEdits) });
   await context.saveState();
   const stored = await context.revisions
@@ -51,7 +53,9 @@ export async function recordHookEdits(
   running: RunningRevision,
   before: HookEdit[],
 ): Promise<boolean> {
-  const objects = (await objectsOfRevision(context, await unpackRelease(running.stored.packed))).filter(isServed);
+  const objects = (await objectsOfRevision(context, await context.revisions.store.unpack(running.stored))).filter(
+    isServed,
+  );
   const edits = (await editsAmong(context, objects)).filter((edit) => !before.some((old) => sameJson(old, edit)));
   if (edits.length === 0) return false;
   // In a record with no room for them, they are reported as drift.

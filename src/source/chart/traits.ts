@@ -9,10 +9,12 @@ export function isSource(path: string): boolean {
 
 export function traitsOf(content: ChartContent): ChartTraits {
   const files = everyChart(content).flatMap((chart) => [...chart.files]);
+  const mentions = (word: string): boolean => files.some(([path, data]) => isSource(path) && data.includes(word));
   return {
     hasCrds: files.some(([path]) => path.startsWith('crds/')),
     hasSubcharts: content.subcharts.length > 0,
-    testsForApis: files.some(([path, data]) => isSource(path) && data.includes('APIVersions')),
+    testsForApis: mentions('APIVersions'),
+    mentionsLookup: mentions('lookup'),
     parentNulls: parentNulls(content),
   };
 }

@@ -1,6 +1,6 @@
 import { dig } from '../../api/json.js';
 import { pacedMap } from '../../api/pace.js';
-import { readableObjects, splitManifest } from '../../helm/manifest.js';
+import { readableObjects, readableObjectsInSlices, splitManifest } from '../../helm/manifest.js';
 import { hasSubcharts, type Release } from '../../helm/records/release.js';
 import { textOf } from '../../helm/render/comparison.js';
 import { isKind } from '../../kube/objects.js';
@@ -19,16 +19,12 @@ function addSecretsIn(redactor: Redactor, document: string): void {
 }
 
 /** Tells the redactor of the Secrets that a stored revision rendered, as objects or as hooks. */
-export function addRenderedSecrets(redactor: Redactor, release: Release): void {
-  for (const document of documentsOf(release)) addSecretsIn(redactor, document);
-}
-
-export async function addRenderedSecretsInSlices(redactor: Redactor, release: Release): Promise<void> {
+export async function addRenderedSecrets(redactor: Redactor, release: Release): Promise<void> {
   await pacedMap(documentsOf(release), (document) => addSecretsIn(redactor, document));
 }
 
 /** What a revision may have looked up and given to its pods, as far as the chart in its record tells. */
-function lookedUpIn(release: Release): string[] {
+async function lookedUpIn(release: Release): Promise<string[]> {
   const { chart, config, name, namespace } = release;
   const files = [...(chart.templates ?? []), ...(chart.files ?? [])];
   const shown = [
@@ -37,14 +33,14 @@ function lookedUpIn(release: Release): string[] {
   ];
   const isWhole = Boolean(chart.templates?.length) && !hasSubcharts(release);
   if (isWhole && !mayLookUp(shown)) return [];
-  const { given } = tracesIn(readableObjects(textOf(release)), shown);
+  const { given } = tracesIn(await readableObjectsInSlices(textOf(release)), shown);
   // The missing templates would explain most words, and hardly one that looks generated.
   return isWhole ? given : given.filter((piece) => /^(?=.*\d)(?=.*[A-Za-z])[A-Za-z\d]{8,}$/.test(piece));
 }
 
 /** Tells the redactor what a revision's templates made of secrets. */
-export function addTracesOf(redactor: Redactor, release: Release): void {
-  const given = recordedTraces(release, 'given') ?? lookedUpIn(release);
+export async function addTracesOf(redactor: Redactor, release: Release): Promise<void> {
+  const given = recordedTraces(release, 'given') ?? (await lookedUpIn(release));
   redactor.addTraces({ keys: recordedTraces(release, 'keys') ?? [], given });
 }
 
@@ -52,9 +48,9 @@ export function addTracesOf(redactor: Redactor, release: Release): void {
  * Tells the redactor of a stored revision's secret values. Where the record does not say which those are, all count
  * that are neither in `shown` nor among the chart's defaults.
  */
-export function addRevision(redactor: Redactor, release: Release, shown: unknown): void {
-  addRenderedSecrets(redactor, release);
-  addTracesOf(redactor, release);
+export async function addRevision(redactor: Redactor, release: Release, shown: unknown): Promise<void> {
+  await addRenderedSecrets(redactor, release);
+  await addTracesOf(redactor, release);
   const values = [release.config, recordedValues(release)];
   const paths = secretPathsOf(release);
   if (!paths) redactor.addValuesExcept(values, [shown, release.chart.values]);

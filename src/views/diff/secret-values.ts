@@ -124,9 +124,9 @@ export function splitValues(values: JsonObject, isSecret: IsSecret): SplitValues
 }
 
 /** Live objects and errors may hold what a Secret said before it was changed. */
-export function addStoredSecrets(redactor: Redactor, stored: Release, plain: PlainValues): void {
-  addRenderedSecrets(redactor, stored);
-  addTracesOf(redactor, stored);
+export async function addStoredSecrets(redactor: Redactor, stored: Release, plain: PlainValues): Promise<void> {
+  await addRenderedSecrets(redactor, stored);
+  await addTracesOf(redactor, stored);
   const { secrets } = splitValues(recordedValues(stored), secretTest(plain, stored));
   if (secretPathsOf(stored)) redactor.addValues(secrets);
   else redactor.addValuesExcept(secrets, plain.given);

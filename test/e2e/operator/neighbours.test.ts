@@ -75,6 +75,38 @@ describe('the memory budget', () => {
     { renderMemoryBytes: 500 * MIB },
   );
 
+  scenario(
+    'takes large manifests in turn, and lets the next begin while one waits for its pods',
+    async (scene) => {
+      const webhook = await startWebhook(scene);
+      webhook.refusal = 'not yet';
+      await scene.create(webhook.configuration());
+      await webhook.refusing();
+      const held = [];
+      Object.assign(webhook, { refusal: undefined, stall: () => new Promise((answer) => held.push(answer)) });
+      const bulk = `{{ range until 14 }}\n---${configMap('{{ $.Release.Name }}-{{ . }}', `text: {{ repeat ${MIB / 2} "x" }}`)}{{ end }}`;
+      await scene.chart('first', {
+        bulk,
+        guarded: configMap('guarded'),
+        app: deployment('app', { image: 'sim/never-ready' }),
+      });
+      await scene.chart('second', { bulk });
+      await scene.release('first');
+      await eventually(() => held.length > 0);
+
+      await scene.release('second');
+      await scene.reason('second', 'Progressing', /Waiting for a slot and memory/);
+      await deployNeighbour(scene);
+      expect(await scene.history('second')).to.deep.equal({});
+      webhook.stall = undefined;
+      for (const answer of held) answer();
+      await scene.ready('second', 1);
+      expect((await scene.get('ConfigMap', 'second-13')).data.text).to.have.length(MIB / 2);
+      expect(await scene.history('first')).to.deep.equal({ 1: 'pending-install' });
+    },
+    { renderMemoryBytes: 500 * MIB },
+  );
+
   scenario('has room for a chart whose files are far larger than a record', async (scene) => {
     const files = Object.fromEntries(Array.from({ length: 5 }, (_, index) => [`${index}.bin`, randomBytes(4 * MIB)]));
     await scene.chart('app', { config: configMap('app', 'size: "{{ len (.Files.Get "4.bin") }}"') }, { files });
