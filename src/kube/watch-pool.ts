@@ -28,6 +28,10 @@ export type Listener<T> = (name?: string, last?: T) => void;
 
 const LINGER_MS = 60_000;
 
+function kindId(resource: Resource): string {
+  return `${groupKind(resource)}/${resource.apiVersion}`;
+}
+
 function topicOf(interest: Interest): string {
   if ('name' in interest) return interest.name;
   return 'group' in interest ? `#${interest.group}` : '*';
@@ -78,6 +82,11 @@ class KindWatches<T> {
     const watch = this.watches.get(scope) ?? this.#start(scope);
     this.watches.set(scope, watch);
     return watch;
+  }
+
+  lacks(namespace: string | undefined, name: string): boolean {
+    const watch = this.watches.get(this.#scopeOf(namespace));
+    return Boolean(watch?.synced && !watch.error && !watch.items.has(keyOf({ namespace, name })));
   }
 
   add(subscription: Subscription<T>): void {
@@ -181,6 +190,12 @@ export class WatchPool<T> {
     return [...this.#kinds.values()].reduce((sum, kind) => sum + kind.watches.size, 0);
   }
 
+  /** Whether a working watch of the kind has no such object. It may be behind. No watch is started for this. */
+  lacks(resource: Resource, namespace: string | undefined, name: string): boolean {
+    const isWhole = !this.#options.shape(resource).query;
+    return isWhole && Boolean(this.#kinds.get(kindId(resource))?.lacks(namespace, name));
+  }
+
   subscribe(
     resource: Resource,
     namespace: string | undefined,
@@ -188,7 +203,7 @@ export class WatchPool<T> {
     listener: Listener<T>,
   ): Subscription<T> {
     if (this.#stopped) throw new Error('the connection to the cluster was closed');
-    const id = `${groupKind(resource)}/${resource.apiVersion}`;
+    const id = kindId(resource);
     const kind = this.#kinds.get(id) ?? new KindWatches(this.#client, resource, this.#options);
     this.#kinds.set(id, kind);
     const subscription = new Subscription(

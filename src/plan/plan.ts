@@ -58,6 +58,7 @@ export interface PlanOptions {
   inputs: RenderInputs;
   /** Absent for a plan that must trust no cache. */
   isCurrent?: (placed: Placed) => boolean;
+  isAbsent?: (placed: Placed) => boolean;
 }
 
 const MAX_LISTED_CHANGES = 200;
@@ -122,7 +123,7 @@ function refuseRecreatingKept(steps: readonly Step[]): void {
 export async function planRollout(
   context: PlanContext,
   release: Release,
-  { crds, earlier, inputs, isCurrent = () => false }: PlanOptions,
+  { crds, earlier, inputs, isCurrent = () => false, isAbsent }: PlanOptions,
 ): Promise<Plan> {
   const { history } = context.revisions.store;
   const action = lastDeployed(history) ? 'upgrade' : 'install';
@@ -144,7 +145,15 @@ export async function planRollout(
 
   const hasMoved = await movesIn(context, release, { action, crds: crds.digests, earlier });
   const dryRun = action === 'upgrade';
-  const found = await preflight(context, objects, { earlier, dryRun, isCurrent, hasMoved, ahead, hooks: hookObjects });
+  const found = await preflight(context, objects, {
+    earlier,
+    dryRun,
+    isCurrent,
+    isAbsent,
+    hasMoved,
+    ahead,
+    hooks: hookObjects,
+  });
   refuseRecreatingKept(found.steps);
   const { own, runsJobs } = found.forecast;
   const definitions = [...crds.definitions, ...own];

@@ -33,6 +33,8 @@ export interface Step {
   earlier: readonly KubeObject[];
   action: 'none' | 'create' | 'update' | 'recreate';
   live?: KubeObject | undefined;
+  /** It is to be created on the word of a watch. */
+  isUnread?: boolean;
   /** The object as a dry run says it will be or, where the server cannot say yet, as the three-way rule does. */
   after?: KubeObject | undefined;
   /** The dry run, if it showed that nothing need be written. */
@@ -61,6 +63,8 @@ export interface PreflightOptions {
   dryRun: boolean;
   /** Whether an object is known to be live just as wanted. */
   isCurrent(placed: Placed): boolean;
+  /** Whether a watch has no such object, so that it need not be read. */
+  isAbsent?: ((placed: Placed) => boolean) | undefined;
   /** Whether the chart still has an object that has left its templates: in `crds/`, or as a hook. */
   hasMoved(id: string): boolean;
   /** What the revision brings before its objects: CRDs and hooks. A dry run cannot see their effect. */
@@ -90,6 +94,7 @@ async function look(
   // A watch may be behind, but the records tell of every revision that wrote something else.
   if (options.isCurrent(placed) && step.earlier.every((version) => sameJson(version, wanted)))
     return { ...step, action: 'none' };
+  if (!options.dryRun && options.ahead.length === 0 && options.isAbsent?.(placed)) return { ...step, isUnread: true };
   try {
     // The object may exist under another version than the one that this revision brings.
     const address = isServed(placed) ? placed : await addressOf(context, placed.ref);

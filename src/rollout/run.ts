@@ -3,6 +3,7 @@ import { objectsOfRevision } from '../health/drift/hook-edits.js';
 import { hooksFor, objectsOfHooks } from '../helm/hooks.js';
 import { HistoryChanged, type StoredRecord } from '../helm/records/store.js';
 import { hasCode } from '../kube/errors.js';
+import { Overlooked } from '../objects/apply/apply.js';
 import type { Permit } from '../objects/gate.js';
 import { loadEarlier } from '../plan/earlier.js';
 import { checkLosses, scopeFor } from '../plan/losses.js';
@@ -135,7 +136,10 @@ export async function runRevision(context: RolloutContext, run: Run): Promise<vo
     // Hooks outdate the preflight, which is not to be held while they run.
     if (settings.hooks && hasHooksToRun(running, `pre-${action}`)) run.preflight = undefined;
     const hooksRan = settings.hooks && (await runHooks(context, running, `pre-${action}`));
-    await applyAndPrune(context, run, running, hooksRan);
+    // The second time it makes a preflight of its own, which reads every object.
+    await applyAndPrune(context, run, running, hooksRan).catch((error: unknown) =>
+      error instanceof Overlooked ? applyAndPrune(context, run, running, hooksRan) : Promise.reject(error),
+    );
     // Some charts' pods get ready only after a post hook, which Helm on its defaults runs without waiting for them.
     const yieldToHooks = settings.hooks && hasHooksToRun(running, post);
     const readiness = settings.wait && (await waitUntilReady(context, { yieldToHooks }));

@@ -2,7 +2,7 @@ import { stringAt } from '../../api/json.js';
 import { pace } from '../../api/pace.js';
 import { owningRelease } from '../../helm/ownership.js';
 import { type ApiError, hasCode, isNotFound } from '../../kube/errors.js';
-import { describe, isKind, type KubeObject, keyOf } from '../../kube/objects.js';
+import { describe, isBuiltIn, isKind, type KubeObject, keyOf } from '../../kube/objects.js';
 import type { ObjectAccess } from '../access.js';
 import { describePath, type FieldPath } from '../differences.js';
 import { type Address, readLive } from '../identity.js';
@@ -19,6 +19,8 @@ export interface ApplyOptions {
   scalers?: Scalers;
   /** Leave the fields that only Helm owns and no manifest has. */
   keepsLeftovers?: boolean;
+  /** The object was taken to be absent, and not read. If it exists after all, this throws `Overlooked`. */
+  isUnread?: boolean | undefined;
   warn?: ((reason: string, message: string) => void) | undefined;
 }
 
@@ -33,7 +35,12 @@ export interface Applied {
   isAutoscaled: boolean;
 }
 
+/** An object exists that a watch had not yet told of. Nothing was written to it. */
+export class Overlooked extends Error {}
+
 const MAX_CONFLICTS = 5;
+/** No object has this version. An apply that names it creates the object, and is refused if there is one. */
+const NO_OBJECT: Version = { resourceVersion: '1' };
 
 /** One try at making an object what the three-way rule says. */
 class Attempt {
@@ -71,7 +78,7 @@ class Attempt {
   }
 
   #version(live: KubeObject | undefined): Version {
-    return this.isLast ? {} : (live?.metadata ?? {});
+    return this.isLast ? {} : (live?.metadata ?? (isBuiltIn(this.address.ref) ? NO_OBJECT : {}));
   }
 
   /** Undefined if the object is one that only a plain write can express. */
@@ -177,6 +184,7 @@ export async function applyObject(
     } catch (error) {
       if ((isOvertaken(error) || (live && isNotFound(error))) && tries < MAX_CONFLICTS) {
         live = await readLive(access, address);
+        if (live && options.isUnread) throw new Overlooked();
         const owner = live && owningRelease(live);
         if (owner && owner !== keyOf(access.id))
           throw new RejectionError(rejection(address.ref, 'ObjectConflict', `it belongs to the release ${owner}`));

@@ -3,7 +3,9 @@ import type { PlanStatus } from '../../api/status.js';
 import { windowState } from '../../api/windows.js';
 import { currentLife, isPending } from '../../helm/records/history.js';
 import { hasShedFiles, type Release, renderDigest } from '../../helm/records/release.js';
+import { isBuiltIn } from '../../kube/objects.js';
 import { unlessAborted } from '../../kube/timing.js';
+import { isServed, type Placed } from '../../objects/identity.js';
 import { preflightCrds } from '../../plan/crds.js';
 import { planCrdsFirst } from '../../plan/crds-first.js';
 import { loadEarlier } from '../../plan/earlier.js';
@@ -85,6 +87,16 @@ async function renderAfresh(
   return { release: await renderNow(), crds: crds.filter((step) => !missing.includes(step)) };
 }
 
+/**
+ * Spares a first install its reads. If the watch is behind, the server refuses the write, and all is read after all.
+ * An account's rights show only in its own reads, and a new namespace gets objects from the cluster.
+ */
+function isKnownAbsent({ cluster, observed, revisions, id }: ActionContext, placed: Placed): boolean {
+  const { namespace, name } = placed.ref;
+  if (observed.identity.user || revisions.store.history.length > 0 || namespace !== id.namespace) return false;
+  return isServed(placed) && isBuiltIn(placed.ref) && cluster.watches.lacks(placed.resource, namespace, name);
+}
+
 /** Renders and plans. Gives the pending revision, or undefined if the plan must wait. */
 async function prepare(
   context: ActionContext,
@@ -110,6 +122,7 @@ async function prepare(
     earlier,
     inputs: renderInputs,
     isCurrent: (placed) => tracker.isCurrent(placed),
+    isAbsent: (placed) => isKnownAbsent(context, placed),
   });
   const status = planStatus(plan);
   if (planWaits(context, status)) {

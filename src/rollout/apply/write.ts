@@ -36,12 +36,17 @@ async function isSchemaBehind({ client }: RolloutContext, { resource }: Address,
 export async function write(
   context: RolloutContext,
   placed: Placed & Address,
-  { live, earlier }: Pick<Step, 'live' | 'earlier'>,
+  { live, earlier, isUnread }: Pick<Step, 'live' | 'earlier' | 'isUnread'>,
   scalers?: Preflight['scalers'],
 ): Promise<Applied> {
   const deadline = Date.now() + LAG_MS;
   const apply = (current: KubeObject | undefined): Promise<Applied> =>
-    applyObject(context, placed, { live: current, earlier, wanted: placed.object }, { scalers, warn: context.warn });
+    applyObject(
+      context,
+      placed,
+      { live: current, earlier, wanted: placed.object },
+      { scalers, isUnread, warn: context.warn },
+    );
   let result = await apply(live);
   for (let tries = 1; Date.now() < deadline && (await isSchemaBehind(context, placed, result)); tries++) {
     await sleep(backoff(tries, 50, 1000), context.signal);

@@ -111,6 +111,23 @@ describe('a second cluster', () => {
     false,
   );
 
+  scenario('serves a small release while all the writes of a large one hang', async (scene) => {
+    await remoteFor(scene);
+    const proxy = await startApiProxy(server.connection);
+    scene.onClose(() => proxy.close());
+    const held = [];
+    proxy.intercept = ({ isWrite, path }) =>
+      isWrite && path.includes('/configmaps/many-') ? new Promise((pass) => held.push(pass)) : undefined;
+    await scene.create(secret('remote', { value: await proxy.kubeconfig() }));
+    await scene.chart('large', { all: `{{ range until 300 }}\n---${configMap('many-{{ . }}', 'a: b')}{{ end }}` });
+    await scene.chart('small', { config: configMap('small') });
+    await scene.release('large', { kubeConfig });
+    await eventually(() => held.length >= 32);
+    await scene.release('small', { kubeConfig });
+    await new Namespace(server, scene.namespace).exists('ConfigMap', 'small');
+    expect(held).to.have.length(32);
+  });
+
   scenario(
     'holds up only its own releases when it hangs',
     async (scene) => {
