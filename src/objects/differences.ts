@@ -39,14 +39,12 @@ export function differences(a: Json | undefined, b: Json | undefined, path: Fiel
 const LONG_LIST = 64;
 const knownPlaces = new WeakMap<Json[], Map<string | undefined, number>>();
 
-/** A long list may be asked for each of its items in turn, so their places are noted. It may have changed since. */
+/** A long list may be asked for each of its items in turn, so their places are noted. Only `putAt` may change it after. */
 function lastNamed(items: Json[], name: string): Json | undefined {
-  const isNamed = (item: Json | undefined): boolean => isObject(item) && item.name === name;
-  if (items.length < LONG_LIST) return items.findLast(isNamed);
+  if (items.length < LONG_LIST) return items.findLast((item) => isObject(item) && item.name === name);
   const places = knownPlaces.get(items) ?? new Map(items.map((item, index) => [stringAt(item, 'name'), index]));
   knownPlaces.set(items, places);
-  const noted = items[places.get(name) ?? -1];
-  return isNamed(noted) ? noted : items.findLast(isNamed);
+  return items[places.get(name) ?? -1];
 }
 
 export function valueAt(root: Json | undefined, path: FieldPath): Json | undefined {
@@ -68,6 +66,8 @@ export function putAt(root: Json, path: FieldPath, value: Json | undefined): voi
     const index = parent.indexOf(valueAt(root, path) as Json);
     if (index >= 0) parent.splice(index, 1, ...(value === undefined ? [] : [value]));
   }
+  const list = last === 'name' ? valueAt(root, path.slice(0, -2)) : parent;
+  if (Array.isArray(list)) knownPlaces.delete(list);
 }
 
 /** As much of a path as `putAt` can set in this object: up to its first missing key, or the list that lacks an item. */

@@ -117,6 +117,14 @@ interface Share {
   fields: JsonObject;
 }
 
+interface ItemOwners {
+  keys: ListKeys;
+  of(item: Json): Owners;
+}
+
+/** A list may be asked about each of its items in turn. Its first owner's fields stand for its place in one live object. */
+const knownItems = new WeakMap<JsonObject, ItemOwners | undefined>();
+
 /** Who owns one place in an object, or anything below it. */
 export class Owners {
   private constructor(private readonly shares: readonly Share[]) {}
@@ -157,7 +165,13 @@ export class Owners {
   }
 
   /** The keys of the list here and the owners of each item. Undefined if nobody owns a single item. */
-  items(): { keys: ListKeys; of(item: Json): Owners } | undefined {
+  items(): ItemOwners | undefined {
+    const fields = this.shares[0]?.fields;
+    if (fields && !knownItems.has(fields)) knownItems.set(fields, this.#findItems());
+    return fields && knownItems.get(fields);
+  }
+
+  #findItems(): ItemOwners | undefined {
     const items = this.shares.flatMap(({ entry, fields }) =>
       Object.entries(fields)
         .filter(([name]) => /^[kv]:/.test(name))

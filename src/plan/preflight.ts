@@ -132,10 +132,10 @@ async function look(
   }
 }
 
-function withMergedResult({ rejection, ...step }: Looked): Step {
+async function withMergedResult({ rejection, ...step }: Looked): Promise<Step> {
   const { action, live, earlier, placed, after } = step;
   if (action !== 'update' || !live || after) return step;
-  const { merged } = threeWayMerge(live, earlier, placed.object);
+  const { merged } = await threeWayMerge(live, earlier, placed.object);
   return { ...step, after: merged, awaitsRemoval: rejection?.reason === 'ImmutableField' };
 }
 
@@ -163,7 +163,7 @@ export async function preflight(
   const deletions = judged.flat();
   const scalers = { wanted: objects.map(({ object }) => object), going: deletions.map(({ live }) => live) };
   const looked = await pacedAll(objects, (placed) => look(context, placed, options, scalers));
-  const steps = await pacedMap(looked, withMergedResult);
+  const steps = await pacedAll(looked, withMergedResult);
   const forecast = {
     effects: [
       ...options.ahead.map((after) => ({ after })),

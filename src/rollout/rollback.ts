@@ -73,7 +73,7 @@ async function editsOf(
   if (!live) return { edits: [] };
   const asked = { live, earlier: earlier.versions.get(id) ?? [], wanted: object };
   const versions = await leavingScale(context, asked, { wanted: scope.wanted, going: [] });
-  const after = threeWayMerge(live, versions.earlier, versions.wanted).merged;
+  const { merged: after } = await threeWayMerge(live, versions.earlier, versions.wanted);
   const loss = mayLose ? undefined : await lossBy(scope, { before: live, after });
   const reasons = [loss, shrinking(live, object)].filter((reason) => reason !== undefined);
   const paths = reasons

@@ -143,7 +143,7 @@ async function applyOnce(
   const { live, earlier, wanted } = await leavingScale(access, versions, scalers);
   // Many replies may arrive in one turn of the event loop.
   await pace();
-  const merge = live && threeWayMerge(live, earlier, wanted, keepsLeftovers);
+  const merge = live && (await threeWayMerge(live, earlier, wanted, keepsLeftovers));
   if (merge && staysHeadless(merge)) throw new RejectionError(immutable(address.ref, ['spec.clusterIP']));
   let object: KubeObject;
   try {

@@ -1,5 +1,6 @@
 /** Within a value that the server only replaces whole, `managedFields` say nothing, and the manifests must tell. */
 import { dig, isObject, type Json, stringAt } from '../../api/json.js';
+import { valueAt } from '../differences.js';
 
 export function isEmpty(value: Json | undefined): boolean {
   if (Array.isArray(value) || isObject(value)) return Object.keys(value).length === 0;
@@ -21,7 +22,7 @@ function counterpart(list: Json | undefined, items: Json[], index: number): Json
   if (!Array.isArray(list)) return undefined;
   const name = stringAt(items[index], 'name');
   if (stringAt(list[index], 'name') === name && list.length === items.length) return list[index];
-  return name === undefined ? undefined : list.find((item) => stringAt(item, 'name') === name);
+  return name === undefined ? undefined : valueAt(list, [{ index, name }]);
 }
 
 /** The wanted value, with the placeholders within it as they have been filled. */

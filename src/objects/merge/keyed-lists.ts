@@ -4,10 +4,16 @@ import { itemKey, type ListKeys } from '../managed-fields.js';
 /** The items by key, which is numbered where it repeats. The `live` items supply the keys that a schema defaults. */
 export function byKey(list: Json | undefined, keys: ListKeys, live: readonly Json[]): Map<string, Json> {
   const isBare = (item: Json, key: string): boolean => key !== 'protocol' && dig(item, key) === undefined;
+  const indexes = new Map<string, Map<string, Json>>();
+  const liveBy = (given: ListKeys): Map<string, Json> => {
+    const index = indexes.get(`${given}`) ?? new Map(live.toReversed().map((other) => [itemKey(other, given), other]));
+    indexes.set(`${given}`, index);
+    return index;
+  };
   const keyOf = (item: Json): string => {
     const given = keys.filter((key) => !isBare(item, key));
     if (given.length === keys.length || given.length === 0) return itemKey(item, keys);
-    return itemKey(live.find((other) => itemKey(other, given) === itemKey(item, given)) ?? item, keys);
+    return itemKey(liveBy(given).get(itemKey(item, given)) ?? item, keys);
   };
   const counts = new Map<string, number>();
   const entries = (Array.isArray(list) ? list : []).map((item): [string, Json] => {

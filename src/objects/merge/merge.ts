@@ -1,5 +1,6 @@
 import { dig, isObject, type Json, type JsonObject, sameJson, setKey, stringAt } from '../../api/json.js';
 import type { ManagedFieldsEntry } from '../../api/metadata.js';
+import { pace } from '../../api/pace.js';
 import { isBuiltIn, isKind, type KubeObject } from '../../kube/objects.js';
 import { contentOf, describePath, type FieldPath } from '../differences.js';
 import { installersOf, isByHand, needsFolding, Owners } from '../managed-fields.js';
@@ -76,7 +77,9 @@ class Merger {
     this.#installers = installersOf(object);
   }
 
-  merge(place: Place): Result {
+  async merge(place: Place): Promise<Result> {
+    // One object may have tens of thousands of fields.
+    await pace();
     const { live, earlier, wanted, owners } = place;
     if (live === undefined) {
       // The server leaves these out, so nothing but their owner shows that they were set. Only an apply owns them.
@@ -89,7 +92,7 @@ class Merger {
       if (this.options.keepsLeftovers || place.path.at(-1) === PULL_POLICY) return { merged: live, intent: live };
     }
     const isAtomic = owners.ownItWhole && !NEVER_ATOMIC.includes(String(place.path.at(-1)));
-    const parts = isAtomic ? undefined : (this.#mergeMap(place) ?? this.#mergeList(place));
+    const parts = isAtomic ? undefined : await (Array.isArray(live) ? this.#mergeList(place) : this.#mergeMap(place));
     if (!parts) return this.#mergeWhole(place);
     if (wanted !== undefined && wanted !== null) return parts;
     if (isEmpty(parts.merged)) return { merged: wanted, intent: wanted };
@@ -139,7 +142,8 @@ class Merger {
     return { merged, intent: merged };
   }
 
-  #mergeMap({ path, live, earlier, wanted, owners, ...place }: Place): Result | undefined {
+  async #mergeMap(place: Place): Promise<Result | undefined> {
+    const { path, live, earlier, wanted, owners } = place;
     if (!isObject(live) || !isObject(wanted ?? {})) return undefined;
     const isDropped = !isObject(wanted) && earlier.some((value) => !isEmpty(value));
     const installers = owners.makers.filter((entry) => this.#installers.includes(entry));
@@ -147,7 +151,7 @@ class Merger {
     const droppedWith = STRING_MAPS.includes(String(path.at(-1))) ? undefined : makers;
     const [merged, intent]: [JsonObject, JsonObject] = [{}, {}];
     for (const key of new Set([...Object.keys(wanted ?? {}), ...Object.keys(live)])) {
-      const result = this.merge({
+      const result = await this.merge({
         path: [...path, key],
         live: dig(live, key),
         earlier: among(earlier, (map) => dig(map, key)),
@@ -170,7 +174,7 @@ class Merger {
     return { merged, intent };
   }
 
-  #mergeList({ path, live, earlier, wanted, owners }: Place): Result | undefined {
+  async #mergeList({ path, live, earlier, wanted, owners }: Place): Promise<Result | undefined> {
     if (!Array.isArray(live) || !Array.isArray(wanted ?? [])) return undefined;
     const named = owners.areNobody && live.every((item) => stringAt(item, 'name'));
     const items = owners.items() ?? (named ? { keys: ['name'], of: () => owners } : undefined);
@@ -191,7 +195,7 @@ class Merger {
       // Whoever repeated one of the chart's items has changed what it says.
       const original = next.get(repeatedKey(key) ?? '');
       if (original !== undefined && place.wanted === undefined) place.earlier.push(original);
-      const result = place.wanted === undefined ? this.#mergeWhole(place) : this.merge(place);
+      const result = place.wanted === undefined ? this.#mergeWhole(place) : await this.merge(place);
       if (result.merged !== undefined) merged.push(result.merged);
       if (result.intent !== undefined) intent.push(result.intent);
     }
@@ -205,17 +209,17 @@ class Merger {
  *
  * What only Helm owns and no manifest has is left over from an older revision, and goes unless it `keepsLeftovers`.
  */
-export function threeWayMerge(
+export async function threeWayMerge(
   live: KubeObject,
   earlier: readonly KubeObject[],
   wanted: KubeObject,
   keepsLeftovers = false,
-): Merge {
+): Promise<Merge> {
   // A custom resource with no status subresource has its status written like any other field.
   const base = { ...contentOf(live), ...(wanted.status !== undefined && { status: live.status }) };
   const merger = new Merger(live, { hasEarlier: earlier.length > 0, keepsLeftovers });
   const root = { path: [], live: base, earlier: earlier.map(inEitherVersion), wanted, owners: Owners.of(live) };
-  const { merged, intent } = merger.merge(root) as Record<keyof Result, KubeObject>;
+  const { merged, intent } = (await merger.merge(root)) as Record<keyof Result, KubeObject>;
   const { foreign, needsPatch, removesLeftovers, isOwned } = merger;
   return { base, merged, intent, foreign, needsPatch, removesLeftovers, isOwned };
 }

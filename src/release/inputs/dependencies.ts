@@ -1,4 +1,5 @@
 import { Failure } from '../../api/failure.js';
+import { sameJson } from '../../api/json.js';
 import { findCondition, HELM_RELEASES, type HelmRelease, isReady, isRelease, requestsOf } from '../../api/release.js';
 import type { Dependency } from '../../api/spec.js';
 import { verdictByExpression } from '../../health/readiness/checks.js';
@@ -43,7 +44,23 @@ export interface Reach {
   cycle: string[] | undefined;
 }
 
+/** By each release's own view of its peers. It stands while none that it reaches has other dependencies. */
+const knownReach = new WeakMap<Peers<HelmRelease>, Reach & { edges: string[] }>();
+
 export function reachOf(release: HelmRelease, peers: Peers<HelmRelease>): Reach {
+  const edgesIn = ({ ranks }: Reach): string[] => [
+    keyOf(release.metadata),
+    edgesOf(release).text,
+    ...[...ranks.keys()].map((key) => peers.read(key, edgesOf).text),
+  ];
+  const known = knownReach.get(peers);
+  if (known && sameJson(known.edges, edgesIn(known))) return known;
+  const reach = search(release, peers);
+  knownReach.set(peers, { ...reach, edges: edgesIn(reach) });
+  return reach;
+}
+
+function search(release: HelmRelease, peers: Peers<HelmRelease>): Reach {
   const own = keyOf(release.metadata);
   const seen = new Set([own]);
   const finished: string[] = [];

@@ -16,19 +16,28 @@ export function isDataKey(key: string): boolean {
   return !SETTING_NAME.test(key);
 }
 
-/** The strings, numbers and data keys within a value, as Helm may print them. */
-export function textsIn(value: unknown): string[] {
-  if (Array.isArray(value)) return value.flatMap(textsIn);
-  if (isObject(value)) return [...Object.keys(value).filter(isDataKey), ...Object.values(value).flatMap(textsIn)];
+/** Each value within this one, itself included, parents first. */
+function valuesIn(value: unknown, found: unknown[] = []): unknown[] {
+  found.push(value);
+  if (Array.isArray(value) || isObject(value)) for (const each of Object.values(value)) valuesIn(each, found);
+  return found;
+}
+
+function ownTextsOf(value: unknown): string[] {
+  if (isObject(value)) return Object.keys(value).filter(isDataKey);
   // Helm holds numbers as doubles.
   if (typeof value === 'number' && printsDifferentlyAsDouble(value)) return [String(value), goExponential(value)];
   return ['string', 'number', 'bigint'].includes(typeof value) ? [String(value)] : [];
 }
 
+/** The strings, numbers and data keys within a value, as Helm may print them. */
+export function textsIn(value: unknown): string[] {
+  return valuesIn(value).flatMap(ownTextsOf);
+}
+
 /** The keys of all maps within a value. */
 export function keysIn(value: unknown): string[] {
-  if (Array.isArray(value)) return value.flatMap(keysIn);
-  return isObject(value) ? [...Object.keys(value), ...Object.values(value).flatMap(keysIn)] : [];
+  return valuesIn(value).filter(isObject).flatMap(Object.keys);
 }
 
 function percentDecoded(text: string): string {

@@ -106,6 +106,20 @@ describe("the filter for helm's record", () => {
     fc.assert(property, { seed: 1, numRuns: 300 });
   });
 
+  it('cuts long notes at any point, and keeps all that follows them', () => {
+    const notes = '\u0001é"\\'.repeat(MIB / 4);
+    const text = JSON.stringify({ info: { notes, status: 'deployed' }, manifest: notes });
+    for (let size = 65_536; size < 65_548; size++) {
+      const { info, manifest } = JSON.parse(filtered(text, size));
+      expect(info.notes.length).to.be.within(MIB / 2, 0.8 * MIB);
+      expect([notes.startsWith(info.notes.slice(0, MIB / 2)), info.status, manifest === notes]).to.eql([
+        true,
+        'deployed',
+        true,
+      ]);
+    }
+  });
+
   it("empties the chart's large files, and not values that look like them", () => {
     const files = [{ name: 'a\\"]', data: 'x'.repeat(17 * MIB) }];
     const chart = { templates: [{ name: 'b' }], values: { files }, files };

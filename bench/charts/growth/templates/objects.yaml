@@ -48,6 +48,6 @@ template:
         image: sim/app
         env:
           {{- range until (int .Values.variables) }}
-          - {name: SETTING_{{ . }}, value: {{ $.Values.stamp }}}
+          - {name: SETTING_{{ . }}{{ if mod . 2 }}_{{ $.Values.stamp }}{{ end }}, value: {{ $.Values.stamp }}}
           {{- end }}
 {{- end }}
