@@ -88,11 +88,7 @@ const options = new Command('npm run bench --')
     'holds helm-controller, source-controller and crds/',
     pathWith('helm-controller', 'source-controller', 'crds'),
   )
-  .option(
-    '--baseline <directory>',
-    'a built checkout of another commit, for throughput, large and thousands',
-    pathWith('dist'),
-  )
+  .option('--baseline <directory>', 'a built checkout of another commit, to measure beside this one', pathWith('dist'))
   .option('--windvane-only', 'leave out the helm CLI, Flux and the floor')
   .option('--cli-concurrency <count>', 'instead of probing for the best', count)
   .option('--flux-concurrency <count>', 'instead of probing for the best', count)

@@ -1,5 +1,6 @@
 /** Ten thousand settled releases: memory, a scrape and a restart. The builds take turns on one cluster of copies. */
 import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../../src/api/failure.js';
 import { slotsFor } from '../batch.js';
 import { cloneOriginal, ORIGINAL } from '../clones.js';
 import { Windvane } from '../contenders/windvane.js';
@@ -16,7 +17,7 @@ import { Testbed } from '../testbed.js';
 const RELEASES = 10_000;
 const MAX_MIB = 512;
 const SCRAPES = 5;
-const PATIENCE_SECONDS = { firstLook: 1800, restart: 600 };
+const PATIENCE_SECONDS = { firstLook: 900, restart: 300 };
 
 function figure(measure: string, value: number, unit: string, atMost?: number): Figure {
   return { measure, value, unit, target: atMost === undefined ? undefined : { atMost } };
@@ -101,7 +102,12 @@ export async function thousands(run: Run): Promise<void> {
       };
       for (const [title, step] of Object.entries(steps)) {
         say(`${windvane.name}: ${title}`);
-        for (const { measure, target, ...result } of await step()) {
+        const figures = await step().catch((error: unknown) => {
+          if (!build) throw error;
+          say(`${windvane.name} did not finish: ${messageOf(error)}`);
+          return [figure(title, Number.POSITIVE_INFINITY, 's')];
+        });
+        for (const { measure, target, ...result } of figures) {
           const named = `${releases} releases, ${windvane.name}: ${measure}`;
           run.results.figures.push({ ...result, measure: named, target: build ? undefined : target });
         }

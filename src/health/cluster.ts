@@ -69,7 +69,7 @@ export interface ClusterOptions {
   streamSeconds?: number | undefined;
 }
 
-/** What all releases in one cluster share. It acts as the operator, so it must only ever trigger work. */
+/** What all releases in one cluster share. It acts as the operator, so it must never give a release content. */
 export class Cluster {
   readonly client: KubeClient;
   readonly discovery: Discovery;
