@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
 import { readFile, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import type { Json, JsonObject } from '../../src/api/json.js';
+import { type Json, type JsonObject, stringAt } from '../../src/api/json.js';
 import { HELM_RELEASES, type HelmRelease, isReady } from '../../src/api/release.js';
-import { type KubeObject, pathOf } from '../../src/kube/objects.js';
+import { MERGE_PATCH } from '../../src/kube/client.js';
+import { CONFIG_MAPS, type KubeObject, pathOf } from '../../src/kube/objects.js';
 import { inParallel } from '../batch.js';
 import { Windvane } from '../contenders/windvane.js';
 import { warmUp } from '../measure/measure.js';
@@ -32,6 +33,8 @@ interface Input {
   mayFail?: boolean;
   /** What is measured is `windvane diff` of the upgrade. */
   isDiff?: boolean;
+  /** After the upgrade, so many keys of its ConfigMap are edited, and put back. */
+  drifts?: boolean;
 }
 
 function times<T>(count: number, make: (index: number) => T): T[] {
@@ -58,6 +61,12 @@ const INPUTS: Record<string, Input> = {
   },
   nesting: { unit: 'levels of values', usual: 9, specs: (size) => [{ values: nested(size) }] },
   list: { unit: 'items in one list', usual: 300, specs: byValue('variables') },
+  drift: {
+    unit: 'keys that drift',
+    usual: 1000,
+    specs: (size) => [{ values: { keys: size }, drift: { mode: 'Correct' } }],
+    drifts: true,
+  },
   secrets: { unit: 'secret values', ...SECRET_LINES },
   diff: { unit: 'secret values, in a diff of three times as many lines', ...SECRET_LINES, isDiff: true },
   dependencies: {
@@ -108,6 +117,7 @@ class Trial {
     await this.#deploy(releases('first'), input);
     if (input.isDiff) return { cpu: await this.#diff(releases('second')), pause: undefined };
     await this.#deploy(releases('second'), input);
+    if (input.drifts) await this.#drift(pathOf(CONFIG_MAPS, namespace, `r0-${size}`), size);
     const pause = Math.max(0, ...(await readFile(this.pauses, 'utf8')).split('\n').map(Number));
     return { cpu: this.windvane.cpu().own - before, pause };
   }
@@ -124,6 +134,12 @@ class Trial {
         return true;
       });
     }
+  }
+
+  async #drift(path: string, size: number): Promise<void> {
+    const { admin } = this.testbed;
+    await admin.request('PATCH', path, { body: { data: keys(size, () => 'edited') }, contentType: MERGE_PATCH });
+    await until(`${path} to be put back`, async () => stringAt(await admin.get(path), 'data', 'key0') === 'kept');
   }
 
   async #diff([release]: KubeObject[]): Promise<number> {

@@ -125,6 +125,17 @@ interface ItemOwners {
 /** A list may be asked about each of its items in turn. Its first owner's fields stand for its place in one live object. */
 const knownItems = new WeakMap<JsonObject, ItemOwners | undefined>();
 
+const WIDE = 64;
+const knownWide = new WeakSet<JsonObject>();
+
+/** A wide map may be asked once for each of its keys, and listing them costs as much as it has. */
+function isLeaf(fields: JsonObject): boolean {
+  if (knownWide.has(fields)) return false;
+  const names = Object.keys(fields);
+  if (names.length > WIDE) knownWide.add(fields);
+  return names.every((name) => name === '.');
+}
+
 /** Who owns one place in an object, or anything below it. */
 export class Owners {
   private constructor(private readonly shares: readonly Share[]) {}
@@ -152,7 +163,7 @@ export class Owners {
 
   /** Whether the value is owned as a whole, as the server has it for a scalar and for an atomic map or list. */
   get ownItWhole(): boolean {
-    return !this.areNobody && this.shares.every(({ fields }) => Object.keys(fields).every((key) => key === '.'));
+    return !this.areNobody && this.shares.every(({ fields }) => isLeaf(fields));
   }
 
   field(name: string): Owners {

@@ -11,6 +11,7 @@ import { place } from '../objects/identity.js';
 import { credentialsIn, passwordsIn } from '../objects/loss/lockout/credentials.js';
 import type { Transition } from '../objects/loss/transition.js';
 import { namedClaimsOf } from '../objects/volumes/templates.js';
+import { Needles } from '../values/masking/needles.js';
 import type { PlanContext } from './context.js';
 import { nextPosition, type RenderInputs, render } from './render.js';
 
@@ -27,10 +28,16 @@ export async function generatedIn(release: Release, objects: readonly KubeObject
   const templates = (release.chart.templates ?? []).map(({ data }) => Buffer.from(data ?? '', 'base64').toString());
   const stated = toJson([release.config ?? {}, release.chart.values ?? {}, templates]);
   const spellings = (line: string): string[] => [toJson(line).slice(1, -1), Buffer.from(line).toString('base64')];
-  const isStated = (line: string): boolean => spellings(line).some((text) => stated.includes(text));
-  const isMadeUp = (password: string): boolean =>
-    !stated.includes(spellings(password)[1] ?? '') && !password.split('\n').every(isStated);
-  return (await pacedMap(new Set(passwords), (password) => (isMadeUp(password) ? [password] : []))).flat();
+  const needles = new Needles();
+  const lines = new Set(passwords.flatMap((password) => [password, ...password.split('\n')]).filter(Boolean));
+  await pacedMap(lines, (line) => {
+    for (const text of spellings(line)) needles.add(text);
+  });
+  const found = new Set(await pacedMap(needles.in(stated), (range) => stated.slice(...range)));
+  const isStated = (line: string): boolean => line === '' || spellings(line).some((text) => found.has(text));
+  return [...new Set(passwords)].filter(
+    (password) => !found.has(spellings(password)[1] ?? '') && !password.split('\n').every(isStated),
+  );
 }
 
 function hasNeverStarted(pod: KubeObject): boolean {

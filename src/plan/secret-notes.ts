@@ -53,8 +53,7 @@ export async function withSecretNotes(
   const hasSecretValues = textsIn(inputs.values).some((text) => redactor.isSecret(text));
   const shown = await shownBy(access, inputs, hasSecretValues);
   const objects = shown ? await readableObjectsInSlices(textOf(release)) : [];
-  await pace();
-  const traces = tracesIn(objects, shown ?? []);
+  const traces = await tracesIn(objects, shown ?? []);
   redactor.addTraces(traces);
   await pace();
   return withTraces(
@@ -67,5 +66,5 @@ export async function withSecretNotes(
 export async function learnFromError(access: DiagnosisAccess, inputs: Ingredients, error: unknown): Promise<void> {
   if (!(error instanceof Failure) || error.reason !== 'RenderFailed') return;
   const shown = await shownBy(access, inputs, false);
-  if (shown) access.redactor.addTraces({ keys: tracesInError(error.message, shown), given: [] });
+  if (shown) access.redactor.addTraces({ keys: await tracesInError(error.message, shown), given: [] });
 }

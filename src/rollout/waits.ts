@@ -46,7 +46,7 @@ async function waitForAll<A extends Address>(
       if (Date.now() >= deadline)
         throw new Failure('NotReady', `After ${formatDuration(timeoutMs)}, ${summarize(problems)}`, { problems });
       context.report({ message: `Waiting for ${summarize(problems)}`, problems });
-      await bell.wait(deadline - Date.now(), context.signal);
+      await context.revisions.store.allowance.idle(bell.wait(deadline - Date.now(), context.signal), context.signal);
     }
   } finally {
     for (const subscription of subscriptions.values()) subscription.close();

@@ -1,10 +1,12 @@
-import { type MemoryBudget, Outgrown, type Reservation } from './memory-budget.js';
+import { MemoryBudget, Outgrown, type Reservation } from './memory-budget.js';
 import type { Turn } from './wait.js';
 
 /** A smaller manifest is not counted, so most releases never wait here. */
 const FREE_BYTES = 1024 * 1024;
 /** A rollout holds the old and the new manifest, each parsed, and every object as it is and as it would be. */
 const WEIGHT = 16;
+/** Most of that is garbage by the time that it has to wait. */
+const IDLE_WEIGHT = 3;
 /** A second render may come out a little longer. */
 const HEADROOM = 1.1;
 
@@ -20,12 +22,14 @@ class Overdrawn extends Error {
  */
 export class Allowance {
   #reservation: Reservation | undefined;
+  /** Of the largest manifest that it has room for. */
+  #size = 0;
   #onWait: Turn['onWait'];
   #waiting: Promise<void> | undefined;
 
   constructor(
-    private readonly budget: MemoryBudget,
-    private readonly turn: Pick<Turn, 'party' | 'signal'>,
+    private readonly budget = new MemoryBudget(),
+    private readonly turn: Pick<Turn, 'party' | 'signal'> = {},
   ) {}
 
   /** Runs a pass or a task, and gives back all that it took. */
@@ -45,6 +49,7 @@ export class Allowance {
     this.#reservation ??= this.budget.reserve();
     try {
       this.#reservation.fit(size * WEIGHT);
+      this.#size = Math.max(this.#size, size);
     } catch (error) {
       throw error instanceof Outgrown ? new Overdrawn(size) : error;
     }
@@ -68,7 +73,17 @@ export class Allowance {
     }
   }
 
+  /** For a wait that has the objects in hand, as for a finalizer. It keeps a little room, and takes the rest again after. */
+  async idle(wait: Promise<unknown>, signal: AbortSignal): Promise<void> {
+    const size = this.#size;
+    this.#reservation?.giveBack(size * IDLE_WEIGHT);
+    await wait;
+    await this.run(async () => this.fit(size), signal);
+  }
+
+  /** For the end of the work, or a wait that holds nothing. */
   giveBack(): void {
+    this.#size = 0;
     this.#reservation?.giveBack();
   }
 }

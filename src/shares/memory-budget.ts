@@ -17,7 +17,8 @@ export interface Room {
 export interface Reservation extends Room {
   /** Gives back what it has, and waits its turn for this much. */
   waitFor(turn: Turn, bytes: number): Promise<void>;
-  giveBack(): void;
+  /** Keeps no more than `kept`. */
+  giveBack(kept?: number): void;
 }
 
 /** Work must let this pass, and must be safe to run again from the top. */
@@ -43,7 +44,7 @@ export class MemoryBudget {
 
   constructor(private readonly total = Number.MAX_SAFE_INTEGER) {
     const { least, most, share } = ORDINARY_BYTES;
-    this.#ordinary = Math.floor(Math.min(Math.max(total * share, least), most));
+    this.#ordinary = Math.floor(Math.min(Math.max(total * share, least), most, total / 2));
     this.largest = total - this.#ordinary;
   }
 
@@ -76,10 +77,11 @@ export class MemoryBudget {
 
   reserve(): Reservation {
     let held = 0;
-    const giveBack = (): void => {
-      if (held === 0) return;
+    const giveBack = (kept = 0): void => {
+      if (held <= kept) return;
       this.#count(held, -1);
-      held = 0;
+      held = kept;
+      this.#count(held, 1);
       this.#serve();
     };
     const waitFor = async (turn: Turn, wanted: number): Promise<void> => {

@@ -94,7 +94,8 @@ export class Builder {
 
   #spend(characters: number): void {
     this.aliasBudget.spent += BYTES_PER_NODE + characters;
-    if (this.aliasBudget.spent > this.aliasBudget.limit || --this.#aliasNodesLeft < 0)
-      this.scanner.fail('aliases expand to too much data');
+    const { spent, limit } = this.aliasBudget;
+    if (spent > limit) this.scanner.fail(`aliases expand to too much data, more than ${limit / 2 ** 20} MiB`);
+    if (--this.#aliasNodesLeft < 0) this.scanner.fail('aliases expand to too much data');
   }
 }

@@ -2,8 +2,8 @@ import { isBlank, isBreak, type Scanner } from './scanner.js';
 
 const NOT_FIRST_IN_PLAIN = ',[]{}#&*!|>\'"%@`\t';
 const ENDS_PLAIN_IN_FLOW = ',?[]{}';
-const SINGLE_QUOTED_WORD = /[^' \t\n\u2028\u2029]*/y;
-const DOUBLE_QUOTED_WORD = /[^"\\ \t\n\u2028\u2029]*/y;
+const SINGLE_QUOTED_RUN = /[^'\n\u2028\u2029]*/y;
+const DOUBLE_QUOTED_RUN = /[^"\\\n\u2028\u2029]*/y;
 const BLOCK_HEADER = /([|>])(?:([+-])([1-9])?|([1-9])([+-])?)?[ \t]*/y;
 
 /** go-yaml knows neither `\/` nor surrogate pairs, but kubectl and Helm take both in a JSON file. */
@@ -44,15 +44,17 @@ export function atPlain(scanner: Scanner): boolean {
 
 /** An unquoted scalar, and the white space after it. `indent` is the column of the enclosing block collection. */
 export function readPlain(scanner: Scanner, indent: number): string {
-  let text = readPlainWord(scanner);
+  // A text that is joined word by word takes ten times the memory, so each line is taken in one piece.
+  let [text, start] = ['', scanner.position];
+  readPlainWord(scanner);
   for (;;) {
-    const { lineStart } = scanner;
+    const { lineStart, position: end } = scanner;
     const gap = readGap(scanner, indent);
+    const next = scanner.position;
     scanner.mayOpen = scanner.lineStart !== lineStart;
-    if (!gap || scanner.peek() === '#' || (!scanner.inFlow && scanner.column <= indent)) return text;
-    const word = readPlainWord(scanner);
-    if (!word) return text;
-    text += gap + word;
+    const isOver = !gap || scanner.peek() === '#' || (!scanner.inFlow && scanner.column <= indent);
+    if (isOver || !readPlainWord(scanner)) return text + scanner.text.slice(start, end);
+    if (scanner.mayOpen) [text, start] = [text + scanner.text.slice(start, end) + gap, next];
   }
 }
 
@@ -78,13 +80,21 @@ function readEscape(scanner: Scanner): string {
   return text;
 }
 
+/** Quoted text up to a quote or an escape, or up to the white space that ends its line. */
+function readRun(scanner: Scanner, run: RegExp): string {
+  const start = scanner.position;
+  scanner.take(run);
+  if (isBreak(scanner.peek())) while (scanner.position > start && isBlank(scanner.peek(-1))) scanner.position--;
+  return scanner.text.slice(start, scanner.position);
+}
+
 /** Its lines may have any indentation. */
 export function readQuoted(scanner: Scanner): string {
   const quote = scanner.peek();
   const start = scanner.position++;
   let text = '';
   for (;;) {
-    text += scanner.take(quote === '"' ? DOUBLE_QUOTED_WORD : SINGLE_QUOTED_WORD)?.[0];
+    text += readRun(scanner, quote === '"' ? DOUBLE_QUOTED_RUN : SINGLE_QUOTED_RUN);
     const next = scanner.peek();
     if (next === '') scanner.fail('a quote is never closed', start);
     else if (next === '\\') text += readEscape(scanner);

@@ -11,7 +11,6 @@ import { ownerFor } from '../../src/release/observe/ownership.js';
 import { observeRecords } from '../../src/release/observe/records.js';
 import { askedBy } from '../../src/release/state/state.js';
 import { Allowance } from '../../src/shares/allowance.js';
-import { MemoryBudget } from '../../src/shares/memory-budget.js';
 import { Redactor } from '../../src/values/redactor.js';
 import { contentOf } from './actor.js';
 import type { Connection } from './cluster.js';
@@ -21,7 +20,7 @@ import { Records } from './records.js';
 export class SimulatedObserver {
   readonly redactor = new Redactor();
   readonly quiet = new QuietPeriod();
-  readonly allowance = new Allowance(new MemoryBudget(), {});
+  readonly allowance = new Allowance();
   readonly records: Records;
   readonly #follower: ChartFollower;
   readonly #chartOrder: ChartOrder;

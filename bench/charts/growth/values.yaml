@@ -12,3 +12,4 @@ variables: 0
 # Lines of a ConfigMap, which show the values under `secrets` in turn.
 lines: 0
 secrets: {}
+keys: 0

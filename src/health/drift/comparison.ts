@@ -1,5 +1,6 @@
 import { sameJson } from '../../api/json.js';
 import type { ManagedFieldsEntry } from '../../api/metadata.js';
+import { pace } from '../../api/pace.js';
 import { matchesTarget } from '../../api/selector.js';
 import { owningRelease } from '../../helm/ownership.js';
 import { isKind, type KubeObject, keyOf } from '../../kube/objects.js';
@@ -110,6 +111,7 @@ export async function compare(
   const correction = structuredClone(wanted);
   const paths: FieldPath[] = [];
   for (const path of differences(contentOf(live), contentOf(dryRun.object))) {
+    await pace();
     const [isAbsent, owners] = [valueAt(live, path) === undefined, ownersAt(live, path)];
     const writers = isAbsent ? [] : owners.others;
     // An apply itself may have made a null of an empty map. Had someone removed it, Helm would no longer own it.

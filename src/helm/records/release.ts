@@ -2,6 +2,7 @@ import { promisify } from 'node:util';
 import { gunzip, gunzipSync, gzip } from 'node:zlib';
 import { Failure } from '../../api/failure.js';
 import { digestOf, isObject, type Json, type JsonObject, stringAt } from '../../api/json.js';
+import { pace } from '../../api/pace.js';
 import type { Allowance } from '../../shares/allowance.js';
 import { splitManifest } from '../manifest.js';
 
@@ -72,7 +73,10 @@ const MAX_UNPACKED_BYTES = 256 * 1024 * 1024;
 
 /** The value of a record's `release` key. */
 export async function packRelease(release: Release): Promise<string> {
-  return (await promisify(gzip)(JSON.stringify(release))).toString('base64');
+  await pace();
+  const json = JSON.stringify(release);
+  await pace();
+  return (await promisify(gzip)(json)).toString('base64');
 }
 
 /** A record of up to this size takes less time to unpack than to hand to another thread. */
@@ -87,7 +91,9 @@ export async function unpackRelease(packed: string, allowance?: Allowance): Prom
   try {
     const unpack = size <= MAX_UNPACKED_IN_PLACE ? gunzipSync : promisify(gunzip);
     const json = await unpack(zipped, { maxOutputLength: size });
+    await pace();
     const release: Json = JSON.parse(json.toString());
+    await pace();
     const whole = isObject(release) && isObject(release.info) && stringAt(release, 'chart', 'metadata', 'name');
     return whole ? (release as unknown as Release) : undefined;
   } catch {
@@ -147,7 +153,8 @@ export function hasShedFiles({ chart }: Release): boolean {
 export async function fitRelease(release: Release): Promise<Release> {
   const limit = SECRET_LIMIT_BYTES - HEADROOM_BYTES;
   // Packing cannot grow the JSON by more than base64's third.
-  if (Buffer.byteLength(JSON.stringify(release)) < limit * 0.7) return release;
+  const isSmall = (text = ''): boolean => Buffer.byteLength(text) < limit * 0.7;
+  if (isSmall(release.manifest) && isSmall(JSON.stringify(release))) return release;
   let size = 0;
   let { chart } = release;
   for (const shed of [{}, { files: [] }, { templates: [], schema: null }, { values: {} }]) {

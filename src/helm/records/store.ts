@@ -2,7 +2,7 @@ import { type Json, stringAt } from '../../api/json.js';
 import { type KubeClient, MERGE_PATCH, metadataAccept } from '../../kube/client.js';
 import { hasCode, ignoring } from '../../kube/errors.js';
 import { isNewer, type KubeObject, mayBeNewer, pathOf, SECRETS } from '../../kube/objects.js';
-import type { Allowance } from '../../shares/allowance.js';
+import { Allowance } from '../../shares/allowance.js';
 import type { ReleaseId } from '../ownership.js';
 import { type History, type Marks, markLabels, type RecordInfo, recordInfo, recordName } from './history.js';
 import { packRelease, type Release, unpackRelease } from './release.js';
@@ -45,8 +45,8 @@ export class RecordStore {
 
   constructor(
     readonly id: ReleaseId,
-    /** What unpacking its records draws on. Without one, nothing is counted. */
-    readonly allowance?: Allowance,
+    /** What unpacking its records draws on. By default it has no limit. */
+    readonly allowance = new Allowance(),
   ) {}
 
   get history(): History {

@@ -33,6 +33,7 @@ export async function untilAccepted(
     for (const { object } of allRejected) since.set(object, since.get(object) ?? now);
     const awaited = problems[0]?.reason === 'WebhookUnavailable' ? 'a webhook' : 'its other changes to take effect';
     context.report({ message: `Waiting for ${awaited}. ${summarize(problems)}`, problems });
-    await sleep(Math.min(backoff(round, 250, 5000), deadline - now), context.signal);
+    const pause = sleep(Math.min(backoff(round, 250, 5000), deadline - now), context.signal);
+    await context.revisions.store.allowance.idle(pause, context.signal);
   }
 }

@@ -32,7 +32,7 @@ export async function waitForJob(
   title: string,
 ): Promise<JobEnd> {
   const { timeoutMs } = context.settings;
-  context.revisions.store.allowance?.giveBack();
+  context.revisions.store.allowance.giveBack();
   const deadline = Date.now() + timeoutMs;
   const bell = new Bell();
   let { state, cause } = outcomeOf(live);

@@ -44,7 +44,7 @@ export async function waitUntilReady(
   { yieldToHooks = false } = {},
 ): Promise<'ready' | 'needsHooks'> {
   const { tracker, settings, signal } = context;
-  context.revisions.store.allowance?.giveBack();
+  context.revisions.store.allowance.giveBack();
   const deadline = Date.now() + settings.timeoutMs;
   const bell = new Bell();
   const stopListening = tracker.listen(bell.ring);

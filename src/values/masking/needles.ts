@@ -12,6 +12,17 @@ export function* occurrences(text: string, needles: Iterable<string>): Generator
   }
 }
 
+/** The same for one needle, given all the places of a piece of it. */
+function* occurrencesAround(text: string, needle: string, piece: string, places: number[]): Generator<Range> {
+  const offset = needle.indexOf(piece);
+  let end = 0;
+  for (const start of places.map((at) => at - offset)) {
+    if (start < end || !text.startsWith(needle, start)) continue;
+    end = start + needle.length;
+    yield [start, end];
+  }
+}
+
 /** A set of strings to look for. A search costs what the text and its matches do, however many strings it has not. */
 export class Needles {
   readonly #all = new Set<string>();
@@ -36,15 +47,27 @@ export class Needles {
   }
 
   /** The places of all needles. Those of different needles may overlap. */
-  in(text: string): Iterable<Range> {
-    if (this.size <= FEW) return occurrences(text, this.#all);
-    const found = new Set<string[] | undefined>();
-    for (const length of this.#anchorLengths)
-      for (let at = 0; at + length <= text.length; at++) found.add(this.#byAnchor.get(text.slice(at, at + length)));
-    return occurrences(
-      text,
-      [...found].flatMap((needles) => needles ?? []),
-    );
+  *in(text: string): Generator<Range> {
+    if (this.size <= FEW) return yield* occurrences(text, this.#all);
+    for (const [anchor, places] of this.#anchorsIn(text)) {
+      const needles = this.#byAnchor.get(anchor) ?? [];
+      if (places.length > FEW) yield* occurrences(text, needles);
+      else for (const needle of needles) yield* occurrencesAround(text, needle, anchor, places);
+    }
+  }
+
+  /** The first places of each anchor that the text has. */
+  #anchorsIn(text: string): Map<string, number[]> {
+    const found = new Map<string, number[]>();
+    for (const length of this.#anchorLengths) {
+      for (let at = 0; at + length <= text.length; at++) {
+        const piece = text.slice(at, at + length);
+        if (!this.#byAnchor.has(piece)) continue;
+        const places = found.get(piece) ?? [];
+        if (places.length <= FEW) found.set(piece, [...places, at]);
+      }
+    }
+    return found;
   }
 
   /** Many secrets may start or end alike, as the URLs of one database do. */

@@ -33,7 +33,7 @@ async function lookedUpIn(release: Release): Promise<string[]> {
   ];
   const isWhole = Boolean(chart.templates?.length) && !hasSubcharts(release);
   if (isWhole && !mayLookUp(shown)) return [];
-  const { given } = tracesIn(await readableObjectsInSlices(textOf(release)), shown);
+  const { given } = await tracesIn(await readableObjectsInSlices(textOf(release)), shown);
   // The missing templates would explain most words, and hardly one that looks generated.
   return isWhole ? given : given.filter((piece) => /^(?=.*\d)(?=.*[A-Za-z])[A-Za-z\d]{8,}$/.test(piece));
 }

@@ -3,6 +3,7 @@
  * that neither the chart nor the plain values have can only have come from something else.
  */
 import { dig, isObject, type Json, objectsAt } from '../../api/json.js';
+import { pacedMap } from '../../api/pace.js';
 import { isKind, type KubeObject } from '../../kube/objects.js';
 import { containersOf } from './names.js';
 import { piecesOf, wordsIn } from './words.js';
@@ -29,16 +30,19 @@ export function mayLookUp(texts: readonly string[]): boolean {
 }
 
 /** The pieces of these texts that have a word which is in none of `shown`. */
-function unexplainedIn(texts: readonly string[], shown: readonly string[]): string[] {
-  const unknown = new Set(texts.flatMap((text) => wordsIn(text.toLowerCase())));
-  for (const text of unknown.size > 0 ? shown : []) {
+async function unexplainedIn(texts: readonly string[], shown: readonly string[]): Promise<string[]> {
+  const unknown = new Set((await pacedMap(texts, (text) => wordsIn(text.toLowerCase()))).flat());
+  await pacedMap(unknown.size > 0 ? shown : [], (text) => {
     const lower = text.toLowerCase();
     for (const word of wordsIn(lower)) unknown.delete(word);
     for (const word of lower.match(AFTER_ESCAPE) ?? []) unknown.delete(word);
-  }
-  const isUnexplained = (text: string): boolean => wordsIn(text.toLowerCase()).some((word) => unknown.has(word));
-  const pieces = texts.filter(isUnexplained).flatMap((text) => [...piecesOf(text), ...wordsIn(text)]);
-  return [...new Set(pieces)].filter((piece) => !/\s/.test(piece) && isUnexplained(piece));
+  });
+  const unexplained = async (all: Iterable<string>): Promise<string[]> =>
+    (
+      await pacedMap(all, (text) => (wordsIn(text.toLowerCase()).some((word) => unknown.has(word)) ? [text] : []))
+    ).flat();
+  const pieces = (await pacedMap(await unexplained(texts), (text) => [...piecesOf(text), ...wordsIn(text)])).flat();
+  return unexplained(new Set(pieces.filter((piece) => !/\s/.test(piece))));
 }
 
 /** The keys that a chart chose, and the names by which a path tells a list's items apart. */
@@ -66,17 +70,17 @@ function givenToPods(object: KubeObject): string[] {
 }
 
 /** `shown` is all the text that the render was made from and that is no secret. */
-export function tracesIn(objects: readonly KubeObject[], shown: readonly string[]): Traces {
+export async function tracesIn(objects: readonly KubeObject[], shown: readonly string[]): Promise<Traces> {
   const names = objects.flatMap(({ metadata }) => [String(metadata.name), String(metadata.namespace)]);
   const inSight = [...names, ...shown];
   return {
-    keys: unexplainedIn(objects.flatMap(keysOf), inSight),
-    given: unexplainedIn(objects.flatMap(givenToPods), inSight),
+    keys: await unexplainedIn((await pacedMap(objects, keysOf)).flat(), inSight),
+    given: await unexplainedIn(objects.flatMap(givenToPods), inSight),
   };
 }
 
 /** The same for the error of a render. Helm's own words are left alone. */
-export function tracesInError(message: string, shown: readonly string[]): string[] {
+export async function tracesInError(message: string, shown: readonly string[]): Promise<string[]> {
   if (message.includes('error calling lookup: ')) return [];
   const said = (message.match(CHART_SAYS) ?? []).filter((text) => !/^"[^"\s]+\/templates\/[^"\s]+"$/.test(text));
   return unexplainedIn(said, shown);

@@ -76,7 +76,7 @@ describe('the memory budget', () => {
   );
 
   scenario(
-    'takes large manifests in turn, and lets the next begin while one waits for its pods',
+    'takes large manifests in turn, and lets the next go on while one waits for its pods or a finalizer',
     async (scene) => {
       const webhook = await startWebhook(scene);
       webhook.refusal = 'not yet';
@@ -103,6 +103,13 @@ describe('the memory budget', () => {
       await scene.ready('second', 1);
       expect((await scene.get('ConfigMap', 'second-13')).data.text).to.have.length(MIB / 2);
       expect(await scene.history('first')).to.deep.equal({ 1: 'pending-install' });
+
+      await scene.patch('ConfigMap', 'second-0', { metadata: { finalizers: ['example.com/hold'] } });
+      await scene.delete('HelmRelease', 'second');
+      await scene.until('second', (release) => /finalizer/.test(conditionOf(release, 'Ready').message));
+      await scene.release('third', { chart: { path: 'second' } });
+      await scene.ready('third', 1);
+      await scene.patch('ConfigMap', 'second-0', { metadata: { finalizers: null } });
     },
     { renderMemoryBytes: 500 * MIB },
   );

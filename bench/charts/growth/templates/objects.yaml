@@ -7,6 +7,9 @@ metadata:
   name: {{ .Release.Name }}
 data:
   stamp: {{ .Values.stamp }}
+  {{- range until (int .Values.keys) }}
+  key{{ . }}: kept
+  {{- end }}
   {{- $secrets := values .Values.secrets | sortAlpha }}
   settings: |
     {{- range until (int .Values.lines) }}
