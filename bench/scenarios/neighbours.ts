@@ -96,6 +96,8 @@ export async function neighbours(run: Run): Promise<void> {
     for (const [load, begin] of Object.entries(LOADS)) {
       await Testbed.use(run, async (testbed) => {
         const windvane = await Windvane.start(testbed, chart, [], directory);
+        // A build that is killed may leave its looping helm behind, which would slow all that follows.
+        testbed.cleanUps.push(() => windvane.stop());
         const single = await warmUp(testbed, windvane);
         const alone = await measureLatency(testbed, windvane, 'one change, alone', single);
         const isUnderWay = await begin(testbed, windvane);
