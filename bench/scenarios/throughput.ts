@@ -33,13 +33,15 @@ const WINDVANE: Entrant = { name: 'Windvane', start: (testbed, chart) => Windvan
 
 function entrantsOf({ options }: Run): Entrant[] {
   const start: StartContender = (testbed, chart) => Windvane.start(testbed, chart, [], options.baseline);
-  const builds: Entrant[] = options.baseline ? [WINDVANE, { name: 'baseline', start }] : [WINDVANE];
-  if (options.windvaneOnly) return builds;
+  const baseline: Entrant[] = options.baseline ? [{ name: 'baseline', start }] : [];
+  if (options.windvaneOnly) return [WINDVANE, ...baseline];
   const flux: Entrant = { name: 'Flux', start: startFlux, concurrency: options.fluxConcurrency ?? 'best' };
+  // A shared machine's speed drifts, so the closest comparison comes first.
   return [
-    ...builds,
-    { name: 'helm CLI', start: startHelmCli, concurrency: options.cliConcurrency ?? 'best' },
+    WINDVANE,
     ...(options.flux ? [flux] : []),
+    ...baseline,
+    { name: 'helm CLI', start: startHelmCli, concurrency: options.cliConcurrency ?? 'best' },
     { name: 'floor', start: startFloor },
   ];
 }

@@ -14,12 +14,16 @@ function orNothing<T>(read: () => T): T | undefined {
   }
 }
 
-export function usageOf(pid: number): { bytes: number; cpuMs: number } | undefined {
+/** Zero for a process that has ended. */
+export function residentBytesOf(pid: number): number {
+  return Number(orNothing(() => /VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'latin1'))?.[1]) ?? 0) * 1024;
+}
+
+export function cpuMsOf(pid: number): number | undefined {
   return orNothing(() => {
     const stat = readFileSync(`/proc/${pid}/stat`, 'latin1');
     const [user, system] = stat.slice(stat.lastIndexOf(')')).split(' ').slice(12, 14);
-    const kibibytes = /VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'latin1'))?.[1] ?? 0;
-    return { bytes: Number(kibibytes) * 1024, cpuMs: (Number(user) + Number(system)) * TICK_MS };
+    return (Number(user) + Number(system)) * TICK_MS;
   });
 }
 

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { CUT } from '../api/text.js';
 import type { Room } from '../shares/memory-budget.js';
-import { giveWay, usageOf } from './child-usage.js';
+import { cpuMsOf, giveWay, residentBytesOf } from './child-usage.js';
 import { janitor } from './janitor.js';
 
 export interface ProgramOptions {
@@ -73,14 +73,15 @@ export function runProgram(program: string, args: string[], options: ProgramOpti
       const isStarved = cpuMs > BRISK_CPU_MS && cpuMs < timeoutMs * STARVED.share;
       if (!isStarved || ++limitsPassed >= STARVED.limits) pastLimit(`it ran for more than ${timeoutMs / 1000}s`);
     }, timeoutMs);
+    const startedAt = performance.now();
     const checkUsage = (pid: number, limit: number): void => {
-      const usage = usageOf(pid);
-      if (!usage) return;
-      if (cpuMs <= BRISK_CPU_MS && usage.cpuMs > BRISK_CPU_MS) giveWay(pid);
-      cpuMs = usage.cpuMs;
+      const usedMs = performance.now() - startedAt > BRISK_CPU_MS ? (cpuMsOf(pid) ?? cpuMs) : 0;
+      if (cpuMs <= BRISK_CPU_MS && usedMs > BRISK_CPU_MS) giveWay(pid);
+      cpuMs = usedMs;
+      const bytes = residentBytesOf(pid);
       try {
-        if (usage.bytes > limit) pastLimit(`it used more than ${Math.floor(limit / MIB)} MiB of memory`);
-        else room?.fit(usage.bytes + outputBytes * COPIES_OF_OUTPUT);
+        if (bytes > limit) pastLimit(`it used more than ${Math.floor(limit / MIB)} MiB of memory`);
+        else if (bytes > 0) room?.fit(bytes + outputBytes * COPIES_OF_OUTPUT);
       } catch (error) {
         end(error);
       }

@@ -42,6 +42,30 @@ export async function makeScratch(purpose: string): Promise<Scratch> {
   return { path, remove };
 }
 
+/** Gives each piece of work an empty directory. Those at work together share one scratch, which the last removes. */
+export class SharedScratch {
+  #current: { scratch: Promise<Scratch>; users: number } | undefined;
+
+  constructor(private readonly purpose: string) {}
+
+  async use<T>(work: (directory: string) => Promise<T>): Promise<T> {
+    this.#current ??= { scratch: makeScratch(this.purpose), users: 0 };
+    const current = this.#current;
+    current.users++;
+    let directory: string | undefined;
+    try {
+      directory = await mkdtemp(join((await current.scratch).path, 'run-'));
+      return await work(directory);
+    } finally {
+      if (directory) await rm(directory, { recursive: true, force: true }).catch(() => {});
+      if (--current.users === 0) {
+        this.#current = undefined;
+        await (await current.scratch).remove();
+      }
+    }
+  }
+}
+
 async function isAbandoned(directory: string): Promise<boolean> {
   const stats = await lstat(directory);
   if (!stats.isDirectory() || stats.uid !== process.getuid?.()) return false;

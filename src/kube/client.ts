@@ -1,3 +1,4 @@
+import { StringDecoder } from 'node:string_decoder';
 import type { Dispatcher } from 'undici';
 import { messageOf } from '../api/failure.js';
 import { toJson, tryJson } from '../api/json.js';
@@ -200,9 +201,9 @@ export class KubeClient {
       throw new ApiError(response.statusCode, tryJson(await response.body.text()), retryAfterIn(response));
     options.onOpen?.();
     let rest = '';
-    const decoder = new TextDecoder();
+    const decoder = new StringDecoder();
     for await (const chunk of response.body) {
-      const complete = decoder.decode(chunk as Buffer, { stream: true }).split('\n');
+      const complete = decoder.write(chunk as Buffer).split('\n');
       complete[0] = rest + complete[0];
       rest = complete.pop() ?? '';
       yield* complete;

@@ -1,5 +1,5 @@
 import { promisify } from 'node:util';
-import { gunzip, gunzipSync, gzip } from 'node:zlib';
+import { gunzip, gunzipSync, gzip, gzipSync } from 'node:zlib';
 import { Failure } from '../../api/failure.js';
 import { digestOf, isObject, type Json, type JsonObject, stringAt } from '../../api/json.js';
 import { pace } from '../../api/pace.js';
@@ -70,17 +70,17 @@ const SECRET_LIMIT_BYTES = 1024 * 1024;
 /** Left free for what later writes add: a description and the hooks' times. */
 const HEADROOM_BYTES = 4096;
 const MAX_UNPACKED_BYTES = 256 * 1024 * 1024;
+/** A record of up to this size takes less time to pack or unpack than to hand to another thread. */
+const MAX_IN_PLACE_BYTES = 64 * 1024;
 
 /** The value of a record's `release` key. */
 export async function packRelease(release: Release): Promise<string> {
   await pace();
   const json = JSON.stringify(release);
   await pace();
-  return (await promisify(gzip)(json)).toString('base64');
+  const pack = json.length <= MAX_IN_PLACE_BYTES ? gzipSync : promisify(gzip);
+  return (await pack(json)).toString('base64');
 }
-
-/** A record of up to this size takes less time to unpack than to hand to another thread. */
-const MAX_UNPACKED_IN_PLACE = 128 * 1024;
 
 /** Undefined for a record that cannot be decoded, which Helm skips too. A large one first waits for `allowance`. */
 export async function unpackRelease(packed: string, allowance?: Allowance): Promise<Release | undefined> {
@@ -89,7 +89,7 @@ export async function unpackRelease(packed: string, allowance?: Allowance): Prom
   const size = zipped.length < 4 ? 0 : Math.min(zipped.readUInt32LE(zipped.length - 4), MAX_UNPACKED_BYTES);
   await allowance?.run(async () => allowance.fit(size));
   try {
-    const unpack = size <= MAX_UNPACKED_IN_PLACE ? gunzipSync : promisify(gunzip);
+    const unpack = size <= MAX_IN_PLACE_BYTES ? gunzipSync : promisify(gunzip);
     const json = await unpack(zipped, { maxOutputLength: size });
     await pace();
     const release: Json = JSON.parse(json.toString());

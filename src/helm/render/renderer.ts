@@ -7,7 +7,7 @@ import { MemoryBudget, type Room } from '../../shares/memory-budget.js';
 import type { ReleaseId } from '../ownership.js';
 import { type ProgramOptions, runProgram } from '../program.js';
 import type { Release } from '../records/release.js';
-import { makeScratch } from '../scratch.js';
+import { SharedScratch } from '../scratch.js';
 import { unpackWithoutTemplates, writeWithPrelude } from './chart-edits.js';
 import { classify } from './errors.js';
 import { RecordFilter } from './output.js';
@@ -74,6 +74,7 @@ export class Renderer {
   readonly slots: RenderSlots;
   readonly #options: RendererOptions;
   readonly #limits: typeof DEFAULT_LIMITS;
+  readonly #scratch = new SharedScratch('render');
   #checked: Promise<void> | undefined;
 
   constructor(options: RendererOptions) {
@@ -204,14 +205,7 @@ export class Renderer {
   }
 
   #inDirectory<T>(turn: SlotRequest, work: (place: Place) => Promise<T>): Promise<T> {
-    return this.slots.run(turn, async (room) => {
-      const scratch = await makeScratch('render');
-      try {
-        return await work({ directory: scratch.path, room });
-      } finally {
-        await scratch.remove();
-      }
-    });
+    return this.slots.run(turn, (room) => this.#scratch.use((directory) => work({ directory, room })));
   }
 }
 
