@@ -18,22 +18,31 @@ async function deployNeighbour(scene) {
   expect((await scene.get('ConfigMap', 'neighbour')).data.value).to.equal('one');
 }
 
+/** Holds each write of a guarded ConfigMap in a webhook, until `letPass`. */
+async function holdGuarded(scene) {
+  const webhook = await startWebhook(scene);
+  webhook.refusal = 'not yet';
+  await scene.create(webhook.configuration());
+  await webhook.refusing();
+  const held = [];
+  Object.assign(webhook, { refusal: undefined, stall: () => new Promise((answer) => held.push(answer)) });
+  const letPass = () => {
+    webhook.stall = undefined;
+    for (const answer of held) answer();
+  };
+  return { held, letPass };
+}
+
 describe('a neighbour', () => {
   scenario('is deployed while all the writes of a large release hang in a webhook', async (scene) => {
-    const webhook = await startWebhook(scene);
-    webhook.refusal = 'not yet';
-    await scene.create(webhook.configuration());
-    await webhook.refusing();
-    const held = [];
-    Object.assign(webhook, { refusal: undefined, stall: () => new Promise((answer) => held.push(answer)) });
+    const { held, letPass } = await holdGuarded(scene);
     await scene.chart('large', { all: `{{ range until 100 }}\n---${configMap('guarded-{{ . }}', 'a: b')}{{ end }}` });
     await scene.release('large');
     await eventually(() => held.length >= 32);
 
     await deployNeighbour(scene);
     expect(held).to.have.length(32);
-    webhook.stall = undefined;
-    for (const answer of held) answer();
+    letPass();
     await scene.ready('large', 1);
   });
 
@@ -78,12 +87,7 @@ describe('the memory budget', () => {
   scenario(
     'takes large manifests in turn, and lets the next go on while one waits for its pods or a finalizer',
     async (scene) => {
-      const webhook = await startWebhook(scene);
-      webhook.refusal = 'not yet';
-      await scene.create(webhook.configuration());
-      await webhook.refusing();
-      const held = [];
-      Object.assign(webhook, { refusal: undefined, stall: () => new Promise((answer) => held.push(answer)) });
+      const { held, letPass } = await holdGuarded(scene);
       const bulk = `{{ range until 14 }}\n---${configMap('{{ $.Release.Name }}-{{ . }}', `text: {{ repeat ${MIB / 2} "x" }}`)}{{ end }}`;
       await scene.chart('first', {
         bulk,
@@ -98,8 +102,7 @@ describe('the memory budget', () => {
       await scene.reason('second', 'Progressing', /Waiting for a slot and memory/);
       await deployNeighbour(scene);
       expect(await scene.history('second')).to.deep.equal({});
-      webhook.stall = undefined;
-      for (const answer of held) answer();
+      letPass();
       await scene.ready('second', 1);
       expect((await scene.get('ConfigMap', 'second-13')).data.text).to.have.length(MIB / 2);
       expect(await scene.history('first')).to.deep.equal({ 1: 'pending-install' });
