@@ -1,30 +1,20 @@
-import { resolve } from 'node:path';
 import { joined, words } from '../../api/masked.js';
 import { API_VERSION, HELM_RELEASES, HELM_REPOSITORIES, type HelmRelease } from '../../api/release.js';
-import { Renderer } from '../../helm/render/renderer.js';
-import { makeScratch, removeAbandonedScratch } from '../../helm/scratch.js';
 import { hasCode } from '../../kube/errors.js';
 import { type KubeObject, LAST_APPLIED, pathOf } from '../../kube/objects.js';
-import { readDirectly } from '../../release/inputs/references.js';
-import { ChartSource } from '../../source/chart-source.js';
 import { findRelease } from '../../views/reader.js';
-import { withClusters } from '../../views/records.js';
-import { DEFAULTS } from '../commands/run.js';
 import type { Environment } from '../environment.js';
-import { type ClusterFlags, type DataFormat, programPath } from '../flags.js';
+import type { ClusterFlags, DataFormat } from '../flags.js';
 import { serialize } from '../output.js';
 import { getRelease, inSession, type Session } from '../session.js';
 import { BLANK, type Terminal } from '../terminal.js';
-import { asIfApplied, readObjects } from './files.js';
+import { type ToolFlags, type Tools, withTools } from '../tools.js';
+import { readObjects } from './files.js';
 import { asMarkdown, asText } from './formats.js';
-import { Preview, type Report, type Tools } from './preview.js';
+import { Preview, type Report } from './preview.js';
 
-interface DiffFlags extends ClusterFlags {
+interface DiffFlags extends ClusterFlags, ToolFlags {
   filename?: string[];
-  chartRoot?: string;
-  defaultServiceAccount?: string;
-  helm: string;
-  kustomize: string;
   output?: DataFormat | 'markdown';
 }
 
@@ -70,39 +60,6 @@ async function checkAdmission({ client }: Session, { wanted, live }: Subject): P
     await client.request(live ? 'PUT' : 'POST', path, { body, query: { dryRun: 'All', fieldValidation: 'Strict' } });
   } catch (error) {
     if (!hasCode(error, 403, 404, 409)) throw error;
-  }
-}
-
-async function withTools<T>(
-  session: Session,
-  flags: DiffFlags,
-  objects: readonly KubeObject[],
-  work: (tools: Tools) => Promise<T>,
-): Promise<T> {
-  const { env, namespace } = session;
-  const programs = { helm: programPath(flags.helm), kustomize: programPath(flags.kustomize) };
-  await removeAbandonedScratch();
-  const cache = await makeScratch('diff');
-  const source = new ChartSource({
-    ...DEFAULTS,
-    ...programs,
-    env,
-    cacheDir: cache.path,
-    chartRoot: flags.chartRoot && resolve(flags.chartRoot),
-    timeoutMs: DEFAULTS.sourceTimeoutMs,
-    allowedSources: [],
-    refuseRemoteSchemas: true,
-  });
-  const renderer = new Renderer({ ...DEFAULTS, ...programs, path: env.PATH });
-  session.signal.addEventListener('abort', () => void source.close());
-  try {
-    return await withClusters(session, flags.defaultServiceAccount, (clusters) => {
-      const read = asIfApplied(objects, { cluster: clusters.local, namespace }, readDirectly);
-      return work({ session, clusters, source, renderer, read, startedAt: Date.now() });
-    });
-  } finally {
-    await source.close();
-    await cache.remove();
   }
 }
 

@@ -7,7 +7,6 @@ import { liveRevisions, ownerOf } from '../../helm/records/history.js';
 import type { Release } from '../../helm/records/release.js';
 import { Revisions } from '../../helm/records/revisions.js';
 import { RecordStore } from '../../helm/records/store.js';
-import type { Renderer } from '../../helm/render/renderer.js';
 import type { Peers } from '../../operator/peers.js';
 import type { PlanContext } from '../../plan/context.js';
 import { preflightCrds } from '../../plan/crds.js';
@@ -16,7 +15,7 @@ import { planRollout, summarizeChanges } from '../../plan/plan.js';
 import { nextPosition, type RenderInputs, renderRecord } from '../../plan/render.js';
 import { isAdoptedAsItIs, restateDeployed } from '../../release/actions/no-revision.js';
 import { loadRender } from '../../release/actions/saved-plan.js';
-import type { Clusters, Identities } from '../../release/clusters.js';
+import type { Identities } from '../../release/clusters.js';
 import { decide } from '../../release/decide/decide.js';
 import type { Decision } from '../../release/decide/decision.js';
 import { planKey } from '../../release/decide/plans.js';
@@ -31,7 +30,6 @@ import {
   specDigest,
 } from '../../release/inputs/digests.js';
 import { learningLogins } from '../../release/inputs/logins.js';
-import type { ReadReference } from '../../release/inputs/references.js';
 import { StoredChartReader } from '../../release/inputs/stand-in.js';
 import { valueLayers } from '../../release/inputs/values-from.js';
 import { checkResource } from '../../release/observe/check-resource.js';
@@ -39,12 +37,11 @@ import { ownerFor } from '../../release/observe/ownership.js';
 import { observeRecords, readReused, trustHistory } from '../../release/observe/records.js';
 import { StateStore } from '../../release/state/reducer.js';
 import { stateFrom } from '../../release/state/state.js';
-import type { ChartSource } from '../../source/chart-source.js';
 import { Redactor } from '../../values/redactor.js';
 import { type ObjectDiff, objectDiff } from '../../views/diff/object-diff.js';
 import { originsOf, type Sides } from '../../views/diff/public-renders.js';
 import { addStoredSecrets, type PlainValues, plainValuesOf } from '../../views/diff/secret-values.js';
-import type { Session } from '../session.js';
+import type { Tools } from '../tools.js';
 import { chooseChart, heldMoves } from './moves.js';
 import { missingReferences, unmetDependencies } from './waits.js';
 
@@ -63,16 +60,6 @@ export type Report = AllMasked<{
   hooks: string[];
   changes: ObjectDiff[];
 }>;
-
-export interface Tools {
-  session: Session;
-  clusters: Clusters;
-  source: ChartSource;
-  renderer: Renderer;
-  read: ReadReference;
-  /** What a source said since then is fresh enough. */
-  startedAt: number;
-}
 
 type Outcome = Pick<Report, 'action' | 'summary'> & Partial<Report>;
 

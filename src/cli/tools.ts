@@ -1,0 +1,64 @@
+import { resolve } from 'node:path';
+import { Renderer } from '../helm/render/renderer.js';
+import { makeScratch, removeAbandonedScratch } from '../helm/scratch.js';
+import type { KubeObject } from '../kube/objects.js';
+import type { Clusters } from '../release/clusters.js';
+import { type ReadReference, readDirectly } from '../release/inputs/references.js';
+import { ChartSource } from '../source/chart-source.js';
+import { withClusters } from '../views/records.js';
+import { DEFAULTS } from './commands/run.js';
+import { asIfApplied } from './diff/files.js';
+import { programPath } from './flags.js';
+import type { Session } from './session.js';
+
+export interface ToolFlags {
+  chartRoot?: string | undefined;
+  defaultServiceAccount?: string | undefined;
+  helm: string;
+  kustomize: string;
+}
+
+/** The operator's means of fetching and rendering, on the user's machine and with the user's rights. */
+export interface Tools {
+  session: Session;
+  clusters: Clusters;
+  source: ChartSource;
+  renderer: Renderer;
+  read: ReadReference;
+  /** What a source said since then is fresh enough. */
+  startedAt: number;
+}
+
+/** References are read as if `objects` had been applied. */
+export async function withTools<T>(
+  session: Session,
+  flags: ToolFlags,
+  objects: readonly KubeObject[],
+  work: (tools: Tools) => Promise<T>,
+): Promise<T> {
+  const { env, namespace } = session;
+  const programs = { helm: programPath(flags.helm), kustomize: programPath(flags.kustomize) };
+  await removeAbandonedScratch();
+  const cache = await makeScratch('diff');
+  const source = new ChartSource({
+    ...DEFAULTS,
+    ...programs,
+    env,
+    cacheDir: cache.path,
+    chartRoot: flags.chartRoot && resolve(flags.chartRoot),
+    timeoutMs: DEFAULTS.sourceTimeoutMs,
+    allowedSources: [],
+    refuseRemoteSchemas: true,
+  });
+  const renderer = new Renderer({ ...DEFAULTS, ...programs, path: env.PATH });
+  session.signal.addEventListener('abort', () => void source.close());
+  try {
+    return await withClusters(session, flags.defaultServiceAccount, (clusters) => {
+      const read = asIfApplied(objects, { cluster: clusters.local, namespace }, readDirectly);
+      return work({ session, clusters, source, renderer, read, startedAt: Date.now() });
+    });
+  } finally {
+    await source.close();
+    await cache.remove();
+  }
+}
