@@ -165,6 +165,12 @@ spec:
                         - provider
                         - secretRef
                       description: Render the chart only if one of these keys signed it.
+                    renderedVersion:
+                      type: string
+                      minLength: 1
+                      maxLength: 256
+                      pattern: "^[\\w.+-]+$"
+                      description: "What templates see as .Chart.Version, as long as the chart's own version differs from it only after the +. It keeps a suffix that Flux added."
                     valuesFiles:
                       maxItems: 256
                       type: array
@@ -405,6 +411,9 @@ spec:
                         type: string
                       description: Annotations.
                   description: Set on every rendered object, but not on pod templates or selectors.
+                postRenderHooks:
+                  type: boolean
+                  description: "Apply postRenderers and commonMetadata to hooks too, which Helm 3 does not. Default: true."
                 dependsOn:
                   maxItems: 256
                   type: array

@@ -70,6 +70,12 @@ const chart = z
       })
       .meta({ description: 'Render the chart only if one of these keys signed it.' })
       .optional(),
+    renderedVersion: text(
+      "What templates see as .Chart.Version, as long as the chart's own version differs from it only after the +. It keeps a suffix that Flux added.",
+      256,
+    )
+      .regex(/^[\w.+-]+$/)
+      .optional(),
     valuesFiles: list(text('A path in the chart.'), "Files in the chart, merged over the chart's defaults in order."),
   })
   .meta({
@@ -209,6 +215,7 @@ export const specSchema = z
       .object({ labels: stringMap('Labels.'), annotations: stringMap('Annotations.') })
       .meta({ description: 'Set on every rendered object, but not on pod templates or selectors.' })
       .optional(),
+    postRenderHooks: flag('Apply postRenderers and commonMetadata to hooks too, which Helm 3 does not. Default: true.'),
     dependsOn: list(dependency, 'What must be ready before the release is fetched, installed or upgraded.'),
     interval: duration('How often the source is checked. Default: 10m.').optional(),
     timeout: duration('The limit for each hook and for readiness. Default: 5m.').optional(),

@@ -140,3 +140,12 @@ export function nearestVersions(available: readonly string[], wanted: string | u
   const start = Math.max(0, Math.min(older - Math.ceil(NEAREST_COUNT / 2), sorted.length - NEAREST_COUNT));
   return sorted.slice(start, start + NEAREST_COUNT).map(({ text }) => text);
 }
+
+export function withoutBuildMetadata(version: string): string {
+  return version.replace(/\+.*/, '');
+}
+
+/** The version that templates are to see in place of a chart's own: `wanted`, if only its build metadata differs. */
+export function renderedVersionOf(own: string, wanted: string | undefined): string | undefined {
+  return wanted && wanted !== own && withoutBuildMetadata(wanted) === withoutBuildMetadata(own) ? wanted : undefined;
+}

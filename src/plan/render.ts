@@ -6,6 +6,7 @@ import { withinLimits } from '../helm/render/limits.js';
 import { postRender, withRestart } from '../helm/render/post-render.js';
 import type { Renderer, RenderRequest } from '../helm/render/renderer.js';
 import type { SlotRequest } from '../helm/render/slots.js';
+import { renderedVersionOf } from '../helm/versions.js';
 import type { OpenChart } from '../source/types.js';
 import { overlaid } from '../values/merge.js';
 import { withRecordedValues } from '../values/recorded.js';
@@ -42,6 +43,7 @@ function requestFor({ id, settings, client }: ReleaseAccess, inputs: RenderInput
     ...id,
     ...position,
     chartPath: chart.archivePath,
+    chartVersion: renderedVersionOf(chart.version, settings.chart.renderedVersion),
     values: overlaid(chart.parentNulls, values),
     skipSchemaValidation: settings.skipSchemaValidation,
     kubeconfig: async () => {

@@ -4,6 +4,7 @@ import type { DiagnosisAccess } from '../health/access.js';
 import { parseManifestInSlices } from '../helm/manifest.js';
 import type { ChartFile, Release } from '../helm/records/release.js';
 import {
+  describeMismatch,
   type Mismatch,
   type Rendered,
   renderedIn,
@@ -12,6 +13,7 @@ import {
   textOf,
 } from '../helm/render/comparison.js';
 import { postRender } from '../helm/render/post-render.js';
+import { withoutBuildMetadata } from '../helm/versions.js';
 import { idOf, type KubeObject, refOf } from '../kube/objects.js';
 import { describePath, differences } from '../objects/differences.js';
 import { integersIn } from '../values/integers.js';
@@ -23,29 +25,32 @@ function contents(files: ChartFile[] | null | undefined): JsonObject {
   return Object.fromEntries((files ?? []).map(({ name, data }) => [name, data ?? '']));
 }
 
-function sameChart({ chart: stored }: Release, { chart: fresh }: Release): boolean {
-  const outline = ({ metadata, templates, files }: Release['chart']): Json => ({
-    name: metadata.name,
-    // Flux puts a digest in the version's build metadata.
-    version: metadata.version.replace(/\+.*/, ''),
+function chartDifference({ chart: stored }: Release, { chart: fresh }: Release): string | undefined {
+  const [was, is] = [stored, fresh].map(({ metadata }) => `${metadata.name} ${withoutBuildMetadata(metadata.version)}`);
+  if (was !== is) return `it has the chart ${was}, and the spec gives ${is}`;
+  const outline = ({ metadata, templates }: Release['chart']): Json => ({
+    ...contents(templates),
     dependencies: (metadata.dependencies ?? []).map(({ name, version }) => [name ?? null, version ?? null]),
-    templates: contents(templates),
-    // Dotfiles and the like differ between a directory and its package, and no template reads them.
-    files: contents(files?.filter(({ name }) => !/^(\.|requirements\.lock$)/.test(name))),
   });
-  return sameJson(outline(stored), outline(fresh));
+  const [part] = differences(outline(stored), outline(fresh))[0] ?? [];
+  return part === undefined ? undefined : `its chart differs in ${part}`;
 }
 
 function effectiveValues({ chart, config }: Release): Json | undefined {
   return withoutEmpties(mergeLayers([{ merge: chart.values ?? {} }, { merge: config ?? {} }]));
 }
 
-/** Whether a revision that someone else made has the chart and values of a fresh render, as far as a record tells. */
-function hasSameInputs(stored: Release, fresh: Release, usesValuesFiles: boolean): boolean {
+function valuesDifference(stored: Json | undefined, fresh: Json | undefined): string | undefined {
+  if (sameJson(stored ?? {}, fresh ?? {})) return undefined;
+  const [path] = differences(stored ?? {}, fresh ?? {});
+  return `its values differ ${path ? `at ${describePath(path)}` : 'in a null'}`;
+}
+
+/** How the chart or values of a revision that someone else made differ from a fresh render's, as far as a record tells. */
+export function inputsDifference(stored: Release, fresh: Release, usesValuesFiles: boolean): string | undefined {
   // Flux merges a chart's values files into its defaults, where Windvane counts them as the user's values.
-  const sameConfig = usesValuesFiles || sameJson(stored.config ?? {}, fresh.config ?? {});
-  const sameValues = sameConfig && sameJson(effectiveValues(stored), effectiveValues(fresh));
-  return sameValues && sameChart(stored, fresh);
+  const given = usesValuesFiles ? undefined : valuesDifference(stored.config, fresh.config);
+  return chartDifference(stored, fresh) ?? given ?? valuesDifference(effectiveValues(stored), effectiveValues(fresh));
 }
 
 async function byId(release: Release): Promise<Record<string, KubeObject>> {
@@ -62,14 +67,18 @@ async function hasPostRendering(stored: Release, plain: Release, processed: Rele
 }
 
 /** A rollback stores the render of the revision that it goes back to. */
-function positionOf({ version, info }: Release): Position {
+export function positionOf({ version, info }: Release): Position {
   const revision = Number(/^Rollback to (\d+)$/.exec(info.description ?? '')?.[1] ?? version);
   return { revision, upgrade: revision > 1 };
 }
 
-/** A record holds no subcharts, and does not tell an integer from a double. */
-function isBeyondRecord({ chart, values }: RenderInputs): boolean {
-  return chart.hasSubcharts || integersIn(values).length > 0;
+/** A record holds no subcharts, and does not tell an integer from a double. A file matters only if a template reads it. */
+function isBeyondRecord({ chart, values }: RenderInputs, stored: Release, fresh: Release): boolean {
+  // Dotfiles and the like differ between a directory and its package, and no template reads them.
+  const filesOf = (release: Release): JsonObject =>
+    contents(release.chart.files?.filter(({ name }) => !/^(\.|requirements\.lock$)/.test(name)));
+  const hasSameFiles = sameJson(filesOf(stored), filesOf(fresh));
+  return chart.hasSubcharts || integersIn(values).length > 0 || !hasSameFiles;
 }
 
 /** The stored objects and hooks, with the chart's version as the fresh render has it: Flux adds a digest to it. */
@@ -83,31 +92,42 @@ function storedObjects(stored: Release, fresh: Release): Promise<Rendered> {
   );
 }
 
-/** The second render has no `lookup`, so that what the release's own objects now change is left out with what is random. */
-async function hasSameObjects(
-  access: DiagnosisAccess,
-  inputs: RenderInputs,
-  { stored, plain, processed }: Record<'stored' | 'plain' | 'processed', Release>,
-): Promise<boolean> {
-  const position = positionOf(stored);
-  const again = await renderWithoutLookups(access, inputs, position).catch(async (error: unknown) => {
+/** A second render with no `lookup`, which tells what the release's own objects change along with what is random. */
+export function renderAgain(access: DiagnosisAccess, inputs: RenderInputs, position: Position): Promise<string> {
+  return renderWithoutLookups(access, inputs, position).catch(async (error: unknown) => {
     if (!(error instanceof Failure)) throw error;
     return textOf(await renderChart(access, inputs, position));
   });
+}
+
+async function objectsDifference(
+  access: DiagnosisAccess,
+  inputs: RenderInputs,
+  { stored, plain, processed }: Record<'stored' | 'plain' | 'processed', Release>,
+): Promise<string | undefined> {
+  const again = await renderAgain(access, inputs, positionOf(stored));
   const [fresh, result] = [await renderedIn(textOf(plain)), await renderedIn(textOf(processed))];
   const isPostRendering = ({ path }: Mismatch): boolean => !sameJson(dig(fresh, ...path), dig(result, ...path));
   const mismatches = steadyMismatches(await storedObjects(stored, plain), fresh, await renderedIn(again));
-  return mismatches.every((found) => isHarmless(found) || isPostRendering(found));
+  const first = mismatches.find((found) => !isHarmless(found) && !isPostRendering(found));
+  return first && `it differs in ${describeMismatch(first)}`;
 }
 
-/** Whether a revision that someone else made is what the inputs would give, so that adopting it needs no upgrade. */
-export async function isRenderOf(access: DiagnosisAccess, stored: Release, inputs: RenderInputs): Promise<boolean> {
+/** Why a revision that someone else made is not what the inputs would give. Undefined if adopting it needs no upgrade. */
+export async function whyNotRenderOf(
+  access: DiagnosisAccess,
+  stored: Release,
+  inputs: RenderInputs,
+): Promise<string | undefined> {
   const { settings } = access;
   const plain = await renderChart(access, inputs, positionOf(stored));
-  if (!hasSameInputs(stored, plain, Boolean(settings.chart.valuesFiles?.length))) return false;
+  const difference = inputsDifference(stored, plain, Boolean(settings.chart.valuesFiles?.length));
+  if (difference) return difference;
   const processed = await postRender(inputs.renderer, plain, settings, inputs.signal);
-  if (processed !== plain && !(await hasPostRendering(stored, plain, processed))) return false;
-  return !isBeyondRecord(inputs) || hasSameObjects(access, inputs, { stored, plain, processed });
+  if (processed !== plain && !(await hasPostRendering(stored, plain, processed)))
+    return 'it lacks what postRenderers or commonMetadata change';
+  if (!isBeyondRecord(inputs, stored, plain)) return undefined;
+  return objectsDifference(access, inputs, { stored, plain, processed });
 }
 
 /** Whether the inputs' values render as `deployedValues` do, so that a revision made from those can stay. */

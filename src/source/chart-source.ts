@@ -87,7 +87,7 @@ export class ChartSource {
     const fetched =
       this.#grants.get(`${requestKey(request)} ${chart.digest}`) ?? (await this.#fetchAgain(request, request, chart));
     return this.#withArchive(request, fetched, (path) =>
-      work(openChart(path, fetched.stored.traits, (read) => this.#store.unpacking(asker, read))),
+      work(openChart(path, fetched.stored, (read) => this.#store.unpacking(asker, read))),
     );
   }
 

@@ -63,6 +63,7 @@ export interface ChartTraits {
 
 /** A chart held on disk while it is in use. */
 export interface OpenChart extends ChartTraits {
+  version: string;
   /** A `.tgz` that helm can load, with its dependencies inside. */
   archivePath: string;
   /** All that a render may run or read, of the chart and its subcharts, as one text. Files besides templates and values count up to 8 MiB. */

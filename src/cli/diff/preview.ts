@@ -13,7 +13,7 @@ import { preflightCrds } from '../../plan/crds.js';
 import { loadEarlier } from '../../plan/earlier.js';
 import { planRollout, summarizeChanges } from '../../plan/plan.js';
 import { nextPosition, type RenderInputs, renderRecord } from '../../plan/render.js';
-import { isAdoptedAsItIs, restateDeployed } from '../../release/actions/no-revision.js';
+import { restateDeployed, whyAdoptionUpgrades } from '../../release/actions/no-revision.js';
 import { loadRender } from '../../release/actions/saved-plan.js';
 import type { Identities } from '../../release/clusters.js';
 import { decide } from '../../release/decide/decide.js';
@@ -226,10 +226,10 @@ export class Preview {
     const { snapshot } = context;
     const { kind } = decideUnhindered({ ...snapshot, wanted: { inputs } });
     if (kind === 'adopt') {
-      const same = await isAdoptedAsItIs(context, inputs, (work) => work(renderInputs));
-      const how = same ? words` as it is` : words`, and then upgraded`;
+      const why = await whyAdoptionUpgrades(context, inputs, (work) => work(renderInputs));
+      const how = why ? words`, and then upgraded, since ${this.#redactor.redact(why)}` : words` as it is`;
       this.#notes.push(words`Revision ${snapshot.history.at(-1)?.revision ?? 0} would be adopted${how}`);
-      return same;
+      return !why;
     }
     const drift = findCondition(this.live?.status, 'Drifted');
     if (drift?.status === 'True') this.#notes.push(words`It has drifted: ${secretFree(drift.message)}`);

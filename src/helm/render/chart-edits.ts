@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { mkdir, readdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { extract, Header } from 'tar';
+import { create, extract, Header } from 'tar';
 import { PRELUDE_TEMPLATE } from './prelude.js';
 
 const BLOCK = 512;
@@ -18,6 +18,15 @@ export async function writeWithPrelude(archive: string, prelude: string, destina
   // Gzip members and tar entries both concatenate.
   await writeFile(destination, gzipSync(entry));
   await writeFile(destination, createReadStream(archive), { flag: 'a' });
+}
+
+/** Writes a copy of the chart into `directory`, and gives its path. Helm reads a second Chart.yaml over the first. */
+export async function writeWithVersion(archive: string, version: string, directory: string): Promise<string> {
+  const file = join(directory, 'versioned.tgz');
+  await mkdir(join(directory, 'versioned'));
+  await writeFile(join(directory, 'versioned/Chart.yaml'), JSON.stringify({ version }));
+  await create({ file, cwd: directory, gzip: { level: 1 }, strict: true }, [`@${archive}`, 'versioned/Chart.yaml']);
+  return file;
 }
 
 /** Unpacks a chart and its subcharts without their templates, which may fail until the chart's CRDs exist. */

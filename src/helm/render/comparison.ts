@@ -94,3 +94,10 @@ export async function rendersAlike(usual: () => Promise<string>, other: () => Pr
     throw error;
   }
 }
+
+/** `Deployment web, at spec.template.spec.containers[0].image`. It names no value. */
+export function describeMismatch({ path: [kind = '', key = '', ...field] }: Pick<Mismatch, 'path'>): string {
+  const [, name, hook] = key.split('/');
+  const place = field.map((step) => (/^\d+$/.test(step) ? `[${step}]` : `.${step}`)).join('');
+  return `${hook ? 'the hook ' : ''}${kind.replace(/\..*/, '')} ${name}${place && `, at ${place.replace(/^\./, '')}`}`;
+}

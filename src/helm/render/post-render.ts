@@ -10,7 +10,7 @@ import { withAnnotations } from '../ownership.js';
 import type { Hook, Release } from '../records/release.js';
 import type { Renderer } from './renderer.js';
 
-export type PostRenderSettings = Pick<Spec, 'postRenderers' | 'commonMetadata'>;
+export type PostRenderSettings = Pick<Spec, 'postRenderers' | 'commonMetadata' | 'postRenderHooks'>;
 type Build = (files: Record<string, string>) => Promise<string>;
 type Results = (KubeObject | undefined)[];
 
@@ -25,7 +25,7 @@ const MAX_REPEATS = 20;
 const DELETING_PATCH = /\$patch["']?\s*:\s*["']?delete|local-config/;
 
 /** One kustomization for each step. Empty settings give none. */
-export function kustomizations({ postRenderers = [], commonMetadata }: PostRenderSettings): JsonObject[] {
+function kustomizations({ postRenderers = [], commonMetadata }: PostRenderSettings): JsonObject[] {
   const steps: JsonObject[] = postRenderers
     .map(({ kustomize }) => kustomize)
     .filter(({ patches, images }) => patches?.length || images?.length);
@@ -39,6 +39,12 @@ export function kustomizations({ postRenderers = [], commonMetadata }: PostRende
       fieldSpecs: [{ path: `metadata/${field}`, create: true }],
     }));
   return transformers.length > 0 ? [...steps, { transformers }] : steps;
+}
+
+/** What a digest of inputs covers of post-rendering. */
+export function postRenderingOf(settings: PostRenderSettings): JsonObject[] {
+  const steps = kustomizations(settings);
+  return steps.length > 0 && settings.postRenderHooks === false ? [...steps, { hooks: false }] : steps;
 }
 
 async function writeManifest(objects: readonly ManifestObject[]): Promise<string> {
@@ -102,7 +108,7 @@ async function transform(build: Build, objects: KubeObject[], steps: JsonObject[
   throw new Failure('RenderFailed', message);
 }
 
-/** The release with its objects and hooks passed through kustomize. */
+/** The release with its objects passed through kustomize, and its hooks unless the settings leave them out. */
 export async function postRender(
   renderer: Renderer,
   release: Release,
@@ -111,6 +117,8 @@ export async function postRender(
 ): Promise<Release> {
   const steps = kustomizations(settings);
   if (steps.length === 0) return release;
+  if (settings.postRenderHooks === false && release.hooks?.length)
+    return { ...(await postRender(renderer, { ...release, hooks: [] }, settings, signal)), hooks: release.hooks };
   const ordinary = await parseManifestInSlices(release.manifest ?? '');
   const hooks = await pacedMap(release.hooks ?? [], (hook) =>
     parseManifest(hook.manifest, hook.path).map((item) => ({ ...item, hook })),

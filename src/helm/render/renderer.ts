@@ -8,7 +8,7 @@ import type { ReleaseId } from '../ownership.js';
 import { type ProgramOptions, runProgram } from '../program.js';
 import type { Release } from '../records/release.js';
 import { SharedScratch } from '../scratch.js';
-import { unpackWithoutTemplates, writeWithPrelude } from './chart-edits.js';
+import { unpackWithoutTemplates, writeWithPrelude, writeWithVersion } from './chart-edits.js';
 import { classify } from './errors.js';
 import { RecordFilter } from './output.js';
 import { PRELUDE_TEMPLATE, preludeFor } from './prelude.js';
@@ -16,6 +16,8 @@ import { RenderSlots, type SlotRequest } from './slots.js';
 
 export interface RenderRequest extends ReleaseId, SlotRequest {
   chartPath: string;
+  /** In place of the chart's own. */
+  chartVersion?: string | undefined;
   /** Templates see a `bigint` as an integer, and any other number as a double. */
   values: JsonObject;
   revision: number;
@@ -102,7 +104,7 @@ export class Renderer {
   offline(request: RenderRequest, { kubeVersion, apiVersions }: Capabilities): Promise<string> {
     return this.#inDirectory(request, async (place) => {
       const { directory } = place;
-      const chartPath = await chartWithPrelude(directory, request, request.revision);
+      const chartPath = await editedChart(directory, request, request.revision);
       const flags = [`--namespace=${request.namespace}`, '--skip-schema-validation', `--kube-version=${kubeVersion}`];
       if (request.upgrade) flags.push('--is-upgrade');
       for (let start = 0; start < apiVersions.length; start += API_VERSIONS_PER_FLAG)
@@ -158,7 +160,7 @@ export class Renderer {
   async #dryRun(place: Place, request: RenderRequest): Promise<Release> {
     const { name, namespace, revision, upgrade } = request;
     // An upgrade takes its number from the stub history, while helm has no way to number an install.
-    const chartPath = await chartWithPrelude(place.directory, request, !upgrade && revision > 1 ? revision : undefined);
+    const chartPath = await editedChart(place.directory, request, !upgrade && revision > 1 ? revision : undefined);
     const history = upgrade ? [stub(request, revision - 1)] : [];
     const flags = ['--install', '--dry-run=server', '--reset-values', '--values=-', '--output=json'];
     if (request.skipSchemaValidation) flags.push('--skip-schema-validation');
@@ -209,15 +211,17 @@ export class Renderer {
   }
 }
 
-async function chartWithPrelude(
+/** The chart's archive, or a copy in `directory` with what helm has no flag for. */
+async function editedChart(
   directory: string,
-  { chartPath, values }: RenderRequest,
+  { chartPath, chartVersion, values }: RenderRequest,
   revision: number | undefined,
 ): Promise<string> {
+  const versioned = chartVersion ? await writeWithVersion(chartPath, chartVersion, directory) : chartPath;
   const prelude = preludeFor(values, revision);
-  if (!prelude) return chartPath;
+  if (!prelude) return versioned;
   const copy = join(directory, 'chart.tgz');
-  await writeWithPrelude(chartPath, prelude, copy);
+  await writeWithPrelude(versioned, prelude, copy);
   return copy;
 }
 

@@ -5,7 +5,7 @@ import { HistoryChanged, RecordStore } from '../../helm/records/store.js';
 import type { Inputs } from '../decide/snapshot.js';
 import { trustHistory } from '../observe/records.js';
 import { type ActionContext, inputMarks } from './context.js';
-import { isAdoptedAsItIs, proveFound } from './no-revision.js';
+import { proveFound, whyAdoptionUpgrades } from './no-revision.js';
 import { areHookEditsLive } from './proof.js';
 import { withChart } from './roll-out.js';
 
@@ -36,7 +36,7 @@ export async function adopt(context: ActionContext, inputs: Inputs): Promise<voi
   const newest = revisions.store.history.at(-1);
   if (!newest) return;
   if (context.snapshot.unproven.has(newest.revision)) return checkFound(context, newest, inputs);
-  const same = await isAdoptedAsItIs(context, inputs, (work) => withChart(context, inputs, work));
+  const why = await whyAdoptionUpgrades(context, inputs, (work) => withChart(context, inputs, work));
   if (!context.ledger().renders?.length) await trustHistory(context);
   context.store.dispatch({ kind: 'consented' });
   await context.saveState();
@@ -55,13 +55,13 @@ export async function adopt(context: ActionContext, inputs: Inputs): Promise<voi
   };
   const marks = {
     ...unmarked,
-    ...(same ? inputMarks(context, inputs) : ownerMarks(context.owner)),
+    ...(why ? ownerMarks(context.owner) : inputMarks(context, inputs)),
     revision: String(newest.revision),
   };
   await revisions.store.mark(client, newest, marks);
   context.announce(
     'Adopted',
-    `Adopted revision ${newest.revision}${same ? ' as it is' : '; it will be upgraded to match the spec'}`,
+    `Adopted revision ${newest.revision}${why ? `; it will be upgraded to match the spec, since ${why}` : ' as it is'}`,
   );
 }
 

@@ -3,7 +3,7 @@ import type { RecordInfo } from '../../helm/records/history.js';
 import type { Release } from '../../helm/records/release.js';
 import type { PlanContext } from '../../plan/context.js';
 import { type RenderInputs, render } from '../../plan/render.js';
-import { isRenderOf, restatesRevision } from '../../plan/same-render.js';
+import { restatesRevision, whyNotRenderOf } from '../../plan/same-render.js';
 import { asDoubles } from '../../values/integers.js';
 import { recordedValues } from '../../values/recorded.js';
 import { ownNewest } from '../decide/facts.js';
@@ -35,20 +35,28 @@ export async function proveFound(
   });
 }
 
-/** Whether the release that is to be adopted already has these inputs. */
-export async function isAdoptedAsItIs(context: Context, inputs: Inputs, withChart: WithChart): Promise<boolean> {
+/** Why the release that is to be adopted will be upgraded. Undefined if it already has these inputs. */
+export async function whyAdoptionUpgrades(
+  context: Context,
+  inputs: Inputs,
+  withChart: WithChart,
+): Promise<string | undefined> {
   const { history, trusted, unproven, state, requests } = context.snapshot;
   const record = history.at(-1);
+  const unreadable = 'its record cannot be read';
   if (record && unproven.has(record.revision)) {
     const { release } = await context.revisions.load(context.client, record);
-    return release !== undefined && (await proveFound(context, record, release, inputs, withChart)).proof !== 'differs';
+    if (!release) return unreadable;
+    const { proof } = await proveFound(context, record, release, inputs, withChart);
+    return proof === 'differs' ? 'its objects differ from a render of the spec' : undefined;
   }
+  if (record?.status !== 'deployed') return `it is ${record?.status ?? 'missing'}`;
   // Consent covers what was there at first. A standing annotation must not make a record trusted that is forged later.
-  if (record?.status !== 'deployed' || (state.ledger.renders?.length && !trusted.has(record.revision))) return false;
-  if (record.marks.inputs === inputs.digest) return true;
-  if (requests.redeploy && record.marks.redeploy !== inputs.redeploy) return false;
+  if (state.ledger.renders?.length && !trusted.has(record.revision)) return 'it was made after the first adoption';
+  if (record.marks.inputs === inputs.digest) return undefined;
+  if (requests.redeploy && record.marks.redeploy !== inputs.redeploy) return 'a redeploy is asked for';
   const { release: stored } = await context.revisions.load(context.client, record);
-  return stored !== undefined && withChart((renderInputs) => isRenderOf(context, stored, renderInputs));
+  return stored ? withChart((renderInputs) => whyNotRenderOf(context, stored, renderInputs)) : unreadable;
 }
 
 /** Whether the inputs differ from the deployed revision's only in types and nulls that make no difference to it. */

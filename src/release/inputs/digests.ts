@@ -3,7 +3,8 @@ import { digestOf, type JsonObject, sameJson } from '../../api/json.js';
 import { pace } from '../../api/pace.js';
 import type { Settings } from '../../api/release.js';
 import type { History } from '../../helm/records/history.js';
-import { kustomizations } from '../../helm/render/post-render.js';
+import { postRenderingOf } from '../../helm/render/post-render.js';
+import { renderedVersionOf } from '../../helm/versions.js';
 import type { Chart, ChartRequest, OpenChart } from '../../source/types.js';
 import { asDoubles, integersIn, printsDifferentlyAsDouble } from '../../values/integers.js';
 import { type Layer, mergeLayers, parseValuesFile, valuesText } from '../../values/merge.js';
@@ -58,7 +59,7 @@ function digestWith(
   { isLoose } = { isLoose: true },
 ): string {
   const integers = integersIn(values).filter(({ value }) => !isLoose || printsDifferentlyAsDouble(value));
-  const covered = [source, asDoubles(values), kustomizations(settings), redeploy];
+  const covered = [source, asDoubles(values), postRenderingOf(settings), redeploy];
   return digestOf(integers.length > 0 ? [...covered, integers] : covered);
 }
 
@@ -70,9 +71,11 @@ export async function inputsOf(
   settings: Settings,
 ): Promise<Inputs> {
   const { request, layers, redeploy } = ingredients;
+  const version = renderedVersionOf(chart.version, settings.chart.renderedVersion);
+  const source = version ? [chart.digest, version] : chart.digest;
   const digested = async (values: JsonObject): Promise<Digested> => {
     await pace();
-    return { values, digest: digestWith(chart.digest, values, settings, redeploy) };
+    return { values, digest: digestWith(source, values, settings, redeploy) };
   };
   await pace();
   const written = await digested(mergedValues(ingredients, files, settings));
@@ -87,7 +90,7 @@ export async function inputsOf(
     Object.keys(ingredients.reused).length > 0 && !sameJson(written.values, mergeLayers([...files, ...layers]));
   await pace();
   const exact = hasIntegers
-    ? digestWith(chart.digest, written.values, settings, redeploy, { isLoose: false })
+    ? digestWith(source, written.values, settings, redeploy, { isLoose: false })
     : written.digest;
   return {
     ...written,
@@ -105,5 +108,6 @@ export function specDigest(ingredients: Ingredients, settings: Settings): string
   const { location, digest, verify } = ingredients.request;
   const place = location.kind === 'inline' ? location.archive.toString('base64') : location;
   const source = [place, digest, verify?.provider, settings.chart.valuesFiles ?? []];
+  if (settings.chart.renderedVersion) source.push(settings.chart.renderedVersion);
   return digestWith(source, mergedValues(ingredients, [], settings), settings, ingredients.redeploy);
 }

@@ -8,8 +8,9 @@ import { hasRevisions, type ReleaseState, trustedRender } from './state.js';
 /** Of the fields that give a revision its inputs. After any other edit, the spec still asks for what was rolled back from. */
 export function heldSpecDigest(spec: Spec): string {
   const { secretRef, plainHTTP, passCredentials, verify, ...chart } = spec.chart;
-  const { values, valuesFrom, set, reuseValues, reusePaths, postRenderers, commonMetadata } = spec;
-  return digestOf({ chart, values, valuesFrom, set, reuseValues, reusePaths, postRenderers, commonMetadata });
+  const { values, valuesFrom, set, reuseValues, reusePaths, postRenderers, commonMetadata, postRenderHooks } = spec;
+  const postRendering = { postRenderers, commonMetadata, postRenderHooks };
+  return digestOf({ chart, values, valuesFrom, set, reuseValues, reusePaths, ...postRendering });
 }
 
 /** The digests that earlier versions stored for a hold on this spec. */

@@ -21,9 +21,14 @@ function sourcesIn(archivePath: string, budget: Budget): Promise<ChartFiles> {
 }
 
 /** Many charts are open at once, so each read goes through the archive anew and holds only what it was asked for. */
-export function openChart(archivePath: string, traits: ChartTraits, unpacking: Unpacking): OpenChart {
+export function openChart(
+  archivePath: string,
+  { traits, version }: { traits: ChartTraits; version: string },
+  unpacking: Unpacking,
+): OpenChart {
   return {
     ...traits,
+    version,
     archivePath,
     readSources: () => unpacking(async (budget) => [...(await sourcesIn(archivePath, budget)).values()].join('\n')),
     async readFile(path) {

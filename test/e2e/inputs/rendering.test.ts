@@ -38,6 +38,27 @@ describe('rendering', () => {
 
   for (const [version, helm] of Object.entries({ 'Helm 4': helm4, 'Helm 3': helm3 })) {
     scenario(
+      `shows templates chart.renderedVersion under ${version}, until the chart has another version`,
+      async (scene) => {
+        await scene.start({ helm: await helm() });
+        const facts = configMap('web', 'chart: {{ .Chart.Name }} {{ .Chart.Version }} {{ .Values.size }}');
+        const set = [{ path: 'size', value: 12345678 }];
+        await scene.chart('web', { facts });
+        await scene.release('web', { chart: { path: 'web', renderedVersion: '1.0.0+0a1b' }, set });
+        await scene.ready('web', 1);
+        expect(await dataOf(scene, 'ConfigMap', 'web')).to.eql({ chart: 'web 1.0.0+0a1b 12345678' });
+        await scene.chart('web', { facts }, { version: '1.0.1' });
+        await scene.reconcile('web');
+        await scene.ready('web', 2);
+        expect(await dataOf(scene, 'ConfigMap', 'web')).to.eql({ chart: 'web 1.0.1 12345678' });
+        await scene.release('web', { set });
+        await scene.ready('web');
+        expect(await scene.history('web')).to.have.keys(1, 2);
+      },
+      false,
+    );
+
+    scenario(
       `sees the cluster as a real upgrade by ${version} does`,
       async (scene) => {
         await scene.start({ helm: await helm() });

@@ -35,6 +35,19 @@ async function setStatus(scene, release, revision, status) {
 }
 
 describe('adoption', () => {
+  scenario('upgrades for a file that the deployed chart lacked only if a template reads it', async (scene) => {
+    const reading = { config: configMap('reading', '{logo: {{ .Files.Get "logo.png" | quote }} }') };
+    for (const [name, templates] of Object.entries({ web: PLAIN, reading })) {
+      await scene.helm4('install', name, await scene.chart(name, templates));
+      await scene.chart(name, templates, { files: { 'logo.png': 'picture' } });
+      await scene.release(name, {}, ADOPT);
+    }
+    await scene.ready('reading', 2);
+    expect((await scene.event('reading', 'Adopted')).message).to.include('ConfigMap reading, at data.logo');
+    await scene.ready('web');
+    expect(await scene.history('web')).to.eql({ 1: 'deployed' });
+  });
+
   scenario('touches nothing without consent, even on deletion, and continues the history with it', async (scene) => {
     await scene.helm3('install', 'web', await scene.chart('web', PLAIN));
     await scene.exists('Deployment', 'web', ({ status }) => status.readyReplicas === 1);
@@ -57,7 +70,9 @@ describe('adoption', () => {
     await scene.reason('web', 'ReleaseExists');
     await scene.annotate('web', 'adopt', 'true');
     await scene.ready('web', 2);
-    expect((await scene.event('web', 'Adopted')).message).to.include('will be upgraded');
+    expect((await scene.event('web', 'Adopted')).message).to.match(
+      /will be upgraded .* since its values differ at value/,
+    );
     expect(await scene.history('web')).to.eql({ 1: 'superseded', 2: 'deployed' });
     expect((await scene.get('ConfigMap', 'web')).data.value).to.equal('two');
 
