@@ -5,6 +5,7 @@ export const WAITING_REASONS = [
   'RepositoryNotFound',
   'ReferenceNotFound',
   'ReleaseLocked',
+  'ManagedByFlux',
   'AwaitingApproval',
   'OutsideWindow',
   'HeldAtRevision',

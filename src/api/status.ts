@@ -118,6 +118,10 @@ const ledger = z.object({
     })
     .meta({ description: 'The rollback that was asked for.' })
     .optional(),
+  flux: z
+    .object({ namespace: note('Namespace.'), name: note('Name.') })
+    .meta({ description: "Flux's HelmRelease that made the release, while it exists." })
+    .optional(),
   predecessor: note('The HelmRelease of this namespace that owns the release which this one names.').optional(),
   successor: note('The UID of the HelmRelease that may take the release over from this deleted one.').optional(),
   chart: note(

@@ -3,6 +3,7 @@ import type { KubeObject } from '../kube/objects.js';
 
 export const RELEASE_NAME = 'meta.helm.sh/release-name';
 const RELEASE_NAMESPACE = 'meta.helm.sh/release-namespace';
+const OBJECT_NAME = /^[a-z0-9][a-z0-9.-]{0,62}$/;
 
 export interface ReleaseId {
   name: string;
@@ -13,6 +14,23 @@ export interface ReleaseId {
 export function owningRelease({ metadata }: KubeObject): string | undefined {
   const name = metadata.annotations?.[RELEASE_NAME];
   return name && `${metadata.annotations?.[RELEASE_NAMESPACE]}/${name}`;
+}
+
+/** One of Flux's HelmReleases. */
+export interface FluxOrigin {
+  namespace: string;
+  name: string;
+}
+
+/** Flux labels each object of a manifest with the resource that it was rendered for. */
+export function fluxOriginOf(objects: readonly KubeObject[]): FluxOrigin | undefined {
+  for (const { metadata } of objects) {
+    const [namespace, name] = ['namespace', 'name'].map((key) =>
+      stringAt(metadata.labels, `helm.toolkit.fluxcd.io/${key}`),
+    );
+    if (namespace && name && OBJECT_NAME.test(namespace) && OBJECT_NAME.test(name)) return { namespace, name };
+  }
+  return undefined;
 }
 
 export function withAnnotations(object: KubeObject, annotations: Record<string, string>): KubeObject {

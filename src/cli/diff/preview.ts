@@ -18,6 +18,7 @@ import { loadRender } from '../../release/actions/saved-plan.js';
 import type { Identities } from '../../release/clusters.js';
 import { decide } from '../../release/decide/decide.js';
 import type { Decision } from '../../release/decide/decision.js';
+import { waitForFlux } from '../../release/decide/flux.js';
 import { planKey } from '../../release/decide/plans.js';
 import { emptySnapshot, type Inputs, type Snapshot } from '../../release/decide/snapshot.js';
 import { ChartInputs } from '../../release/inputs/chart-inputs.js';
@@ -33,6 +34,7 @@ import { learningLogins } from '../../release/inputs/logins.js';
 import { StoredChartReader } from '../../release/inputs/stand-in.js';
 import { valueLayers } from '../../release/inputs/values-from.js';
 import { checkResource } from '../../release/observe/check-resource.js';
+import { FluxObserver } from '../../release/observe/flux.js';
 import { ownerFor } from '../../release/observe/ownership.js';
 import { observeRecords, readReused, trustHistory } from '../../release/observe/records.js';
 import { StateStore } from '../../release/state/reducer.js';
@@ -138,6 +140,9 @@ export class Preview {
     this.#notes.push(...secretFree(moves));
     for (const wait of await unmetDependencies(wanted, reading)) this.#notes.push(this.#redactor.redact(wait));
     if (first.kind === 'blocked') this.#notes.push(this.#redactor.redact(first.failure.message));
+    const flux = await new FluxObserver().observe({ identities, revisions: context.revisions, read }, snapshot);
+    const fluxWait = waitForFlux({ ...snapshot, flux });
+    if (fluxWait) this.#notes.push(secretFree(fluxWait.failure.message));
     if (settings.suspend) this.#notes.push(words`It is suspended, so nothing is applied until it is resumed`);
     if (snapshot.state.ledger.hold)
       this.#notes.push(words`It is held at a revision until its chart or values are edited, or the hold is cleared`);

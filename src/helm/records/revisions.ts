@@ -2,7 +2,7 @@ import { compactCopy, digestOf } from '../../api/json.js';
 import type { KubeClient } from '../../kube/client.js';
 import { type ObjectRef, refOf } from '../../kube/objects.js';
 import { readableObjects, readableObjectsInSlices } from '../manifest.js';
-import { isMarkedKeep } from '../ownership.js';
+import { type FluxOrigin, fluxOriginOf, isMarkedKeep } from '../ownership.js';
 import type { RecordInfo } from './history.js';
 import { type Release, renderDigest } from './release.js';
 import type { RecordStore, StoredRecord } from './store.js';
@@ -16,6 +16,8 @@ export interface Summary {
   chart: { name: string; version: string; appVersion?: string | undefined } | undefined;
   /** As the manifest names them, so a namespace may be missing. */
   objects: (ObjectRef & { keep: boolean })[];
+  /** Set if Flux made the revision. */
+  flux: FluxOrigin | undefined;
 }
 
 export interface LoadedRevision {
@@ -78,6 +80,7 @@ export class Revisions {
 
   remember(info: RecordInfo, release: Release | undefined, objects = readableObjects(release?.manifest)): Summary {
     const metadata = release?.chart.metadata;
+    const flux = fluxOriginOf(objects);
     const summary = {
       digest: release && renderDigest(release),
       hookEdits: release?.windvane_hook_edits && digestOf(release.windvane_hook_edits),
@@ -87,6 +90,7 @@ export class Revisions {
           .filter((object) => object.metadata.name)
           .map((object) => ({ ...refOf(object), keep: isMarkedKeep(object) })),
       ),
+      flux: flux && compactCopy(flux),
     };
     this.#summaries.set(info.uid, { resourceVersion: info.resourceVersion, summary });
     return summary;

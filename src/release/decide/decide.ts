@@ -4,6 +4,7 @@ import { currentLife, isPending, type RecordInfo } from '../../helm/records/hist
 import type { Supervision } from '../../operator/reconciler.js';
 import { blocked, type Decision, isTask } from './decision.js';
 import { failureOf, hasWantedSpec, isStatusNew, matches, mayApply, ownNewest } from './facts.js';
+import { waitForFlux } from './flux.js';
 import {
   checkFoundRevision,
   foundDeployed,
@@ -28,6 +29,7 @@ const RULES: Rule[] = [
   waitWhenSuspended,
   waitForAccess,
   refuseAnothersRelease,
+  waitForFlux,
   waitOutAnothersOperation,
   afterDependencies(adoptWithConsent),
   listRecordsWhenStatusIsNew,
@@ -185,7 +187,7 @@ function correctDrift(snapshot: Snapshot): Decision | undefined {
   const { settings, deletion } = snapshot;
   const record = ownNewest(snapshot);
   const drifts = snapshot.drift?.filter((drift) => !drift.whyUncorrected) ?? [];
-  const wanted = settings.driftMode === 'Correct' && !settings.suspend && !deletion;
+  const wanted = settings.driftMode === 'Correct' && !settings.suspend && !deletion && !waitForFlux(snapshot);
   return wanted && record?.status === 'deployed' && mayApply(snapshot, record) && drifts.length > 0
     ? { kind: 'correctDrift', record, drifts }
     : undefined;

@@ -23,7 +23,8 @@ export function leaveOrUninstallWhenDeleted(snapshot: Snapshot): Decision | unde
   const isKept = keepsRelease(settings);
   const handOver = waitForSuccessor(snapshot, deletion, isKept);
   if (handOver) return isStatusNew(snapshot) ? { kind: 'trust' } : handOver;
-  if (isKept) return { kind: 'leave' };
+  // What Flux manages again has been handed back.
+  if (isKept || snapshot.flux?.state === 'active') return { kind: 'leave' };
   // The rights to uninstall vanish with the namespace, which must not hang on them.
   if (deletion.namespaceIsGoing && (inaccessible || failureOf(snapshot, 'uninstall'))) return { kind: 'leave' };
   if (inaccessible && hasRevisions(state)) return { kind: 'blocked', failure: inaccessible };

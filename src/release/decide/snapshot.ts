@@ -11,6 +11,7 @@ import {
 import type { FoundRender, Ledger } from '../../api/status.js';
 import type { WindowState } from '../../api/windows.js';
 import type { Drift } from '../../health/drift/drift.js';
+import type { FluxOrigin } from '../../helm/ownership.js';
 import type { History } from '../../helm/records/history.js';
 import type { Priority } from '../../operator/queue.js';
 import type { Chart, ChartRequest } from '../../source/types.js';
@@ -42,6 +43,15 @@ export type Ownership =
       predecessor?: string | undefined;
       offer?: Offer | undefined;
     };
+
+/** The Flux HelmRelease that made a release, and still names it. */
+export interface FluxRelease {
+  origin: FluxOrigin;
+  state: 'active' | 'suspended' | 'unreadable';
+  isDeleted?: boolean;
+  /** It is in the cluster that `kubeConfig` names. */
+  isRemote: boolean;
+}
 
 /** Merged values, and the digest of the inputs that have them. */
 export interface Digested {
@@ -124,6 +134,8 @@ export interface Snapshot {
   ownership: Ownership;
   /** Records in the namespace that `adopt-from` names. */
   elsewhere: History;
+  /** Looked for only if the release is the resource's own, or is to be adopted. */
+  flux?: FluxRelease | undefined;
   wanted: Wanted;
   window: WindowState;
   /** Of the newest revision's objects. Undefined where they are not followed or could not be read. */

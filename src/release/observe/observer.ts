@@ -25,6 +25,7 @@ import type { StateStore } from '../state/reducer.js';
 import { askedBy } from '../state/state.js';
 import { checkResource } from './check-resource.js';
 import { observeDeletion } from './deletion.js';
+import { FluxObserver } from './flux.js';
 import { admitAccounts, admitCluster } from './moves.js';
 import { observeObjects } from './objects.js';
 import { ObservedRelease } from './observed-release.js';
@@ -46,6 +47,7 @@ export class Observer {
   readonly #references: References;
   readonly #inputs: InputsObserver;
   readonly #chartOrder: ChartOrder;
+  readonly #flux = new FluxObserver();
   #carried: Carried = { reused: {}, looseOnly: [], redeploy: undefined, running: undefined, isInstall: true };
   /** What the last snapshot's inputs were made from, if a change to that outdates it. */
   #basis: string | undefined;
@@ -107,6 +109,7 @@ export class Observer {
     if (!snapshot.invalid) snapshot.window = this.#window(resource);
     try {
       Object.assign(snapshot, await this.#observeRecords(resource));
+      snapshot.flux = await this.#observeFlux(snapshot);
     } catch (error) {
       snapshot.inaccessible = this.#accessFailure(error, deleting && Boolean(resource.spec.kubeConfig));
       this.identities = undefined;
@@ -258,6 +261,16 @@ export class Observer {
     const records = { revisions: this.release.revisions, client: this.release.identity.client, store };
     const others = { peers: handle.peers, client: services.clusters.local.client };
     return observeRecords(records, others, resource, ownerFor(resource, identities.clusterId));
+  }
+
+  async #observeFlux(snapshot: Snapshot): Promise<Snapshot['flux']> {
+    const { identities, release } = this;
+    if (!identities || !release) return undefined;
+    const access = { identities, revisions: release.revisions, read: this.#references.read };
+    const flux = await this.#flux.observe(access, snapshot);
+    this.#isUnwatched ||= flux?.state === 'unreadable';
+    if (flux) this.redactor.addNames(flux.origin.namespace, flux.origin.name);
+    return flux;
   }
 
   #heldBy(move: Move): Partial<Snapshot> {

@@ -98,10 +98,12 @@ function withSubcharts(state: ReleaseState, history: History, chart: Chart): Rel
 function decided(
   before: ReleaseState,
   decision: Decision,
-  { requests, wanted, settings, move, history }: Snapshot,
+  { requests, wanted, settings, move, history, flux, inaccessible }: Snapshot,
 ): ReleaseState {
   let state = withLedger(withMove(before, move), {
     successor: decision.kind === 'blocked' ? decision.successor : undefined,
+    // The first upgrade removes the labels that name it.
+    flux: inaccessible ? before.ledger.flux : flux?.origin,
   });
   if (decision.kind === 'settled' || (decision.kind === 'planWaits' && decision.updateOnly))
     state = withLedger(state, { place: placeDigest(settings.chart) });

@@ -1172,6 +1172,19 @@ spec:
                         - spec
                         - after
                       description: The rollback that was asked for.
+                    flux:
+                      type: object
+                      properties:
+                        namespace:
+                          type: string
+                          description: Namespace.
+                        name:
+                          type: string
+                          description: Name.
+                      required:
+                        - namespace
+                        - name
+                      description: "Flux's HelmRelease that made the release, while it exists."
                     predecessor:
                       type: string
                       description: The HelmRelease of this namespace that owns the release which this one names.
