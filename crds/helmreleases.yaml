@@ -790,6 +790,9 @@ spec:
                   maximum: 9007199254740991
                   description: The generation that this status describes.
                   default: -1
+                observedToken:
+                  type: string
+                  description: The value of windvane.dev/observe, while this status is an outcome of the inputs as they were read after it was set.
                 release:
                   type: object
                   properties:

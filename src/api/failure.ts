@@ -88,6 +88,11 @@ export function isWaiting(reason: string): reason is WaitingReason {
   return (WAITING_REASONS as readonly string[]).includes(reason);
 }
 
+/** Whether a WAITING release with this reason needs a person, a window or a missing object, and not just patience. */
+export function isLastingWait(reason: string): boolean {
+  return isWaiting(reason) && reason !== 'DependencyNotReady' && reason !== 'ReleaseLocked';
+}
+
 export function isStalled(reason: string): reason is StalledReason {
   return (STALLED_REASONS as readonly string[]).includes(reason);
 }

@@ -21,6 +21,7 @@ export const ANNOTATIONS = {
   adoptFrom: `${GROUP}/adopt-from`,
   adoptObjects: `${GROUP}/adopt-objects`,
   approve: `${GROUP}/approve`,
+  observe: `${GROUP}/observe`,
   reconcile: `${GROUP}/reconcile`,
   redeploy: `${GROUP}/redeploy`,
   rollbackTo: `${GROUP}/rollback-to`,
@@ -40,6 +41,7 @@ export interface Requests {
   adoptFrom: string | undefined;
   adoptObjects: boolean;
   approve: string | undefined;
+  observe: string | undefined;
   reconcile: string | undefined;
   redeploy: string | undefined;
   rollbackTo: string | undefined;
@@ -103,6 +105,7 @@ export function requestsOf({ metadata }: HelmRelease): Requests {
     adoptFrom: read('adoptFrom'),
     adoptObjects: read('adoptObjects')?.toLowerCase() === 'true',
     approve: read('approve'),
+    observe: read('observe'),
     reconcile: read('reconcile'),
     redeploy: read('redeploy'),
     rollbackTo: read('rollbackTo'),

@@ -156,6 +156,9 @@ export const statusSchema = z
       .min(-1)
       .meta({ description: 'The generation that this status describes.', default: -1 })
       .optional(),
+    observedToken: note(
+      'The value of windvane.dev/observe, while this status is an outcome of the inputs as they were read after it was set.',
+    ).optional(),
     release: z
       .object({
         name: note("The Helm release's name."),

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { parseDuration } from '../api/duration.js';
 
 export interface ClusterFlags {
   kubeconfig?: string | undefined;
@@ -10,6 +11,7 @@ export interface ClusterFlags {
 
 export type DataFormat = 'json' | 'yaml';
 
+const DEFAULT_TIMEOUT_MS = 600_000;
 const LEADING_WITH_VALUE = /^(-n|--namespace|--kubeconfig|--context)$/;
 const LEADING_ALONE = /^(-A$|--all-namespaces$|-n.|--(namespace|kubeconfig|context)=)/;
 
@@ -38,6 +40,12 @@ export function allNamespacesOption(): Option {
 
 export function outputOption(...more: string[]): Option {
   return new Option('-o, --output <format>', 'output format').choices(['json', 'yaml', ...more]);
+}
+
+export function timeoutOption(description: string): Option {
+  return new Option('--timeout <duration>', description)
+    .default(DEFAULT_TIMEOUT_MS, '10m')
+    .argParser(checked('Write a duration such as 30s or 5m.', parseDuration));
 }
 
 /** A parser that refuses, with this advice, any text of which `parse` makes nothing. */

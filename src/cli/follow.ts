@@ -1,4 +1,4 @@
-import { messageOf } from '../api/failure.js';
+import { isLastingWait, isStalled, messageOf } from '../api/failure.js';
 import { type Masked, secretFree, words } from '../api/masked.js';
 import { HELM_RELEASES, type HelmRelease } from '../api/release.js';
 import { type KubeObject, keyOf } from '../kube/objects.js';
@@ -14,6 +14,8 @@ export interface FollowOptions {
   isAnswer?(release: HelmRelease): boolean;
   isOver(release: HelmRelease): boolean;
   timeoutMs: number;
+  /** Gives up as soon as a deletion begins. */
+  failsIfDeleted?: boolean;
   /** Shows nothing, for when standard output is for data. */
   quiet?: boolean;
 }
@@ -22,10 +24,22 @@ const FRAMES = [...'⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'];
 const FRAME_MS = 100;
 const PHASE_WIDTH = 9;
 
-/** Shows each state that a release goes through after a write, and gives the resource in the last one. */
+/** Whether there is no progress left to watch. A failure counts once its attempt, and any rollback of it, has ended. */
+export function hasComeToRest(release: HelmRelease): boolean {
+  const { phase, reason } = stateOf(release);
+  if (phase === 'WAITING') return isLastingWait(reason);
+  if (phase !== 'FAILED') return phase !== 'DEPLOYING';
+  const { nextRetryAt, ledger } = release.status ?? {};
+  // The phase stays FAILED while a retry runs, and while the operator gets over an error that is no attempt.
+  const whileWorking = [ledger?.failure?.reason, 'RolledBack', 'InternalError', 'ClusterUnavailable'];
+  return Boolean(nextRetryAt) || isStalled(reason) || !whileWorking.includes(reason);
+}
+
+/** Shows each state that a release goes through from `written` on, and gives the resource in the last one. */
 export async function follow(session: Session, written: HelmRelease, options: FollowOptions): Promise<HelmRelease> {
   const { terminal, signal } = session;
-  const { name, namespace } = written.metadata;
+  const { name, namespace, uid } = written.metadata;
+  let { generation } = written.metadata;
   const subject = `HelmRelease ${keyOf(written.metadata)}`;
   const startedAt = Date.now();
   const elapsed = (): Masked => secretFree(`${((Date.now() - startedAt) / 1000).toFixed(1).padStart(6)}s  `);
@@ -47,7 +61,15 @@ export async function follow(session: Session, written: HelmRelease, options: Fo
   try {
     for (let frame = 0; ; frame++) {
       for (const release of unread.splice(0)) {
-        if (!release) throw new Error(`${subject} was deleted`);
+        // A watch that was down may find another resource of the same name.
+        if (!release || release.metadata.uid !== uid) throw new Error(`${subject} was deleted`);
+        if (options.failsIfDeleted && release.metadata.deletionTimestamp)
+          throw new Error(`${subject} is being deleted`);
+        if (release.metadata.generation !== generation && !release.metadata.deletionTimestamp) {
+          show([styled('dim', elapsed()), words`The spec was edited; following the new one`]);
+          shown = undefined;
+        }
+        generation = release.metadata.generation;
         const state = stateOf(release);
         if (!state.current || options.isAnswer?.(release) === false) continue;
         const text = `${state.phase}: ${state.message}`;

@@ -11,6 +11,7 @@ import { addImport } from './commands/import.js';
 import { addRequests } from './commands/requests.js';
 import { addRun } from './commands/run.js';
 import { addStatus } from './commands/status.js';
+import { addWait } from './commands/wait.js';
 import { inKubectlStyle } from './flags.js';
 import { Terminal } from './terminal.js';
 
@@ -43,7 +44,7 @@ const program = new Command('windvane')
   .version(version ?? '')
   .configureOutput({ outputError: (text, write) => write(printable(text)) })
   .exitOverride();
-for (const add of [addRun, addDemo, addStatus, addDiff, addImport, addRequests, addGraph])
+for (const add of [addRun, addDemo, addStatus, addDiff, addImport, addRequests, addWait, addGraph])
   add(program, { env: process.env, signal: interrupt.signal, terminal });
 
 try {

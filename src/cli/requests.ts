@@ -1,15 +1,14 @@
-import { randomBytes } from 'node:crypto';
 import { isStalled } from '../api/failure.js';
 import { type Masked, secretFree, words } from '../api/masked.js';
-import { ANNOTATIONS, HELM_RELEASES, type HelmRelease, requestsOf } from '../api/release.js';
-import { MERGE_PATCH } from '../kube/client.js';
-import { keyOf, pathOf } from '../kube/objects.js';
+import { type HelmRelease, requestsOf } from '../api/release.js';
+import { keyOf } from '../kube/objects.js';
 import type { HistoryRow } from '../views/history.js';
 import { stateOf } from '../views/state.js';
+import { annotation, newToken, write } from './annotate.js';
 import { planLines } from './draw/details.js';
 import type { Environment } from './environment.js';
 import type { ClusterFlags, DataFormat } from './flags.js';
-import { follow } from './follow.js';
+import { follow, hasComeToRest } from './follow.js';
 import { serializeRelease } from './output.js';
 import { getRelease, inSession, type Session } from './session.js';
 import type { Line } from './terminal.js';
@@ -39,22 +38,6 @@ interface Context {
   flags: RequestFlags;
 }
 
-/** Waits that end with no person's help. */
-const PASSING_WAITS = ['DependencyNotReady', 'ReleaseLocked'];
-
-function annotation(name: keyof typeof ANNOTATIONS, value: string | null): object {
-  return { metadata: { annotations: { [ANNOTATIONS[name]]: value } } };
-}
-
-function newToken(): string {
-  return `${new Date().toISOString()}-${randomBytes(2).toString('hex')}`;
-}
-
-function write({ client }: Session, { metadata }: HelmRelease, body: object): Promise<HelmRelease> {
-  const options = { body, contentType: MERGE_PATCH, query: { fieldManager: 'windvane-cli' } };
-  return client.request('PATCH', pathOf(HELM_RELEASES, metadata.namespace, metadata.name), options);
-}
-
 function isDeployed({ status }: HelmRelease): boolean {
   return status?.phase === 'DEPLOYED';
 }
@@ -62,14 +45,6 @@ function isDeployed({ status }: HelmRelease): boolean {
 /** Whether the status is no longer that of the revision which was deployed before the request. */
 function hasMovedOn(now: HelmRelease, before: HelmRelease): boolean {
   return !isDeployed(now) || now.status?.release?.revision !== before.status?.release?.revision;
-}
-
-/** Whether there is no progress left to watch. A failure counts once its attempt has ended. */
-function hasComeToRest(release: HelmRelease): boolean {
-  const { phase, reason } = stateOf(release);
-  if (phase === 'WAITING') return !PASSING_WAITS.includes(reason);
-  if (phase === 'FAILED') return Boolean(release.status?.nextRetryAt) || isStalled(reason);
-  return phase !== 'DEPLOYING';
 }
 
 function refuseWhileSuspended({ release, key }: Context): void {

@@ -1,20 +1,15 @@
-import { type Command, Option } from 'commander';
-import { parseDuration } from '../../api/duration.js';
+import type { Command } from 'commander';
 import type { Environment } from '../environment.js';
-import { checked, clusterCommand, outputOption, withExamples } from '../flags.js';
+import { clusterCommand, outputOption, timeoutOption, withExamples } from '../flags.js';
 import type { RequestName } from '../requests.js';
-
-const DEFAULT_TIMEOUT_MS = 600_000;
-const duration = checked('Write a duration such as 30s or 5m.', parseDuration);
 
 /** The commands that set an annotation or a field, and then follow the operator's progress. */
 export function addRequests(program: Command, environment: Environment): void {
   const add = (name: RequestName, description: string, ...examples: string[]): Command => {
-    const timeout = new Option('--timeout <duration>', 'how long to follow progress');
     const command = clusterCommand(program, name, description)
       .argument('<name>', 'a HelmRelease')
       .option('--no-wait', 'return once the request is written')
-      .addOption(timeout.default(DEFAULT_TIMEOUT_MS, '10m').argParser(duration))
+      .addOption(timeoutOption('how long to follow progress'))
       .addOption(outputOption());
     return withExamples(command, ...examples.map((example) => `windvane ${name} ${example}`)).action(async () =>
       (await import('../requests.js')).request(name, command.processedArgs, command.opts(), environment),

@@ -56,6 +56,7 @@ export class Observer {
   /** `background` until a release that was found at start-up has been gone through, so that new work goes first. */
   #priority: Priority;
   #reusedFrom: string | undefined;
+  #observeToken: string | undefined;
   #closed: { generation: number | undefined; window: WindowState; until: number } | undefined;
   #checked: { generation: number | undefined; failure: FailureInfo | undefined } | undefined;
 
@@ -105,6 +106,8 @@ export class Observer {
     const deleting = Boolean(resource.metadata.deletionTimestamp);
     const snapshot = emptySnapshot(resource, store.state, Date.now());
     this.#isUnwatched = false;
+    if (snapshot.requests.observe !== this.#observeToken) this.#references.distrust();
+    this.#observeToken = snapshot.requests.observe;
     snapshot.invalid = await this.#invalid(resource);
     if (!snapshot.invalid) snapshot.window = this.#window(resource);
     try {

@@ -1,3 +1,4 @@
+import { isLastingWait } from '../../api/failure.js';
 import { type AllMasked, type Masked, secretFree, words } from '../../api/masked.js';
 import { type HelmRelease, settingsOf } from '../../api/release.js';
 import type { Condition, Status } from '../../api/status.js';
@@ -120,6 +121,13 @@ function releaseOf(
   };
 }
 
+/** The `observe` token is given back only with an outcome, so that a client can wait on that one field. */
+function observedToken({ snapshot: { requests, state }, decision }: Situation, headline: Headline): string | undefined {
+  const isUnderWay = isTask(decision) || state.lastHandled.reconcile !== state.seen.reconcile;
+  const isOutcome = headline.phase === 'WAITING' ? isLastingWait(headline.reason) : headline.phase !== 'DEPLOYING';
+  return isOutcome && !isUnderWay ? requests.observe : undefined;
+}
+
 /** A resource that is being deleted is UNINSTALLING, and says how to keep its release, whatever it does or waits for. */
 export function whileDeleted(status: MaskedStatus, resource: HelmRelease): MaskedStatus {
   const advise = (condition: AllMasked<Condition>): AllMasked<Condition> =>
@@ -155,6 +163,7 @@ export class StatusComposer {
     const release = secretFree(releaseOf(situation, summary, previous));
     return {
       ...this.#frame(headline, facts, snapshot.generation, previous),
+      observedToken: secretFree(observedToken(situation, headline)),
       release,
       lastDeployedRevision: snapshot.inaccessible
         ? previous?.lastDeployedRevision
@@ -170,7 +179,8 @@ export class StatusComposer {
   /** For when nothing could be observed: only the headline changes. */
   composeHeadline(headline: Headline, generation: number, previous: MaskedStatus | undefined): MaskedStatus {
     const others = (previous?.conditions ?? []).filter(({ type }) => !HEADLINE_CONDITIONS.includes(type));
-    return { ...previous, ...this.#frame(headline, [...headlineFacts(headline), ...others], generation, previous) };
+    const frame = this.#frame(headline, [...headlineFacts(headline), ...others], generation, previous);
+    return { ...previous, ...frame, observedToken: undefined };
   }
 
   /** The status with the parts of the state that it stores. */
