@@ -285,9 +285,35 @@ spec:
                         description: "Any value. null, or none, removes the chart's default."
                         nullable: true
                         x-kubernetes-preserve-unknown-fields: true
+                      expr:
+                        type: string
+                        minLength: 1
+                        maxLength: 4096
+                        description: "In place of value: CEL over values, as the spec has merged them so far, such as \"cdn.\" + values.domain."
                     required:
                       - path
+                    x-kubernetes-validations:
+                      - rule: "!has(self.expr) || size(dyn(self)) <= 2"
+                        message: give value or expr, not both
                   description: Single values, set last.
+                decryption:
+                  type: object
+                  properties:
+                    secretRef:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          minLength: 1
+                          maxLength: 253
+                          pattern: "^[^/%]*[^/%.][^/%]*$"
+                          description: "A Secret in the resource's namespace."
+                      required:
+                        - name
+                      description: The age keys, in entries whose names end in .agekey.
+                  required:
+                    - secretRef
+                  description: Decrypts the files of valuesFrom and chart.valuesFiles that SOPS has encrypted.
                 reuseValues:
                   type: boolean
                   description: "Start from the values of the last deployed revision that Windvane wrote or adopted. Default: false."

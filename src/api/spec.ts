@@ -121,6 +121,21 @@ const valuesSource = z
     ),
   );
 
+const ONE_OF_VALUE_AND_EXPR = 'give value or expr, not both';
+
+const setting = z
+  .object({
+    path: text('A path such as a.b[0].c, with \\. for a dot.'),
+    value: freeValue("Any value. null, or none, removes the chart's default.").optional(),
+    expr: text(
+      'In place of value: CEL over values, as the spec has merged them so far, such as "cdn." + values.domain.',
+      4096,
+    ).optional(),
+  })
+  .refine(({ value, expr }) => value === undefined || expr === undefined, ONE_OF_VALUE_AND_EXPR)
+  // A rule can't name a field that has no type, but it can count the fields.
+  .meta(rules(['!has(self.expr) || size(dyn(self)) <= 2', ONE_OF_VALUE_AND_EXPR]));
+
 const kustomize = z
   .object({
     patches: list(
@@ -193,14 +208,11 @@ export const specSchema = z
     createNamespace: flag('Create the target namespace if it is missing. It is never deleted. Default: false.'),
     valuesFrom: list(valuesSource, 'Values from other objects, merged in order. A change upgrades the release.'),
     values: freeObject('Values, merged over valuesFrom.').optional(),
-    set: list(
-      z.object({
-        path: text('A path such as a.b[0].c, with \\. for a dot.'),
-        value: freeValue("Any value. null, or none, removes the chart's default.").optional(),
-      }),
-      'Single values, set last.',
-      1024,
-    ),
+    set: list(setting, 'Single values, set last.', 1024),
+    decryption: z
+      .object({ secretRef: secretRef('The age keys, in entries whose names end in .agekey.') })
+      .meta({ description: 'Decrypts the files of valuesFrom and chart.valuesFiles that SOPS has encrypted.' })
+      .optional(),
     reuseValues: flag(
       'Start from the values of the last deployed revision that Windvane wrote or adopted. Default: false.',
     ),

@@ -1,8 +1,10 @@
 import { resolve } from 'node:path';
+import type { Failure } from '../api/failure.js';
 import { Renderer } from '../helm/render/renderer.js';
 import { makeScratch, removeAbandonedScratch } from '../helm/scratch.js';
 import type { KubeObject } from '../kube/objects.js';
 import type { Clusters } from '../release/clusters.js';
+import { Decryptor } from '../release/inputs/decryption.js';
 import { type ReadReference, readDirectly } from '../release/inputs/references.js';
 import { ChartSource } from '../source/chart-source.js';
 import { withClusters } from '../views/records.js';
@@ -10,12 +12,14 @@ import { DEFAULTS } from './commands/run.js';
 import { asIfApplied } from './diff/files.js';
 import { programPath } from './flags.js';
 import type { Session } from './session.js';
+import { ownKeysOf, sopsOf } from './sops.js';
 
 export interface ToolFlags {
   chartRoot?: string | undefined;
   defaultServiceAccount?: string | undefined;
   helm: string;
   kustomize: string;
+  sops?: string | undefined;
 }
 
 /** The operator's means of fetching and rendering, on the user's machine and with the user's rights. */
@@ -25,6 +29,8 @@ export interface Tools {
   source: ChartSource;
   renderer: Renderer;
   read: ReadReference;
+  /** For one release. `onOwnKeys` is told why the keys of its `decryption` would not do, where the user's own did. */
+  newDecryptor(onOwnKeys?: (why: Failure) => void): Decryptor;
   /** What a source said since then is fresh enough. */
   startedAt: number;
 }
@@ -51,11 +57,14 @@ export async function withTools<T>(
     refuseRemoteSchemas: true,
   });
   const renderer = new Renderer({ ...DEFAULTS, ...programs, path: env.PATH });
+  const sops = sopsOf(flags, env);
+  const newDecryptor: Tools['newDecryptor'] = (onUse) =>
+    new Decryptor(sops, { signal: session.signal }, { keys: () => ownKeysOf(env), onUse });
   session.signal.addEventListener('abort', () => void source.close());
   try {
     return await withClusters(session, flags.defaultServiceAccount, (clusters) => {
       const read = asIfApplied(objects, { cluster: clusters.local, namespace }, readDirectly);
-      return work({ session, clusters, source, renderer, read, startedAt: Date.now() });
+      return work({ session, clusters, source, renderer, read, newDecryptor, startedAt: Date.now() });
     });
   } finally {
     await source.close();

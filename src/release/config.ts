@@ -22,6 +22,7 @@ export interface OperatorConfig extends Policy, Shard {
   sourceTimeoutMs: number;
   helm: string;
   kustomize: string;
+  sops: string;
   /** How many renders run at once. */
   concurrency: number;
   /** What renders and unpacked charts may take together. By default there is no limit. */

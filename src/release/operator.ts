@@ -16,6 +16,7 @@ import type { Leader, LeaderOptions } from '../operator/replica.js';
 import { ResourceWatch } from '../operator/resource-watch.js';
 import { MemoryBudget } from '../shares/memory-budget.js';
 import { ChartSource } from '../source/chart-source.js';
+import { Sops } from '../values/sops/program.js';
 import { Actor } from './actions/actor.js';
 import { Clusters } from './clusters.js';
 import type { OperatorConfig } from './config.js';
@@ -95,6 +96,7 @@ export class Operator implements Leader {
         refuseRemoteSchemas: config.multiTenant || !config.allowRemoteSchemas,
       }),
       sourceChecks: new Map(),
+      sops: new Sops({ ...config, memory, path: config.env.PATH }),
       renderer: new Renderer({
         ...config,
         memory,

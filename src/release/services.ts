@@ -6,6 +6,7 @@ import type { MemoryBudget } from '../shares/memory-budget.js';
 import type { ChartSource } from '../source/chart-source.js';
 import type { Logger } from '../telemetry/logger.js';
 import type { Metrics } from '../telemetry/metrics.js';
+import type { Sops } from '../values/sops/program.js';
 import type { Clusters } from './clusters.js';
 import type { OperatorConfig } from './config.js';
 
@@ -17,6 +18,7 @@ export interface Services {
   /** By the key of a release: has it check its source, because a dependent has found this new chart. */
   sourceChecks: Map<string, (chartDigest: string) => void>;
   renderer: Renderer;
+  sops: Sops;
   /** What the releases' allowances draw on. */
   manifestMemory: MemoryBudget;
   /** Whether every HelmRelease of a namespace is among the peers. */

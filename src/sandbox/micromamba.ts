@@ -3,7 +3,8 @@ import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { type Dispatcher, EnvHttpProxyAgent, fetch } from 'undici';
 import { messageOf } from '../api/failure.js';
-import { cacheDirectory, type Environment, isExecutable } from './environment.js';
+import { isExecutable } from '../api/on-path.js';
+import { cacheDirectory, type Environment } from './environment.js';
 
 export const MICROMAMBA_VERSION = '2.9.0-0';
 const RELEASES_URL = 'https://github.com/mamba-org/micromamba-releases/releases/download';

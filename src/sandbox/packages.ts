@@ -5,7 +5,8 @@ import { basename, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { stripVTControlCharacters } from 'node:util';
 import { digestOf } from '../api/json.js';
-import { cacheDirectory, type Environment, findOnPath } from './environment.js';
+import { findOnPath } from '../api/on-path.js';
+import { cacheDirectory, type Environment } from './environment.js';
 import { type InstallOptions, obtainMicromamba } from './micromamba.js';
 
 const INSTALLERS = ['micromamba', 'mamba', 'conda'];

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { findOnPath } from './environment.js';
+import { findOnPath } from '../api/on-path.js';
 import type { InstallOptions } from './micromamba.js';
 import { installPackages } from './packages.js';
 
@@ -11,6 +11,7 @@ export const PINNED_PACKAGES = {
   kubectl: 'kubernetes-client=1.34.3',
   helm: 'kubernetes-helm=4.2.0',
   kustomize: 'kustomize=5.8.1',
+  sops: 'go-sops=3.13.1',
 } as const;
 
 export type ProgramName = keyof typeof PINNED_PACKAGES;

@@ -26,7 +26,7 @@ export interface Sandbox {
   caCertificate: string;
   /** The administrator's bearer token. */
   token: string;
-  programs: { helm: string; kubectl: string; kustomize: string };
+  programs: { helm: string; kubectl: string; kustomize: string; sops: string };
   node: SimulatedNode;
   /** Kills the API server and resolves when it is ready again, on the same port and with the same data. */
   restartApiServer(): Promise<void>;
@@ -58,7 +58,7 @@ async function launch(programs: Programs, { env, onProgress }: SandboxOptions): 
       directory: workspace.directory,
       etcdServer: plane.etcdServer,
       kubeconfig: plane.kubeconfig,
-      programs: { helm: programs.helm, kubectl: programs.kubectl, kustomize: programs.kustomize },
+      programs: { helm: programs.helm, kubectl: programs.kubectl, kustomize: programs.kustomize, sops: programs.sops },
       node,
       restartApiServer: () => plane.restartApiServer(),
       restoreEtcd: (dataDirectory) => plane.restartApiServer(dataDirectory),

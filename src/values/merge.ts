@@ -56,22 +56,33 @@ function paddingFor(root: JsonObject, path: Path): number {
   return padding;
 }
 
-/** Later layers win. The layers are left as they are. */
-export function mergeLayers(layers: readonly Layer[]): JsonObject {
-  const origin = 'the merged values';
-  const limited = (value: Json): Json => limitedCopier(origin, { keepIntegers: true })(value);
-  // An index pads its list with nulls, so short paths can ask for gigabytes.
-  let room = MAX_VALUES_BYTES;
-  const merged: JsonObject = {};
-  for (const layer of layers) {
-    if ('merge' in layer) mergeInto(merged, limitedCopier(origin)(layer.merge) as JsonObject);
+const MERGED = 'the merged values';
+
+function limited(value: Json): Json {
+  return limitedCopier(MERGED, { keepIntegers: true })(value);
+}
+
+/** Merges layers one at a time. Later ones win, and all are left as they are. */
+export class Merger {
+  /** So far. The next layer changes them in place. */
+  readonly values: JsonObject = {};
+  /** An index pads its list with nulls, so short paths can ask for gigabytes. */
+  #room = MAX_VALUES_BYTES;
+
+  add(layer: Layer): void {
+    if ('merge' in layer) mergeInto(this.values, limitedCopier(MERGED)(layer.merge) as JsonObject);
     else {
-      room -= paddingFor(merged, layer.path) * BYTES_PER_VALUE;
-      if (room < 0) throw tooLarge(origin);
-      putValueAt(merged, layer.path, limited(layer.value));
+      this.#room -= paddingFor(this.values, layer.path) * BYTES_PER_VALUE;
+      if (this.#room < 0) throw tooLarge(MERGED);
+      putValueAt(this.values, layer.path, limited(layer.value));
     }
   }
-  return limited(merged) as JsonObject;
+}
+
+export function mergeLayers(layers: readonly Layer[]): JsonObject {
+  const merger = new Merger();
+  for (const layer of layers) merger.add(layer);
+  return limited(merger.values) as JsonObject;
 }
 
 /** `over` merged into a copy of `base`. Unlike a layer, it keeps its integers. */

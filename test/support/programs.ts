@@ -23,6 +23,7 @@ export const helm4 = () => pinnedProgram('helm', ...SANDBOX_SPECS);
 export const etcdctl = () => pinnedProgram('etcdctl', ...SANDBOX_SPECS);
 export const kubectl = () => pinnedProgram('kubectl', ...SANDBOX_SPECS);
 export const kustomize = () => pinnedProgram('kustomize', ...SANDBOX_SPECS);
+export const sops = () => pinnedProgram('sops', ...SANDBOX_SPECS);
 
 /** This process's environment with the sandbox's pinned programs first on PATH. */
 export async function pinnedEnvironment(): Promise<Record<string, string | undefined>> {

@@ -10,6 +10,7 @@ export function addDiff(program: Command, environment: Environment): void {
     .addOption(setting('--default-service-account <name>', 'the account of releases that name none'))
     .addOption(setting('--helm <path>', 'the helm program').default('helm', 'on PATH'))
     .addOption(setting('--kustomize <path>', 'the kustomize program').default('kustomize', 'on PATH'))
+    .addOption(setting('--sops <path>', 'the sops program').default('sops', 'on PATH'))
     .addOption(outputOption('markdown'))
     .addHelpText('after', '\nExit status: 0 for no changes, 1 for changes, 2 for an error.');
   withExamples(

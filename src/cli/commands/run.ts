@@ -24,6 +24,7 @@ interface RunFlags {
   cacheSize: number;
   helm: string;
   kustomize: string;
+  sops: string;
   concurrency: number;
   renderMemory: number;
   sourceTimeout: number;
@@ -134,6 +135,7 @@ const OPTIONS = [
   setting('--cache-size <size>', 'limit of the chart cache').default(DEFAULTS.cacheSizeBytes, '1Gi').argParser(size),
   setting('--helm <path>', 'the helm program').default('helm', 'on PATH'),
   setting('--kustomize <path>', 'the kustomize program, for post-renderers').default('kustomize', 'on PATH'),
+  setting('--sops <path>', 'the sops program, for decryption').default('sops', 'on PATH'),
   setting('--concurrency <count>', 'renders at once')
     .default(DEFAULTS.concurrency, 'cores + 1, at most 8')
     .argParser(checked('Write a whole number of at least 1.', (text) => /^\d+$/.test(text) && Number(text))),
@@ -190,6 +192,7 @@ async function run(flags: RunFlags, { env, signal }: Environment): Promise<void>
     cacheDir,
     helm: programPath(flags.helm),
     kustomize: programPath(flags.kustomize),
+    sops: programPath(flags.sops),
     chartRoot: flags.chartRoot ? resolve(flags.chartRoot) : undefined,
     watchNamespaces: [...new Set(flags.watchNamespace)],
     operatorNamespace: flags.operatorNamespace ?? connection.namespace ?? 'default',

@@ -23,15 +23,10 @@ import { planKey } from '../../release/decide/plans.js';
 import { emptySnapshot, type Inputs, type Snapshot } from '../../release/decide/snapshot.js';
 import { ChartInputs } from '../../release/inputs/chart-inputs.js';
 import { chartRequestOf } from '../../release/inputs/chart-request.js';
-import {
-  type Ingredients,
-  looseOnlyDigests,
-  readValuesFiles,
-  redeployMark,
-  specDigest,
-} from '../../release/inputs/digests.js';
+import { type Ingredients, looseOnlyDigests, redeployMark, specDigest } from '../../release/inputs/digests.js';
 import { learningLogins } from '../../release/inputs/logins.js';
 import { StoredChartReader } from '../../release/inputs/stand-in.js';
+import { type FileContext, readValuesFiles } from '../../release/inputs/values-files.js';
 import { valueLayers } from '../../release/inputs/values-from.js';
 import { checkResource } from '../../release/observe/check-resource.js';
 import { FluxObserver } from '../../release/observe/flux.js';
@@ -129,6 +124,11 @@ export class Preview {
       ...identities,
       read,
       redactor: this.#redactor,
+      decryptor: this.tools.newDecryptor(({ message }) =>
+        this.#noteOnce(
+          `It was decrypted with SOPS_AGE_KEY_FILE, which the operator does not have. As for its own keys: ${message}`,
+        ),
+      ),
       operator: clusters.operator,
       multiTenant: false,
       peers: NO_PEERS,
@@ -156,12 +156,12 @@ export class Preview {
       redeploy: redeployMark(requests.redeploy, snapshot.history),
       looseOnly: looseOnlyDigests(snapshot.history),
     };
-    const inputs = await this.#nextInputs(context, ingredients);
+    const inputs = await this.#nextInputs(context, ingredients, reading);
     if (!inputs) return NO_CHANGES;
     const { chart } = inputs;
     const copy = inputs.copy ?? inputs;
     return source.use(copy.request, copy.chart, async (open) => {
-      const files = await readValuesFiles(open, settings.chart.valuesFiles ?? []);
+      const files = await readValuesFiles(open, wanted, reading);
       const plain = await plainValuesOf([wanted, live ?? []].flat(), files, reading);
       const stored = await this.#readHistory(context, plain);
       const sides = { request, stored, plain, source, storedSettings: (live ?? wanted).spec };
@@ -172,13 +172,19 @@ export class Preview {
     });
   }
 
+  #noteOnce(text: string): void {
+    const note = this.#redactor.redact(text);
+    if (!this.#notes.includes(note)) this.#notes.push(note);
+  }
+
   /** Undefined if the release stays as it is, on a chart that the source has lost. */
-  async #nextInputs(context: Context, ingredients: Ingredients): Promise<Inputs | undefined> {
+  async #nextInputs(context: Context, ingredients: Ingredients, reading: FileContext): Promise<Inputs | undefined> {
     const { source, startedAt } = this.tools;
     const { snapshot, settings } = context;
     const choice = await chooseChart((each) => source.resolve(each, startedAt), ingredients.request, snapshot);
     const spec = specDigest(ingredients, settings);
-    const subject = { resource: this.live ?? this.wanted, settings, ingredients, spec, running: snapshot.running };
+    const resource = { ...(this.live ?? this.wanted), spec: this.wanted.spec };
+    const subject = { resource, settings, ingredients, spec, running: snapshot.running, context: reading };
     const chartInputs = new ChartInputs(source, new StoredChartReader(source, () => context, this.#store));
     const next = await chartInputs.next(subject, choice);
     const heldBack = next.source.failure?.message ?? (choice.update && `${choice.update.why}, so it is held back`);

@@ -6,8 +6,9 @@ import type { ChartCopy, Inputs } from '../decide/snapshot.js';
 import type { Running } from '../decide/versions.js';
 import { type ChartChoice, isUpdateNext } from './chart-choice.js';
 import type { SourceState } from './chart-follower.js';
-import { type Ingredients, inputsOf, readValuesFiles } from './digests.js';
+import { type Ingredients, inputsOf } from './digests.js';
 import { isExact, type StoredChartReader } from './stand-in.js';
+import { type FileContext, fileLayers, type ValuesFile, valuesFilesIn } from './values-files.js';
 
 interface Subject {
   /** Its status names the deployed chart. */
@@ -17,12 +18,13 @@ interface Subject {
   /** See `specDigest`. */
   spec: string;
   running: Running | undefined;
+  context: FileContext;
 }
 
 /** Turns the charts that a release may have into the inputs that it gets next. The operator and `diff` both ask. */
 export class ChartInputs {
-  /** Of the chart that is followed, and of one that waits for approval. */
-  #files: { key: string; layers: Layer[] }[] = [];
+  /** Of the chart that is followed, and of one that waits for approval. What encrypted files give depends on the keys too. */
+  #files: { key: string; layers?: Layer[]; encrypted?: ValuesFile[] }[] = [];
 
   constructor(
     private readonly source: ChartSource,
@@ -49,19 +51,23 @@ export class ChartInputs {
     };
   }
 
-  async #inputsWith({ ingredients, settings }: Subject, chart: Chart, copy: ChartCopy | undefined): Promise<Inputs> {
+  async #inputsWith(subject: Subject, chart: Chart, copy: ChartCopy | undefined): Promise<Inputs> {
+    const { ingredients, settings } = subject;
     const from = copy ?? { request: ingredients.request, chart };
-    const files = await this.#valuesFiles(from, settings.chart.valuesFiles ?? []);
+    const files = await this.#valuesFiles(from, subject);
     return { ...(await inputsOf(ingredients, chart, files, settings)), copy };
   }
 
-  async #valuesFiles({ request, chart }: ChartCopy, paths: string[]): Promise<Layer[]> {
+  async #valuesFiles({ request, chart }: ChartCopy, { resource, settings, context }: Subject): Promise<Layer[]> {
+    const paths = settings.chart.valuesFiles ?? [];
     if (paths.length === 0) return [];
     const key = [chart.digest, ...paths].join('\n');
     const known = this.#files.find((each) => each.key === key);
-    if (known) return known.layers;
-    const layers = await this.source.use(request, chart, (open) => readValuesFiles(open, paths));
-    this.#files = [...this.#files.slice(-1), { key, layers }];
+    if (known?.layers) return known.layers;
+    const files = known?.encrypted ?? (await this.source.use(request, chart, (open) => valuesFilesIn(open, paths)));
+    const layers = await fileLayers(files, resource, context);
+    const kept = layers.some(({ plain }) => plain) ? { encrypted: files } : { layers };
+    if (!known) this.#files = [...this.#files.slice(-1), { key, ...kept }];
     return layers;
   }
 }

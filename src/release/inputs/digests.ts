@@ -1,16 +1,16 @@
-import { Failure } from '../../api/failure.js';
 import { digestOf, type JsonObject, sameJson } from '../../api/json.js';
 import { pace } from '../../api/pace.js';
 import type { Settings } from '../../api/release.js';
 import type { History } from '../../helm/records/history.js';
 import { postRenderingOf } from '../../helm/render/post-render.js';
 import { renderedVersionOf } from '../../helm/versions.js';
-import type { Chart, ChartRequest, OpenChart } from '../../source/types.js';
+import type { Chart, ChartRequest } from '../../source/types.js';
+import { evaluated, isExpression } from '../../values/expressions.js';
 import { asDoubles, integersIn, printsDifferentlyAsDouble } from '../../values/integers.js';
-import { type Layer, mergeLayers, parseValuesFile, valuesText } from '../../values/merge.js';
+import { type Layer, mergeLayers } from '../../values/merge.js';
 import type { Digested, Inputs } from '../decide/snapshot.js';
 import { withReused } from './reuse.js';
-import type { WrittenLayer } from './values-from.js';
+import type { GivenLayer, WrittenLayer } from './values-from.js';
 
 /** The parts of the inputs that need no chart. */
 export interface Ingredients {
@@ -35,19 +35,12 @@ export function redeployMark(token: string | undefined, history: History): strin
     : digestOf(token).slice(0, 16);
 }
 
-export async function readValuesFiles(chart: OpenChart, paths: readonly string[]): Promise<Layer[]> {
-  const layers: Layer[] = [];
-  for (const path of paths) {
-    const content = await chart.readFile(path);
-    if (!content) throw new Failure('InvalidValues', `the chart has no file ${path}; correct chart.valuesFiles`);
-    const origin = `${path} in the chart`;
-    layers.push({ merge: parseValuesFile(valuesText(content, origin), origin) });
-  }
-  return layers;
-}
-
-function mergedValues({ reused, layers }: Ingredients, files: readonly Layer[], settings: Settings): JsonObject {
-  return mergeLayers(withReused(reused, { files, layers }, settings));
+function mergedValues(
+  reused: JsonObject,
+  given: Record<'files' | 'layers', readonly Layer[]>,
+  settings: Settings,
+): JsonObject {
+  return mergeLayers(withReused(reused, given, settings));
 }
 
 /** Of the values that are integers, a loose digest covers only those that any template would print otherwise as doubles. */
@@ -70,7 +63,8 @@ export async function inputsOf(
   files: readonly Layer[],
   settings: Settings,
 ): Promise<Inputs> {
-  const { request, layers, redeploy } = ingredients;
+  const { request, reused, redeploy } = ingredients;
+  const layers: GivenLayer[] = await evaluated(files, ingredients.layers);
   const version = renderedVersionOf(chart.version, settings.chart.renderedVersion);
   const source = version ? [chart.digest, version] : chart.digest;
   const digested = async (values: JsonObject): Promise<Digested> => {
@@ -78,16 +72,15 @@ export async function inputsOf(
     return { values, digest: digestWith(source, values, settings, redeploy) };
   };
   await pace();
-  const written = await digested(mergedValues(ingredients, files, settings));
+  const written = await digested(mergedValues(reused, { files, layers }, settings));
   const stored = layers.map((layer) => layer.stored ?? layer);
   await pace();
   const hasIntegers = integersIn(written.values).length > 0;
   const mayDiffer = layers.some((layer) => layer.stored) || hasIntegers;
   const untyped = mayDiffer
-    ? await digested(asDoubles(mergedValues({ ...ingredients, layers: stored }, files, settings)))
+    ? await digested(asDoubles(mergedValues(reused, { files, layers: stored }, settings)))
     : written;
-  const hasReused =
-    Object.keys(ingredients.reused).length > 0 && !sameJson(written.values, mergeLayers([...files, ...layers]));
+  const hasReused = Object.keys(reused).length > 0 && !sameJson(written.values, mergeLayers([...files, ...layers]));
   await pace();
   const exact = hasIntegers
     ? digestWith(source, written.values, settings, redeploy, { isLoose: false })
@@ -109,5 +102,11 @@ export function specDigest(ingredients: Ingredients, settings: Settings): string
   const place = location.kind === 'inline' ? location.archive.toString('base64') : location;
   const source = [place, digest, verify?.provider, settings.chart.valuesFiles ?? []];
   if (settings.chart.renderedVersion) source.push(settings.chart.renderedVersion);
-  return digestWith(source, mergedValues(ingredients, [], settings), settings, ingredients.redeploy);
+  // An expression may read the chart's files, so all that it is made from stands in for its value.
+  const layers = ingredients.layers.map((layer) =>
+    isExpression(layer) ? { path: layer.path, value: layer.expr } : layer,
+  );
+  const madeFrom = ingredients.layers.some(isExpression) ? [ingredients.layers.map(isExpression), layers] : [];
+  const values = mergedValues(ingredients.reused, { files: [], layers }, settings);
+  return digestWith([...source, ...madeFrom], values, settings, ingredients.redeploy);
 }

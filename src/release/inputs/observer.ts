@@ -13,6 +13,7 @@ import { ChartChooser } from './chart-choice.js';
 import type { ChartFollower } from './chart-follower.js';
 import type { ChartInputs } from './chart-inputs.js';
 import { chartRequestOf, namesRepository } from './chart-request.js';
+import type { Decryptor } from './decryption.js';
 import { waitsOf } from './dependencies.js';
 import { specDigest } from './digests.js';
 import type { ReadReference } from './references.js';
@@ -47,6 +48,7 @@ export class InputsObserver {
       majorFollower: ChartFollower;
       chartInputs: ChartInputs;
       redactor: Redactor;
+      decryptor: Decryptor;
       lookAgain(): void;
     },
   ) {}
@@ -93,7 +95,7 @@ export class InputsObserver {
         followWithin: (each) => this.tools.majorFollower.follow(each, settings, mayFetch),
       });
       wanted.source = choice.source;
-      const subject = { resource, settings, ingredients, spec: wanted.spec, running };
+      const subject = { resource, settings, ingredients, spec: wanted.spec, running, context };
       Object.assign(wanted, await this.tools.chartInputs.next(subject, choice));
     } catch (error) {
       wanted.failure = failureOrThrow(error);
@@ -101,6 +103,7 @@ export class InputsObserver {
       if (wanted.failure.reason === 'NotAllowed' || wanted.failure.reason === 'SourceUnavailable')
         this.tools.lookAgain();
     }
+    this.tools.decryptor.sweep();
     return wanted;
   }
 }

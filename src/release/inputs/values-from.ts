@@ -2,21 +2,22 @@ import { Failure } from '../../api/failure.js';
 import { dig, isObject, type Json, stringAt } from '../../api/json.js';
 import { HELM_RELEASES, type HelmRelease } from '../../api/release.js';
 import type { Spec, ValuesSource } from '../../api/spec.js';
+import { decodeText } from '../../api/text.js';
 import { CONFIG_MAPS, describe, isKind, type KubeObject, SECRETS } from '../../kube/objects.js';
+import { compileExpression, type ExpressionLayer } from '../../values/expressions.js';
 import { asDoubles, asIntegers } from '../../values/integers.js';
-import { exactString, type Layer, parseValues, parseValuesFile, valuesText } from '../../values/merge.js';
+import { exactString, type Layer, parseValues, valuesText } from '../../values/merge.js';
 import { type Path, parsePath } from '../../values/paths.js';
-import type { Redactor } from '../../values/redactor.js';
+import { refuseCiphertext } from '../../values/sops/ciphertext.js';
+import { asEncryptedFile } from '../../values/sops/file.js';
 import { withExactIntegers } from './exact-integers.js';
 import { valuesAsApplied } from './last-applied.js';
-import { type Identity, notServed, type ReadReference } from './references.js';
+import { type Identity, notServed } from './references.js';
+import { type FileContext, fileLayer } from './values-files.js';
 
-export interface ValuesContext {
-  read: ReadReference;
-  home: Identity;
+export interface ValuesContext extends FileContext {
   /** Reads the HelmRelease itself. */
   operator: Identity;
-  redactor: Redactor;
   /** Asks to be called again soon, for a wait that no watch can end. */
   lookAgain(): void;
 }
@@ -25,15 +26,20 @@ function fieldPathOf(text: string): Path {
   return parsePath(text.replace(/^\./, ''));
 }
 
-function pick(
-  object: KubeObject,
-  { fieldPath, valuesKey = 'values.yaml', targetPath, format }: ValuesSource,
-  origin: string,
-): Json | undefined {
-  const decode = targetPath && format !== 'YAML' ? exactString : valuesText;
-  const decodedAt = (...path: Path): string | undefined => {
+/** A layer that has its value. `stored` is the same as the spec has it, where that lacks a null. */
+export type GivenLayer = Layer & {
+  stored?: Layer | undefined;
+  /** Of a decrypted layer: the same, with a null for each value that was encrypted. */
+  plain?: Layer | undefined;
+};
+
+/** A layer as it was written. */
+export type WrittenLayer = GivenLayer | ExpressionLayer;
+
+function pick(object: KubeObject, { fieldPath, valuesKey = 'values.yaml' }: ValuesSource): Json | Buffer | undefined {
+  const decodedAt = (...path: Path): Buffer | undefined => {
     const encoded = stringAt(object, ...path);
-    return encoded === undefined ? undefined : decode(Buffer.from(encoded, 'base64'), origin);
+    return encoded === undefined ? undefined : Buffer.from(encoded, 'base64');
   };
   const isSecret = isKind(object, 'Secret');
   if (!fieldPath)
@@ -44,19 +50,36 @@ function pick(
   return isSecret && path[0] === 'data' && path.length === 2 ? decodedAt(...path) : dig(object, ...path);
 }
 
+/** What a text gives at a `targetPath`, decrypted if SOPS wrote it. */
+async function placedText(
+  found: string | Buffer,
+  { origin, isYaml }: { origin: string; isYaml: boolean },
+  release: HelmRelease,
+  context: ValuesContext,
+): Promise<{ value: Json; wasEncrypted: boolean }> {
+  const written = typeof found === 'string' ? found.replace(/^\ufeff/, '') : decodeText(found);
+  const encrypted = asEncryptedFile(written, origin, { isOpaque: !isYaml });
+  const content = encrypted ? await context.decryptor.decrypt(encrypted, release, context) : found;
+  const text = typeof content === 'string' ? content : (isYaml ? valuesText : exactString)(content, origin);
+  const documents = isYaml ? parseValues(text, origin, { keepIntegers: true }) : [text];
+  const value = asIntegers(documents.findLast((document) => document !== null) ?? null);
+  return { value, wasEncrypted: Boolean(encrypted) };
+}
+
 async function layerOf(
   source: ValuesSource,
-  ownNamespace: string,
-  { read, home, redactor, lookAgain }: ValuesContext,
-): Promise<Layer | undefined> {
-  const { apiVersion = 'v1', kind, name, namespace = ownNamespace, targetPath } = source;
+  release: HelmRelease,
+  context: ValuesContext,
+): Promise<GivenLayer | undefined> {
+  const { read, home, redactor, lookAgain } = context;
+  const { apiVersion = 'v1', kind, name, namespace = release.metadata.namespace, targetPath } = source;
   const resource =
     [SECRETS, CONFIG_MAPS].find((core) => core.kind === kind && apiVersion === 'v1') ??
     (await home.cluster.discovery.find({ apiVersion, kind }));
   const object = resource && (await read(home, resource, namespace, name));
   const subject = describe({ kind, name, namespace: resource?.namespaced === false ? undefined : namespace });
   const origin = `${source.fieldPath ?? `key ${source.valuesKey ?? 'values.yaml'}`} of ${subject}`;
-  const found = object && pick(object, source, origin);
+  const found = object && pick(object, source);
   if (!resource) lookAgain();
   if (found === undefined || found === null) {
     // A kind that is served under another version is a mistake, which being optional must not hide.
@@ -67,49 +90,63 @@ async function layerOf(
       `Waiting for ${object ? origin : subject}${resource ? '' : `; ${notServed(home, { apiVersion, kind })}`}`,
     );
   }
-  const conceal = <T>(value: T): T => {
-    if (isKind({ apiVersion, kind }, 'Secret')) redactor.addValues(value);
-    else redactor.addPlainValues(value);
-    return value;
-  };
-  if (!targetPath) return { merge: conceal(isObject(found) ? found : parseValuesFile(String(found), origin)) };
-  const parsed =
-    source.format === 'YAML' && typeof found === 'string'
-      ? (parseValues(found, origin, { keepIntegers: true }).findLast((document) => document !== null) ?? null)
-      : found;
-  const value =
-    typeof found !== 'string' && source.fieldPath && object && resource
-      ? await withExactIntegers(found, { as: home, resource, object, path: fieldPathOf(source.fieldPath) })
-      : asIntegers(parsed);
-  conceal([value, asDoubles(value)]);
-  return { path: parsePath(targetPath), value };
+  const tell = (value: Json, isSecret = isKind({ apiVersion, kind }, 'Secret')): void =>
+    isSecret ? redactor.addValues(value) : redactor.addPlainValues(value);
+  if (!targetPath) {
+    const text = Buffer.isBuffer(found) ? valuesText(found, origin) : found;
+    const layer = isObject(text) ? { merge: text } : await fileLayer({ text: String(text), origin }, release, context);
+    if (isObject(text)) refuseCiphertext(text, origin);
+    tell(layer.merge);
+    return layer;
+  }
+  const path = parsePath(targetPath);
+  const { value, wasEncrypted = false } =
+    typeof found === 'string' || Buffer.isBuffer(found)
+      ? await placedText(found, { origin, isYaml: source.format === 'YAML' }, release, context)
+      : {
+          value:
+            source.fieldPath && object && resource
+              ? await withExactIntegers(found, { as: home, resource, object, path: fieldPathOf(source.fieldPath) })
+              : asIntegers(found),
+        };
+  tell([value, asDoubles(value)], wasEncrypted || undefined);
+  refuseCiphertext(value, origin, path);
+  return wasEncrypted ? { path, value, plain: { path, value: null } } : { path, value };
 }
-
-/** A layer as it was written. `stored` is the same as the spec has it, where that lacks a null. */
-export type WrittenLayer = Layer & { stored?: Layer | undefined };
 
 async function setLayers(
   resource: HelmRelease,
   written: Spec['set'],
-  { operator }: ValuesContext,
+  { operator, redactor }: ValuesContext,
 ): Promise<WrittenLayer[]> {
   const layers: WrittenLayer[] = [];
-  for (const [index, { path, value = null }] of (resource.spec.set ?? []).entries()) {
+  for (const [index, { path: text, value = null, expr }] of (resource.spec.set ?? []).entries()) {
+    const path = parsePath(text);
+    if (expr) {
+      layers.push({
+        path,
+        expr,
+        evaluate: await compileExpression(expr, `set[${index}].expr, for ${text},`, redactor),
+      });
+      continue;
+    }
+    refuseCiphertext(value, `set[${index}]`, path);
     const origin = { as: operator, resource: HELM_RELEASES, object: resource, path: ['spec', 'set', index, 'value'] };
-    const placed = { path: parsePath(path), value: await withExactIntegers(written?.[index]?.value ?? value, origin) };
+    const placed = { path, value: await withExactIntegers(written?.[index]?.value ?? value, origin) };
     layers.push({ ...placed, stored: written && { ...placed, value } });
   }
   return layers;
 }
 
-/** The layers that the resource gives, in the order in which they merge. */
+/** The layers that the resource gives, in the order in which they merge. `evaluated` gives each its value. */
 export async function valueLayers(resource: HelmRelease, context: ValuesContext): Promise<WrittenLayer[]> {
-  const { metadata, spec } = resource;
-  const referenced: Layer[] = [];
+  const { spec } = resource;
+  const referenced: GivenLayer[] = [];
   for (const source of spec.valuesFrom ?? []) {
-    const layer = await layerOf(source, metadata.namespace, context);
+    const layer = await layerOf(source, resource, context);
     if (layer) referenced.push(layer);
   }
+  refuseCiphertext(spec.values, 'spec.values');
   context.redactor.addPlainValues([spec.values, spec.set]);
   const applied = valuesAsApplied(resource);
   const inline = { merge: spec.values ?? {} };

@@ -1,4 +1,4 @@
-import { compilePredicate } from '../../api/cel.js';
+import { compile } from '../../api/cel.js';
 import { checkSpec, type HelmRelease } from '../../api/release.js';
 import { parseLabelSelector } from '../../api/selector.js';
 import { windowState } from '../../api/windows.js';
@@ -18,8 +18,9 @@ export async function checkResource({ spec }: HelmRelease): Promise<void> {
   for (const expression of [
     ...checks.flatMap(({ ready, failed }) => [ready, failed]),
     ...(spec.dependsOn ?? []).map(({ readyExpr }) => readyExpr),
+    ...(spec.set ?? []).map(({ expr }) => expr),
   ]) {
-    if (expression) await compilePredicate(expression);
+    if (expression) await compile(expression);
   }
   windowState(spec.windows ?? [], 0);
 }

@@ -15,6 +15,7 @@ import { failureOrThrow, isOutage } from '../errors.js';
 import { ChartFollower } from '../inputs/chart-follower.js';
 import { ChartInputs } from '../inputs/chart-inputs.js';
 import { ChartOrder } from '../inputs/chart-order.js';
+import { Decryptor } from '../inputs/decryption.js';
 import { looseOnlyDigests, redeployMark } from '../inputs/digests.js';
 import { type Carried, InputsObserver } from '../inputs/observer.js';
 import { QuietPeriod } from '../inputs/quiet-period.js';
@@ -89,6 +90,7 @@ export class Observer {
       majorFollower: newFollower(),
       chartInputs: new ChartInputs(services.source, storedChart),
       redactor: this.redactor,
+      decryptor: new Decryptor(services.sops, { party, signal: handle.signal }),
       lookAgain: () => {
         this.#isUnwatched = true;
       },

@@ -2,10 +2,12 @@
 import { dig, isObject, type Json, type JsonObject } from '../../api/json.js';
 import type { HelmRelease } from '../../api/release.js';
 import type { Release } from '../../helm/records/release.js';
+import type { FileLayer } from '../../release/inputs/values-files.js';
 import { type ValuesContext, valueLayers } from '../../release/inputs/values-from.js';
+import { evaluated, isExpression } from '../../values/expressions.js';
 import { isDataKey } from '../../values/masking/parts.js';
 import { addRenderedSecrets, addTracesOf } from '../../values/masking/revisions.js';
-import { type Layer, mergeLayers } from '../../values/merge.js';
+import { mergeLayers } from '../../values/merge.js';
 import type { Path } from '../../values/paths.js';
 import { recordedValues, secretPathsOf } from '../../values/recorded.js';
 import { MASK, type Redactor } from '../../values/redactor.js';
@@ -16,13 +18,13 @@ export type IsSecret = (path: Path, value?: string | number | bigint) => boolean
 export interface PlainValues {
   /** For each version of the resource, the values that it gives without its Secrets. */
   given: JsonObject[];
-  /** Whether any version takes values from a Secret or an earlier revision. */
+  /** Whether any version takes values from a Secret, an encrypted file or an earlier revision. */
   areNotAll: boolean;
 }
 
 export async function plainValuesOf(
   versions: readonly HelmRelease[],
-  files: readonly Layer[],
+  files: readonly FileLayer[],
   context: ValuesContext,
 ): Promise<PlainValues> {
   const given: JsonObject[] = [];
@@ -30,10 +32,17 @@ export async function plainValuesOf(
     const valuesFrom = release.spec.valuesFrom?.filter(({ kind }) => kind !== 'Secret');
     // Sources that cannot be read leave more values masked.
     const layers = await valueLayers({ ...release, spec: { ...release.spec, valuesFrom } }, context).catch(() => []);
-    given.push(mergeLayers([...files, ...layers]));
+    const inSight = layers.map((layer) => (isExpression(layer) ? layer : (layer.plain ?? layer)));
+    const below = files.map((file) => file.plain ?? file);
+    // An expression that needs a secret now fails, or gives something else.
+    given.push(mergeLayers([...below, ...(await evaluated(below, inSight, { skipsFailures: true }))]));
   }
   const areNotAll = versions.some(
-    ({ spec }) => spec.reuseValues || spec.reusePaths?.length || spec.valuesFrom?.some(({ kind }) => kind === 'Secret'),
+    ({ spec }) =>
+      spec.decryption ||
+      spec.reuseValues ||
+      spec.reusePaths?.length ||
+      spec.valuesFrom?.some(({ kind }) => kind === 'Secret'),
   );
   return { given, areNotAll };
 }

@@ -15,6 +15,7 @@ const SETTINGS = [
   ['cache-size', '1.5Gi', 1.5 * 2 ** 30],
   ['helm', '/opt/helm'],
   ['kustomize', '/opt/kustomize'],
+  ['sops', '/opt/sops'],
   ['concurrency', '20', 20],
   ['render-memory', '1Gi', 2 ** 30],
   ['source-timeout', '1m30s', 90_000],

@@ -66,7 +66,7 @@ describe("the sandbox's programs", () => {
   });
 
   it('are taken from PATH, and only the missing ones installed', async () => {
-    for (const name of ['micromamba', 'helm', 'kubectl', 'kustomize']) await putOnPath(name);
+    for (const name of ['micromamba', 'helm', 'kubectl', 'kustomize', 'sops']) await putOnPath(name);
     const programs = await findPrograms({ env });
     expect(programs.helm).to.equal(join(home, 'bin', 'helm'));
     expect(programs.etcd).to.contain('.cache');
