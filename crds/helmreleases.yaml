@@ -88,7 +88,7 @@ spec:
                       type: string
                       minLength: 1
                       maxLength: 2048
-                      description: "A directory or .tgz under the operator's --chart-root; with git, a directory in the repository."
+                      description: "A directory or .tgz under the operator's --chart-root; with git, one in the repository."
                     git:
                       type: object
                       properties:
@@ -133,7 +133,7 @@ spec:
                           description: "A Secret in the resource's namespace."
                       required:
                         - name
-                      description: "Credentials for the source. Keys: username, password, token, .dockerconfigjson, ca.crt, tls.crt, tls.key, identity, known_hosts."
+                      description: "Credentials for the source. Keys: username, password, token, bearerToken, .dockerconfigjson, ca.crt (or caFile), tls.crt and tls.key (or certFile and keyFile), identity, known_hosts."
                     plainHTTP:
                       type: boolean
                       description: "Reach an OCI registry without TLS. Default: false."

@@ -59,7 +59,7 @@ spec:
                       description: "A Secret in the resource's namespace."
                   required:
                     - name
-                  description: "Credentials, which a release cannot override. Keys: username, password, token, .dockerconfigjson, ca.crt, tls.crt, tls.key, identity, known_hosts."
+                  description: "Credentials, which a release cannot override. Keys: username, password, token, bearerToken, .dockerconfigjson, ca.crt (or caFile), tls.crt and tls.key (or certFile and keyFile), identity, known_hosts."
                 plainHTTP:
                   type: boolean
                   description: "Reach an OCI registry without TLS. Default: false."

@@ -16,7 +16,7 @@ import {
 
 const RELEASE_NAME_PATTERN = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 export const CREDENTIAL_KEYS =
-  'username, password, token, .dockerconfigjson, ca.crt, tls.crt, tls.key, identity, known_hosts';
+  'username, password, token, bearerToken, .dockerconfigjson, ca.crt (or caFile), tls.crt and tls.key (or certFile and keyFile), identity, known_hosts';
 
 const targetFields = {
   group: z.string().max(253).meta({ description: 'API group; "" is the core group.' }).optional(),
@@ -41,9 +41,7 @@ const chart = z
     digest: text('Refuse any archive or OCI manifest that has another sha256.', 71)
       .regex(/^(sha256:)?[0-9a-f]{64}$/)
       .optional(),
-    path: text(
-      "A directory or .tgz under the operator's --chart-root; with git, a directory in the repository.",
-    ).optional(),
+    path: text("A directory or .tgz under the operator's --chart-root; with git, one in the repository.").optional(),
     git: z
       .object({
         url: text('An https:// or SSH URL.'),

@@ -1,3 +1,5 @@
+import { Failure } from '../api/failure.js';
+
 export const MIB = 1024 * 1024;
 
 /** What a source may send. `docs/guides/sources.md` states each of these. */
@@ -28,4 +30,9 @@ export const LIMITS = {
 
 export function inMebibytes(bytes: number): string {
   return `${bytes / MIB} MiB`;
+}
+
+export function checkArchiveSize(bytes: number, origin: string): void {
+  if (bytes <= LIMITS.archiveBytes) return;
+  throw new Failure('InvalidChart', `${origin} is larger than the limit of ${inMebibytes(LIMITS.archiveBytes)}`);
 }

@@ -13,7 +13,7 @@ const MAX_END_LENGTH = 64 * 1024;
 /** The search reads this far past such a cut, to find a secret that lies across it. */
 const OVERLAP = 4096;
 /** Keys of a login whose content is no secret, and is named in messages. */
-const PUBLIC_KEY = /^known_hosts$|\.(crt|pub|gpg|asc)$/;
+const PUBLIC_KEY = /^(known_hosts|caFile|certFile)$|\.(crt|pub|gpg|asc)$/;
 /** A longer user name may be a token. */
 const MAX_USER_NAME_LENGTH = 16;
 

@@ -16,6 +16,7 @@ import { chartRequestOf, namesRepository } from './chart-request.js';
 import type { Decryptor } from './decryption.js';
 import { waitsOf } from './dependencies.js';
 import { specDigest } from './digests.js';
+import { learningLogins } from './logins.js';
 import type { ReadReference } from './references.js';
 import { valueLayers } from './values-from.js';
 
@@ -78,7 +79,7 @@ export class InputsObserver {
     try {
       Object.assign(wanted, await waitsOf(resource, context));
       const ingredients = {
-        request: await chartRequestOf(resource, context),
+        request: await chartRequestOf(resource, { ...context, read: learningLogins(context.read, context.redactor) }),
         layers: await valueLayers(resource, context),
         reused,
         redeploy,

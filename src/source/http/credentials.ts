@@ -13,13 +13,17 @@ export interface Access {
   key: string;
 }
 
+/** The names that Flux's older Secrets have for these keys. */
+const OLDER_KEYS: Record<string, string> = { 'ca.crt': 'caFile', 'tls.crt': 'certFile', 'tls.key': 'keyFile' };
+
 /** A user and password in the URL count as those of the Secret, if that has none. */
 export function accessFor(
   url: URL,
   { credentials, passCredentials = false }: ChartRequest,
   origin = originOf(url),
 ): Access {
-  const inUrl = (url.username || url.password) && !credentials?.password && !credentials?.token;
+  const inUrl =
+    (url.username || url.password) && !['password', 'token', 'bearerToken'].some((key) => credentials?.[key]);
   const secret = inUrl
     ? { username: Buffer.from(decoded(url.username)), ...credentials, password: Buffer.from(decoded(url.password)) }
     : (credentials ?? {});
@@ -32,9 +36,15 @@ export function mayIdentify(access: Access, url: URL): boolean {
   return access.passCredentials && (url.protocol === 'https:' || !access.origin.startsWith('https:'));
 }
 
+/** The name under which a Secret has this key: the older one, if only that has content. */
+export function keyIn(secret: SecretData, key: string): string {
+  const older = OLDER_KEYS[key];
+  return older && !secret[key]?.length && secret[older]?.length ? older : key;
+}
+
 /** Without the line break that `echo` and editors leave at the end. */
 export function secretText(secret: SecretData, key: string): string | undefined {
-  const data = secret[key];
+  const data = secret[keyIn(secret, key)];
   return (data && decodeText(data).replace(/\r?\n$/, '')) || undefined;
 }
 
@@ -46,10 +56,14 @@ export function basicAuthorization(username = '', password = ''): string {
 export function authorizationOf(secret: SecretData): string | undefined {
   const [username, password, token] = ['username', 'password', 'token'].map((key) => secretText(secret, key));
   if (token && !username) return `Bearer ${token}`;
-  return username || password ? basicAuthorization(username, password ?? token) : undefined;
+  // Beside an SSH key, a password without a user is that key's passphrase.
+  if (username || (password && !secret.identity)) return basicAuthorization(username, password ?? token);
+  const bearerToken = secretText(secret, 'bearerToken');
+  return bearerToken && `Bearer ${bearerToken}`;
 }
 
 /** Of a Secret, what may go to a host that it was not made for: trust, and logins that name their own host. */
 export function withoutIdentity(secret: SecretData): SecretData {
-  return Object.fromEntries(Object.entries(secret).filter(([key]) => key === 'ca.crt' || key === '.dockerconfigjson'));
+  const kept = [keyIn(secret, 'ca.crt'), '.dockerconfigjson'];
+  return Object.fromEntries(Object.entries(secret).filter(([key]) => kept.includes(key)));
 }

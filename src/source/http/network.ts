@@ -11,7 +11,7 @@ import type { Reach } from '../allowed-sources.js';
 import { hashOf } from '../hashes.js';
 import type { SecretData, SourceOptions } from '../types.js';
 import { publicAddressesOf } from './addresses.js';
-import { secretText } from './credentials.js';
+import { keyIn, secretText } from './credentials.js';
 import { dial } from './dial.js';
 import { proxyFor } from './proxy.js';
 
@@ -38,7 +38,7 @@ export function clientCertificate(secret: SecretData): { cert: string; key: stri
   if (!cert && !key) return undefined;
   throw new Failure(
     'SourceUnavailable',
-    "the chart's Secret has only one of tls.crt and tls.key; a client certificate needs both",
+    "the chart's Secret has only one of tls.crt and tls.key (or certFile and keyFile); a client certificate needs both",
   );
 }
 
@@ -63,8 +63,9 @@ export class Network {
       this.#defaultRoots = [...new Map(all.map((pem) => [pem.replace(/\s/g, ''), pem])).values()];
     }
     const own = certificatesIn(secretText(secret, 'ca.crt') ?? '');
-    if (secret['ca.crt']?.length && own.length === 0) {
-      throw new Failure('SourceUnavailable', "ca.crt in the chart's Secret holds no certificate in PEM form");
+    const key = keyIn(secret, 'ca.crt');
+    if (secret[key]?.length && own.length === 0) {
+      throw new Failure('SourceUnavailable', `${key} in the chart's Secret holds no certificate in PEM form`);
     }
     return [...own, ...this.#defaultRoots];
   }
@@ -145,7 +146,7 @@ export class Network {
     } catch (cause) {
       throw new Failure(
         'SourceUnavailable',
-        "tls.crt and tls.key in the chart's Secret are not a certificate and its key in PEM form",
+        `${keyIn(secret, 'tls.crt')} and ${keyIn(secret, 'tls.key')} in the chart's Secret are not a certificate and its key in PEM form`,
         { cause },
       );
     }

@@ -13,14 +13,9 @@ import {
   type SourceContext,
 } from '../context.js';
 import { sha256, sha256OfFile } from '../hashes.js';
-import { inMebibytes, LIMITS } from '../limits.js';
+import { checkArchiveSize } from '../limits.js';
 import { cosignNeedsRegistry, notVerified } from '../verify/failures.js';
 import { verifyProvenance } from '../verify/pgp.js';
-
-function checkArchiveSize(bytes: number, origin: string): void {
-  if (bytes <= LIMITS.archiveBytes) return;
-  throw new Failure('InvalidChart', `${origin} is larger than the limit of ${inMebibytes(LIMITS.archiveBytes)}`);
-}
 
 async function hasSameFiles(root: Root, { directories }: Build, directory: string): Promise<boolean> {
   if (directories[0]?.path !== directory) return false;

@@ -23,6 +23,8 @@ export interface SshAccess {
   url: string;
   /** The keys of a Secret that gets in. */
   secret: { identity: Buffer; known_hosts: Buffer };
+  /** The names under which clients have tried to log in. */
+  users: Set<string>;
 }
 
 export interface GitServer extends LoopbackServer {
@@ -76,9 +78,11 @@ async function serveSsh(
   const [host, user] = await Promise.all([createSshKey(), createSshKey()]);
   const allowed = ssh2.utils.parseKey(user.publicKey);
   const clients = new Set<{ end(): void }>();
+  const users = new Set<string>();
   const server = new ssh2.Server({ hostKeys: [host.privateKey] }, (client) => {
     clients.add(client.on('error', () => {}));
     client.on('authentication', (attempt) => {
+      users.add(attempt.username);
       const isOurs = attempt.method === 'publickey' && attempt.key.data.equals(allowed.getPublicSSH());
       if (isOurs && (!attempt.signature || allowed.verify(attempt.blob, attempt.signature) === true)) attempt.accept();
       else attempt.reject(['publickey']);
@@ -101,6 +105,7 @@ async function serveSsh(
   return {
     url: `ssh://git@127.0.0.1:${port}/charts.git`,
     secret: { identity: user.privateKey, known_hosts: Buffer.from(`[127.0.0.1]:${port} ${host.publicKey}`) },
+    users,
     close() {
       for (const client of clients) client.end();
       return new Promise((resolve) => server.close(resolve));

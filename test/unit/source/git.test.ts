@@ -3,6 +3,7 @@ import { readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { expect } from 'chai';
+import { sha256 } from '../../../src/source/hashes.js';
 import { parseGitUrl } from '../../../src/source/kinds/git/remote.js';
 import type { ChartRequest } from '../../../src/source/types.js';
 import { createSshKey, type GitServerOptions, startGitServer } from '../../support/servers/git-server.js';
@@ -99,6 +100,29 @@ describe('git sources', () => {
       'hello',
     );
     expect(source.cacheBytes()).to.equal(0);
+  });
+
+  it('takes an archive in the repository, follows it, and can pin it', async () => {
+    const { server } = await serverWithChart();
+    const archiveOf = async (version: string) =>
+      readFileSync(await bench.pack(bench.directory(chartFiles('web', version))));
+    const archive = await archiveOf('1.0.0');
+    const commit = await server.commit({ 'dist/web.tgz': archive, 'notes.txt': 'text' });
+    const [source, request] = [bench.source({ cacheSizeBytes: 0 }), fromGit(server.url, 'main', './dist/web.tgz')];
+    const chart = await source.resolve(request, now());
+    expect(chart).to.include({ version: '1.0.0', sourceRevision: commit });
+    const pinned = { ...request, digest: sha256(archive) };
+    await source.resolve(pinned, now());
+
+    const pointer = `version https://git-lfs.github.com/spec/v1\noid sha256:${'0'.repeat(64)}\nsize 9\n`;
+    await server.commit({ 'dist/web.tgz': await archiveOf('1.1.0'), 'large.tgz': pointer });
+    expect(await source.use(request, chart, async (open) => String(await open.readFile('Chart.yaml')))).to.include(
+      '1.0.0',
+    );
+    expect(await source.resolve(request, now())).to.include({ version: '1.1.0' });
+    await failureOf(source.resolve(pinned, now()), 'VerificationFailed', 'chart.digest');
+    await failureOf(source.resolve(fromGit(server.url, 'main', 'notes.txt'), now()), 'InvalidChart', 'notes.txt');
+    await failureOf(source.resolve(fromGit(server.url, 'main', 'large.tgz'), now()), 'InvalidChart', 'git LFS');
   });
 
   it('keeps paths, links and dependencies inside the repository', async () => {

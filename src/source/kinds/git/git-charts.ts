@@ -1,4 +1,4 @@
-import { realpath, stat } from 'node:fs/promises';
+import { readFile, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import pLimit, { type LimitFunction } from 'p-limit';
@@ -6,11 +6,12 @@ import { Failure } from '../../../api/failure.js';
 import type { ChartBuilder } from '../../chart/builder.js';
 import { locate } from '../../chart/directory.js';
 import { quoted } from '../../chart/files.js';
-import type { Fetched, FetchOptions, LocationOf, SourceContext } from '../../context.js';
-import { hashOf } from '../../hashes.js';
+import { isLfsPointer } from '../../chart/unfetched.js';
+import { type Fetched, type FetchOptions, fetchedAs, type LocationOf, type SourceContext } from '../../context.js';
+import { hashOf, sha256 } from '../../hashes.js';
 import { type Access, accessFor } from '../../http/credentials.js';
 import { unavailable } from '../../http/response.js';
-import { MIB } from '../../limits.js';
+import { checkArchiveSize, MIB } from '../../limits.js';
 import { Freshness, LookupCache } from '../../lookup-cache.js';
 import { shown } from '../../urls.js';
 import { notVerified } from '../../verify/failures.js';
@@ -75,16 +76,36 @@ export class GitCharts {
 
     const revision = await this.#revision(repository, location.ref, freshness);
     const isUnchanged = previous?.sourceRevision.startsWith(revision);
-    if (previous && isUnchanged && (await this.builder.serves(previous, freshness))) return previous;
+    if (previous && isUnchanged && (await this.#serves(previous, freshness))) return previous;
     return this.#withCheckout(repository, revision, async (tree, commit) => {
       const root = { path: tree, name: 'the git repository', isCheckout: true };
-      const directory = await locate(root, join(tree, path), origin);
-      if (directory === undefined || !(await stat(directory)).isDirectory()) {
-        throw new Failure('ChartNotFound', `there is no directory ${origin} at commit ${commit}; check chart.path`);
+      const found = await locate(root, join(tree, path), origin);
+      if (found === undefined) {
+        const missing = `there is no directory or archive ${origin} at commit ${commit}`;
+        throw new Failure('ChartNotFound', `${missing}; check chart.path`);
       }
-      const built = await this.builder.build({ ...options, root, directory, origin, home: address.url });
+      const built = (await stat(found)).isDirectory()
+        ? await this.builder.build({ ...options, root, directory: found, origin, home: address.url })
+        : await this.#archive(found, origin, freshness);
       return { ...built, sourceRevision: commit, exactLocation: { ...location, ref: commit } };
     });
+  }
+
+  async #serves(previous: Fetched, freshness: Freshness): Promise<boolean> {
+    return previous.build
+      ? this.builder.serves(previous, freshness)
+      : this.context.store.serves(previous.stored, freshness);
+  }
+
+  async #archive(path: string, origin: string, { asker }: Freshness): Promise<Fetched> {
+    checkArchiveSize((await stat(path)).size, origin);
+    const archive = await readFile(path);
+    if (isLfsPointer(archive))
+      throw new Failure(
+        'InvalidChart',
+        `${origin} is in git LFS, which is not fetched; commit it to the repository itself`,
+      );
+    return fetchedAs(await this.context.store.addArchive(archive, origin, asker), origin, sha256(archive));
   }
 
   #withRemote<T>(

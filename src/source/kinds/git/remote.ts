@@ -51,8 +51,14 @@ const CAUSES: [RegExp, string][] = [
     /Host key verification failed/,
     "the server's host key is not the one in known_hosts of the chart's Secret; check it with ssh-keyscan",
   ],
-  [/Load key|incorrect passphrase/, "identity in the chart's Secret is not a private key without a passphrase"],
-  [/Permission denied \(/, "the server refused the key in the chart's Secret"],
+  [
+    /Load key|incorrect passphrase/,
+    "identity in the chart's Secret is no private key; if it has a passphrase, give that as password",
+  ],
+  [
+    /Permission denied \(/,
+    "the server refused the key in the chart's Secret; if that has a passphrase, give it as password",
+  ],
   [/Connection refused/, 'the connection was refused'],
   [/timed out|Operation too slow|not responding/i, 'the server did not answer in time'],
   [/ssh: (command )?not found/, 'ssh is not installed where the operator runs'],

@@ -1,6 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Failure } from '../../../api/failure.js';
+import { ProgramError, runProgram } from '../../../helm/program.js';
 import { notPublic } from '../../allowed-sources.js';
 import type { SourceContext } from '../../context.js';
 import { asHost, NotPublic } from '../../http/addresses.js';
@@ -44,8 +45,10 @@ async function judgedAddress({ allowed, network }: SourceContext, url: URL): Pro
   return address;
 }
 
-/** Git hosts take a token as the password of any user. */
+/** Git hosts take a `token` as the password of any user. A `bearerToken` is sent as such and wins, as in Flux. */
 function gitAuthorization(secret: SecretData): string | undefined {
+  const bearerToken = secretText(secret, 'bearerToken');
+  if (bearerToken) return `Bearer ${bearerToken}`;
   const authorization = authorizationOf(secret);
   return authorization?.startsWith('Bearer ')
     ? basicAuthorization('x-access-token', secretText(secret, 'token'))
@@ -109,6 +112,26 @@ function hostKeyName({ hostname, port }: URL, knownHosts = ''): string {
   return ['', '22'].includes(port) || (names.includes(host) && !names.includes(withPort)) ? host : withPort;
 }
 
+/** Takes the passphrase off the copy in `directory`, since ssh can ask for one only at a terminal or through a script. */
+async function unlockIdentity(context: SourceContext, url: URL, passphrase: string, directory: string): Promise<void> {
+  const { env, timeoutMs } = context.options;
+  try {
+    await runProgram('ssh-keygen', ['-q', '-p', '-N', '', '-f', 'identity'], {
+      env: { PATH: env.PATH, HOME: directory, LC_ALL: 'C' },
+      cwd: directory,
+      stdin: `${passphrase}\n`,
+      timeoutMs,
+      signal: context.signal,
+    });
+  } catch (cause) {
+    if (!(cause instanceof ProgramError)) throw cause;
+    const why = /incorrect passphrase/.test(cause.message)
+      ? "password in the chart's Secret is not the passphrase of its identity"
+      : `identity in the chart's Secret could not be opened with its password: ${cause.message.split('\n').at(-1)}`;
+    throw unavailable(shown(url), why, { cause });
+  }
+}
+
 async function sshTransport(
   context: SourceContext,
   address: GitAddress,
@@ -126,6 +149,8 @@ async function sshTransport(
     // ssh refuses a key with CRLF or without a last line break.
     await writeFile(join(directory, key), `${text.replaceAll('\r', '').trim()}\n`, { mode: 0o600 });
   }
+  const passphrase = secretText(secret, 'password');
+  if (passphrase) await unlockIdentity(context, address.url, passphrase, directory);
   const seconds = Math.ceil(context.options.timeoutMs / 1000);
   const settings = [
     ...['BatchMode=yes', 'IdentitiesOnly=yes', 'IdentityAgent=none', 'PreferredAuthentications=publickey'],
@@ -137,6 +162,7 @@ async function sshTransport(
     ],
     ...[`ConnectTimeout=${seconds}`, `ServerAliveInterval=${seconds}`, 'ServerAliveCountMax=1'],
   ];
+  if (!address.url.username) settings.push('User=git');
   if (judged) {
     const alias = hostKeyName(address.url, secretText(secret, 'known_hosts'));
     settings.push(`'HostName=${judged}'`, `'HostKeyAlias=${alias}'`, 'CheckHostIP=no');
