@@ -14,17 +14,24 @@ ARG KUSTOMIZE_URL=https://github.com/kubernetes-sigs/kustomize/releases/download
 ARG KUSTOMIZE_VERSION=5.8.1
 ARG KUSTOMIZE_SHA256_AMD64=029a7f0f4e1932c52a0476cf02a0fd855c0bb85694b82c338fc648dcb53a819d
 ARG KUSTOMIZE_SHA256_ARM64=0953ea3e476f66d6ddfcd911d750f5167b9365aa9491b2326398e289fef2c142
+# These too are pinned by unrelated public projects.
+ARG SOPS_URL=https://github.com/getsops/sops/releases/download
+ARG SOPS_VERSION=3.13.1
+ARG SOPS_SHA256_AMD64=620a9d7e3352ababeca6908cea24a6e8b14ce89a448ddbd3f94f1ef3398f470a
+ARG SOPS_SHA256_ARM64=19576fb1734dbf8fb77eda0cf0f3a2218f99bf4d33b814318e5e10d6babb9820
 WORKDIR /downloads
 ADD ${HELM_URL}/helm-v${HELM_VERSION}-linux-${TARGETARCH}.tar.gz helm.tar.gz
 ADD ${KUSTOMIZE_URL}/kustomize/v${KUSTOMIZE_VERSION}/kustomize_v${KUSTOMIZE_VERSION}_linux_${TARGETARCH}.tar.gz kustomize.tar.gz
+ADD ${SOPS_URL}/v${SOPS_VERSION}/sops-v${SOPS_VERSION}.linux.${TARGETARCH} sops
 RUN set -eu; \
     case "$TARGETARCH" in \
-      amd64) helm=$HELM_SHA256_AMD64 kustomize=$KUSTOMIZE_SHA256_AMD64 ;; \
-      arm64) helm=$HELM_SHA256_ARM64 kustomize=$KUSTOMIZE_SHA256_ARM64 ;; \
+      amd64) helm=$HELM_SHA256_AMD64 kustomize=$KUSTOMIZE_SHA256_AMD64 sops=$SOPS_SHA256_AMD64 ;; \
+      arm64) helm=$HELM_SHA256_ARM64 kustomize=$KUSTOMIZE_SHA256_ARM64 sops=$SOPS_SHA256_ARM64 ;; \
       *) echo "no checksums for the architecture '$TARGETARCH'; build for amd64 or arm64" >&2; exit 1 ;; \
     esac; \
-    printf '%s  %s\n' "$helm" helm.tar.gz "$kustomize" kustomize.tar.gz | sha256sum --check --strict; \
+    printf '%s  %s\n' "$helm" helm.tar.gz "$kustomize" kustomize.tar.gz "$sops" sops | sha256sum --check --strict; \
     mkdir /tools; \
+    install --mode 755 sops /tools/; \
     tar --extract --no-same-owner --file helm.tar.gz --directory /tools --strip-components 1 "linux-$TARGETARCH/helm"; \
     tar --extract --no-same-owner --file kustomize.tar.gz --directory /tools kustomize
 

@@ -49,6 +49,18 @@ export function tryJson(text: string): Json | undefined {
   }
 }
 
+const STRING_OR_PUNCTUATION = /"[^"\\]*(?:\\.[^"\\]*)*"|[[\]{},]/g;
+
+/** The brackets and commas of a JSON text, each with how many brackets are open after it. */
+export function* jsonPunctuation(text: string): Generator<{ token: string; index: number; depth: number }> {
+  let depth = 0;
+  for (const { 0: token, index } of text.matchAll(STRING_OR_PUNCTUATION)) {
+    if (token === '{' || token === '[') depth++;
+    else if (token === '}' || token === ']') depth--;
+    if (token.length === 1) yield { token, index, depth };
+  }
+}
+
 const BIGINT_MARK = randomUUID();
 const MARKED_BIGINT = new RegExp(`"${BIGINT_MARK}(-?\\d+)"`, 'g');
 

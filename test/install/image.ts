@@ -8,7 +8,7 @@ import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { expect } from 'chai';
 import { create as pack } from 'tar';
-import { helm4, kustomize } from '../support/programs.js';
+import { helm4, kustomize, sops } from '../support/programs.js';
 import { startRepository } from '../support/servers/repository.js';
 import { type Launcher, LISTEN } from './operator-pods.js';
 import { ROOT } from './platform.js';
@@ -36,7 +36,7 @@ async function buildah(...args: string[]) {
   return stdout.trim();
 }
 
-/** Needs root, buildah and BASE_IMAGE, but no container engine. helm and kustomize are conda-forge's, from loopback. */
+/** Needs root, buildah and BASE_IMAGE, but no container engine. helm, kustomize and sops are conda-forge's, from loopback. */
 describe('the image', () => {
   const image = `localhost/windvane-test:${process.pid}`;
   const cleanUps: (() => Promise<unknown>)[] = [];
@@ -91,12 +91,19 @@ describe('the image', () => {
         `kustomize/v5.8.1/kustomize_v5.8.1_linux_${ARCH}.tar.gz`,
         await archive(await kustomize(), 'kustomize'),
       ],
+      SOPS: [`v3.13.1/sops-v3.13.1.linux.${ARCH}`, await readFile(await sops())],
     };
     checksums = Object.entries(archives).map(([name, [path, content]]) => {
       downloads.put(path, content);
       return `--build-arg=${name}_SHA256_${ARCH.toUpperCase()}=${createHash('sha256').update(content).digest('hex')}`;
     });
-    const places = { BUILD_IMAGE: base, RUNTIME_IMAGE: base, HELM_URL: downloads.url, KUSTOMIZE_URL: downloads.url };
+    const places = {
+      BUILD_IMAGE: base,
+      RUNTIME_IMAGE: base,
+      HELM_URL: downloads.url,
+      KUSTOMIZE_URL: downloads.url,
+      SOPS_URL: downloads.url,
+    };
     const flags = Object.entries(places).map(([name, value]) => `--build-arg=${name}=${value}`);
     build = (...args) =>
       buildah('build', '--isolation=chroot', '--pull-never', `--platform=linux/${ARCH}`, ...flags, ...args, '.');
@@ -123,10 +130,18 @@ describe('the image', () => {
     const directory = await temporaryDirectory();
     for (const name of ['token', 'ca.crt', 'namespace']) await copyFile('/dev/null', join(directory, name));
     const script = `id -un; node --version; windvane --version; helm version --short; kustomize version; git --version
-      ssh -G localhost | head -n 1; touch /var/tmp/file`;
+      sops --disable-version-check --version; ssh -G localhost | head -n 1; touch /var/tmp/file`;
     const child = enter(directory, ['sh', '-c', `exec 2>&1; ${script}`]);
     const [output] = await Promise.all([text(child.stdout), once(child, 'close')]);
-    for (const line of [/^windvane$/m, /^v24\./m, /^\d+\.\d+\.\d+/m, /^v4\.2\.0/m, /5\.8\.1/, /^git version/m])
+    for (const line of [
+      /^windvane$/m,
+      /^v24\./m,
+      /^\d+\.\d+\.\d+/m,
+      /^v4\.2\.0/m,
+      /5\.8\.1/,
+      /^sops 3\.13\.1/m,
+      /^git version/m,
+    ])
       expect(output).to.match(line);
     expect(output).to.include('host localhost').and.include('Read-only file system');
   });

@@ -3,24 +3,26 @@ import { join } from 'node:path';
 import { addAbortSignal } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { messageOf } from '../../api/failure.js';
-import { isObject, type Json, objectsAt, stringAt } from '../../api/json.js';
-import { API_VERSION } from '../../api/release.js';
+import type { Json } from '../../api/json.js';
 import { decodeText } from '../../api/text.js';
 import type { Cluster } from '../../health/cluster.js';
 import { groupKind, isKind, type KubeObject, storedData } from '../../kube/objects.js';
 import type { ReadReference } from '../../release/inputs/references.js';
+import { mentionsCiphertext } from '../../values/sops/ciphertext.js';
 import { parseYamlDocuments } from '../../yaml/yaml.js';
+import { objectsIn, yamlStreamsIn } from './documents.js';
+import { decryptedManifests, type Manifest, type OwnDecryption } from './encrypted.js';
 
-/** Documents that are no Kubernetes objects, such as a kustomization, are passed over. */
-function objectsIn(document: Json): KubeObject[] {
-  if (stringAt(document, 'kind') === 'List') return objectsAt(document, 'items').flatMap(objectsIn);
-  if (!isObject(document) || !stringAt(document, 'apiVersion') || !stringAt(document, 'kind')) return [];
-  if (isObject(document.metadata)) return [document as KubeObject];
-  // One of ours that has lost its metadata must be refused later, or a review would miss it.
-  return document.apiVersion === API_VERSION ? [{ ...document, metadata: { name: '' } } as KubeObject] : [];
+function documentsIn(stream: string, origin: string): Json[] {
+  try {
+    return parseYamlDocuments(stream);
+  } catch (error) {
+    throw new Error(`${origin} is not valid YAML: ${messageOf(error)}`);
+  }
 }
 
-async function objectsAtPath(path: string, signal: AbortSignal): Promise<KubeObject[]> {
+async function manifestsAtPath(path: string, decryption: OwnDecryption): Promise<Manifest[]> {
+  const { signal } = decryption;
   const origin = path === '-' ? 'standard input' : path;
   const refuse = (error: NodeJS.ErrnoException): never => {
     throw new Error(
@@ -29,24 +31,46 @@ async function objectsAtPath(path: string, signal: AbortSignal): Promise<KubeObj
   };
   if (path !== '-' && (await stat(path).catch(refuse)).isDirectory()) {
     const names = (await readdir(path)).filter((name) => /\.(ya?ml|json)$/.test(name)).sort();
-    return readObjects(
+    return readManifests(
       names.map((name) => join(path, name)),
-      signal,
+      decryption,
     );
   }
   const bytes = await (path === '-' ? buffer(addAbortSignal(signal, process.stdin)) : readFile(path)).catch(refuse);
-  try {
-    return parseYamlDocuments(decodeText(bytes)).flatMap(objectsIn);
-  } catch (error) {
-    throw new Error(`${origin} is not valid YAML: ${messageOf(error)}`);
+  const manifests: Manifest[] = [];
+  for (const stream of yamlStreamsIn(decodeText(bytes))) {
+    const documents = documentsIn(stream, origin);
+    if (mentionsCiphertext(stream)) manifests.push(...(await decryptedManifests(stream, origin, decryption)));
+    else for (const object of documents.flatMap((each) => objectsIn(each, origin))) manifests.push({ object, origin });
   }
+  return manifests;
 }
 
 /** The objects in files, directories and standard input, as `kubectl apply -f` finds them. */
-export async function readObjects(paths: readonly string[], signal: AbortSignal): Promise<KubeObject[]> {
-  const objects: KubeObject[] = [];
-  for (const path of paths) objects.push(...(await objectsAtPath(path, signal)));
-  return objects;
+export async function readManifests(paths: readonly string[], decryption: OwnDecryption): Promise<Manifest[]> {
+  const manifests: Manifest[] = [];
+  for (const path of paths) manifests.push(...(await manifestsAtPath(path, decryption)));
+  return manifests;
+}
+
+/** Which object is meant. Without a namespace, one of any. */
+export interface Named {
+  apiVersion: string;
+  kind: string;
+  namespace: string | undefined;
+  name: string;
+}
+
+/** An object of the files that names no namespace goes to `fallback`. */
+function isNamed(object: KubeObject, named: Named, fallback: string): boolean {
+  const { name, namespace = fallback } = object.metadata;
+  return name === named.name && groupKind(object) === groupKind(named) && namespace === (named.namespace ?? namespace);
+}
+
+export type FindManifest = (named: Named) => Manifest | undefined;
+
+export function finderIn(manifests: readonly Manifest[], namespace: string): FindManifest {
+  return (named) => manifests.findLast(({ object }) => isNamed(object, named, namespace));
 }
 
 function asStored(object: KubeObject): KubeObject {
@@ -61,12 +85,7 @@ export function asIfApplied(
 ): ReadReference {
   const passive = objects.filter((object) => isKind(object, 'Secret', 'ConfigMap', 'HelmRepository.windvane.dev'));
   return async (as, resource, namespace, name) => {
-    const found = passive.findLast(
-      (object) =>
-        groupKind(object) === groupKind(resource) &&
-        object.metadata.name === name &&
-        (object.metadata.namespace ?? home.namespace) === namespace,
-    );
+    const found = passive.findLast((object) => isNamed(object, { ...resource, namespace, name }, home.namespace));
     return found && as.cluster === home.cluster ? asStored(found) : read(as, resource, namespace, name);
   };
 }

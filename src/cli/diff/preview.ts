@@ -1,12 +1,13 @@
 import { isStalled, messageOf } from '../../api/failure.js';
 import { type AllMasked, joined, type Masked, secretFree, words } from '../../api/masked.js';
-import { findCondition, type HelmRelease } from '../../api/release.js';
+import { findCondition, HELM_RELEASES, type HelmRelease } from '../../api/release.js';
 import type { Ledger } from '../../api/status.js';
 import { shortened } from '../../api/text.js';
 import { liveRevisions, ownerOf } from '../../helm/records/history.js';
 import type { Release } from '../../helm/records/release.js';
 import { Revisions } from '../../helm/records/revisions.js';
 import { RecordStore } from '../../helm/records/store.js';
+import { describe } from '../../kube/objects.js';
 import type { Peers } from '../../operator/peers.js';
 import type { PlanContext } from '../../plan/context.js';
 import { preflightCrds } from '../../plan/crds.js';
@@ -25,6 +26,7 @@ import { ChartInputs } from '../../release/inputs/chart-inputs.js';
 import { chartRequestOf } from '../../release/inputs/chart-request.js';
 import { type Ingredients, looseOnlyDigests, redeployMark, specDigest } from '../../release/inputs/digests.js';
 import { learningLogins } from '../../release/inputs/logins.js';
+import type { ReadReference } from '../../release/inputs/references.js';
 import { StoredChartReader } from '../../release/inputs/stand-in.js';
 import { type FileContext, readValuesFiles } from '../../release/inputs/values-files.js';
 import { valueLayers } from '../../release/inputs/values-from.js';
@@ -39,6 +41,7 @@ import { type ObjectDiff, objectDiff } from '../../views/diff/object-diff.js';
 import { originsOf, type Sides } from '../../views/diff/public-renders.js';
 import { addStoredSecrets, type PlainValues, plainValuesOf } from '../../views/diff/secret-values.js';
 import type { Tools } from '../tools.js';
+import type { FindManifest } from './files.js';
 import { chooseChart, heldMoves } from './moves.js';
 import { missingReferences, unmetDependencies } from './waits.js';
 
@@ -82,11 +85,15 @@ export class Preview {
 
   constructor(
     private readonly tools: Tools,
+    /** What `-f` gave, and what every report says of it. */
+    private readonly files: { find: FindManifest; notes: readonly string[] },
     private readonly wanted: HelmRelease,
     /** The resource as the cluster has it. */
     private readonly live: HelmRelease | undefined,
   ) {
     this.#store = new StateStore(live);
+    this.#redactor.addValues(files.find({ ...HELM_RELEASES, ...wanted.metadata })?.secrets);
+    for (const note of files.notes) this.#noteOnce(note);
   }
 
   /** `admit` throws if the cluster would refuse the resource. Every failure becomes a report. */
@@ -110,7 +117,8 @@ export class Preview {
 
   async #examine(): Promise<Outcome> {
     const { wanted, live } = this;
-    const { clusters, source, renderer, read, session } = this.tools;
+    const { clusters, source, renderer, session } = this.tools;
+    const read = this.#read;
     const readLogin = learningLogins(read, this.#redactor);
     await checkResource(wanted);
     const identities = await clusters.identitiesOf(wanted, readLogin);
@@ -138,7 +146,8 @@ export class Preview {
     const missing = await missingReferences(wanted, reading);
     const moves = await heldMoves(clusters, { wanted, live }, identities, snapshot.history);
     this.#notes.push(...secretFree(moves));
-    for (const wait of await unmetDependencies(wanted, reading)) this.#notes.push(this.#redactor.redact(wait));
+    for (const wait of await unmetDependencies(wanted, reading, this.files.find))
+      this.#notes.push(this.#redactor.redact(wait));
     if (first.kind === 'blocked') this.#notes.push(this.#redactor.redact(first.failure.message));
     const flux = await new FluxObserver().observe({ identities, revisions: context.revisions, read }, snapshot);
     const fluxWait = waitForFlux({ ...snapshot, flux });
@@ -171,6 +180,15 @@ export class Preview {
       return { ...outcome, chart: secretFree(`${chart.name} ${chart.version}`) };
     });
   }
+
+  readonly #read: ReadReference = (as, resource, namespace, name) => {
+    const named = { ...resource, namespace, name };
+    const { origin, encrypted, secrets } = (as.cluster === this.tools.clusters.local && this.files.find(named)) || {};
+    this.#redactor.addValues(secrets);
+    if (encrypted)
+      this.#noteOnce(`${describe(named)} is encrypted in ${origin}, and ${encrypted}, so the cluster's copy is used`);
+    return this.tools.read(as, resource, namespace, name);
+  };
 
   #noteOnce(text: string): void {
     const note = this.#redactor.redact(text);

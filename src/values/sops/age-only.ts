@@ -2,7 +2,17 @@
  * sops tries every key service that a file's metadata names, and runs the plugin that a key names. It has no flag
  * against either, so it is given only metadata and keys that are rebuilt here. The MAC covers neither.
  */
-import { dig, isObject, type Json, type JsonObject, objectsAt, stringAt, toJson, tryJson } from '../../api/json.js';
+import {
+  dig,
+  isObject,
+  type Json,
+  type JsonObject,
+  jsonPunctuation,
+  objectsAt,
+  stringAt,
+  toJson,
+  tryJson,
+} from '../../api/json.js';
 import { linesOf } from '../../api/text.js';
 
 /** As sops names them. `binary` is any other file, which it wraps in JSON. */
@@ -23,7 +33,6 @@ const SETTINGS = [
   'encrypted_comment_regex',
   'unencrypted_comment_regex',
 ];
-const JSON_TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[[\]{},]/g;
 
 /** The private keys in a file such as `age-keygen` writes. */
 export function ageKeysIn(text: string): string[] {
@@ -54,10 +63,8 @@ function ageOnly(metadata: Json | undefined): JsonObject {
 /** The members of a valid JSON object, as they are written. Parsing would reorder some, and the MAC covers their order. */
 function membersOf(json: string): string[] {
   const members: string[] = [];
-  let [depth, start] = [0, json.indexOf('{') + 1];
-  for (const { 0: token, index } of json.matchAll(JSON_TOKEN)) {
-    if (token === '{' || token === '[') depth++;
-    else if (token === '}' || token === ']') depth--;
+  let start = json.indexOf('{') + 1;
+  for (const { token, index, depth } of jsonPunctuation(json)) {
     if (depth !== (token === ',' ? 1 : 0)) continue;
     members.push(json.slice(start, index));
     start = index + 1;

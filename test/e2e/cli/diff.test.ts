@@ -181,6 +181,68 @@ describe('windvane diff', () => {
     ]);
   });
 
+  it('knows the dependencies that are in the same files', async () => {
+    const like = (name, ...dependsOn) => resource(name, { chart: { path: 'plain' }, dependsOn });
+    await scene.chart('plain', { random: RANDOM });
+    const objects = [
+      { kind: 'Service', name: 'gateway' },
+      { kind: 'Namespace', name: 'made-with-it' },
+    ];
+    const files = [
+      like('front', { name: 'back' }, { name: 'web' }, { name: 'back', namespace: 'default' }, ...objects),
+      like('back'),
+      resource('web'),
+      ...objects.map(({ kind, name }) => toYaml({ apiVersion: 'v1', kind, metadata: { name } })),
+    ];
+    const [report] = JSON.parse(await diffOf(1, files.join('---\n'), 'front', '-o', 'json')).releases;
+    expect(report.notes).to.eql([
+      `It goes after HelmRelease ${scene.namespace}/back, which the files create`,
+      'Waiting for HelmRelease default/back: it does not exist',
+      `It goes after Service ${scene.namespace}/gateway, which the files create`,
+      'It goes after Namespace made-with-it, which the files create',
+    ]);
+    const stdin = `${like('front', { name: 'back' })}---\n${like('back', { name: 'front' })}`;
+    expect(await diffOf(1, stdin, 'front')).to.include('dependsOn forms a cycle');
+  });
+
+  it('reads the objects that kubectl reads, and refuses those that it refuses', async () => {
+    await scene.chart('listed', { random: RANDOM });
+    const json = (value) => `${JSON.stringify(value, null, 2)}\n`;
+    const type = { apiVersion: 'windvane.dev/v1', kind: 'HelmRelease' };
+    const untyped = (name) => ({ metadata: { name }, spec: { chart: { path: 'listed' }, values: { text: '"}{' } } });
+    const [first, second] = ['first', 'second'].map((name) => ({ ...type, ...untyped(name) }));
+    const afterFirst = (document) => `${toYaml(first)}---\n${toYaml(document)}`;
+    const read = [
+      json(first) + json(second),
+      `\ufeff${JSON.stringify(first)}${JSON.stringify(second)}`,
+      `${json(first)}---\n${toYaml(second)}`,
+      json({ ...type, kind: 'HelmReleaseList', items: [first, untyped('second')] }),
+      json(first) + json({ apiVersion: 'v1', kind: 'List', items: [second] }),
+    ];
+    const refused = [
+      json(first) + json(second).slice(0, -5),
+      afterFirst([second]),
+      ...[
+        { kind: 'Helmrelease' },
+        { kind: undefined },
+        { apiVersion: undefined },
+        ...['windvane.dev/v2', 'windvane.dev', 'windvane.io/v1', 'v1'].map((apiVersion) => ({ apiVersion })),
+      ].map((slip) => afterFirst({ ...second, ...slip })),
+    ];
+    for (const stdin of [...read, ...refused]) {
+      const applied = await scene
+        .run(kubectl(), ['apply', '--dry-run=server', '-f', '-'], stdin)
+        .catch(() => 'refused');
+      if (read.includes(stdin)) {
+        expect(applied, stdin).to.include('/second created');
+        expect((await diffOf(1, stdin)).match(/\w+(?=: install)/g), stdin).to.eql(['first', 'second']);
+      } else {
+        expect(applied, stdin).to.equal('refused');
+        await cli.refuses(['diff', '-f', '-'], /standard input/, { stdin });
+      }
+    }
+  });
+
   it("reads and plans as the release's account, or as the default one", async () => {
     await createAccount(scene, 'reader', [{ apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list'] }]);
     await createAccount(scene, 'deployer');

@@ -1,7 +1,11 @@
+import { execFile } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
 import { expect } from 'chai';
 import { cliIn } from '../../support/cli.js';
 import { configMap } from '../../support/fixtures/templates.js';
-import { cliOutputs, expectNoneOf, operatorOutputs, valuesSecret } from '../../support/outputs.js';
+import { cliOutputs, expectNoneOf, operatorOutputs, secret, valuesSecret } from '../../support/outputs.js';
+import { kustomize } from '../../support/programs.js';
 import { scenario } from '../../support/scene.js';
 
 const OUT = configMap('web', 'out: "{{ .Values.out }}"');
@@ -77,4 +81,53 @@ describe('set[].expr', () => {
       ...(await cliOutputs(scene, ['diff', 'web'])),
     });
   });
+});
+
+describe('examples/environments', () => {
+  scenario(
+    'deploys two environments from one base, and an overlay keeps the Secret of the base',
+    async (scene) => {
+      const repository = await scene.repository();
+      const values = configMap('shop', 'values: {{ toJson .Values | quote }}');
+      await repository.publish(await scene.chart('shop', { values }));
+      const wanted = {
+        staging: {
+          domain: 'staging.example.com',
+          replicas: 1,
+          ingress: { host: 'shop.staging.example.com' },
+          assets: { url: 'https://cdn.staging.example.com' },
+          database: { host: 'db.staging.example.com', connections: 20, password: 'of-staging' },
+        },
+        production: {
+          domain: 'example.com',
+          replicas: 3,
+          ingress: { host: 'shop.example.com' },
+          assets: { url: 'https://cdn.example.com' },
+          database: { host: 'db.example.com', connections: 60, password: 'of-production' },
+          payments: { token: 'live-token' },
+        },
+      };
+      const places = {
+        staging: await scene.addNamespace('staging'),
+        production: await scene.addNamespace('production'),
+      };
+      await scene.start();
+      await places.production.create(secret('payments', { token: 'live-token' }));
+      for (const [name, place] of Object.entries(places)) {
+        const overlay = fileURLToPath(new URL(`../../../examples/environments/${name}`, import.meta.url));
+        const { stdout } = await promisify(execFile)(await kustomize(), ['build', overlay]);
+        await place.create(secret('database', { password: `of-${name}` }));
+        await place.create(
+          stdout
+            .replace('https://charts.example.com', repository.url)
+            .replace(`namespace: ${name}`, `namespace: ${place.namespace}`),
+        );
+      }
+      for (const [name, place] of Object.entries(places)) {
+        await scene.ready('shop', 1, place.namespace);
+        expect(JSON.parse((await place.get('ConfigMap', 'shop')).data.values)).to.eql(wanted[name]);
+      }
+    },
+    false,
+  );
 });

@@ -121,4 +121,52 @@ describe('values that SOPS encrypted', () => {
     expect(stdout).to.include('decrypted with SOPS_AGE_KEY_FILE, which the operator does not have');
     expectNoneOf(['xyzzy', 'horse'], { stdout });
   });
+
+  scenario("in a manifest are decrypted by diff, or else the cluster's copy is used", async (scene) => {
+    const cli = cliIn(scene);
+    const spec = { valuesFrom: [{ kind: 'Secret', name: 'login' }] };
+    const login = (password) => secret('login', { 'values.yaml': `password: ${password}\n` });
+    await scene.chart('web', TEMPLATES);
+    await scene.create(login('hunter2-xyzzy'));
+    await scene.release('web', spec);
+    await scene.ready('web', 1);
+
+    const [env, otherEnv] = [await keyFile(scene, key), await keyFile(scene, other)];
+    const asFluxHasIt = { flags: ['--encrypted-regex=^(data|stringData)$'] };
+    const unrelated = await encrypt(toYaml(secret('unrelated', { a: 'b' })), [key], asFluxHasIt);
+    const changed = await encrypt(
+      `${toYaml(login('correct-horse'))}---\n${toYaml(secret('more', { a: 'b' }))}`,
+      [key],
+      asFluxHasIt,
+    );
+    const diff = async (code, manifest, options = {}) => {
+      const stdin = [manifest, toYaml(release(spec)), unrelated].join('---\n');
+      const { stdout, stderr } = await cli.expecting(code, ['diff', '-f', '-'], { stdin, ...options });
+      expectNoneOf(['xyzzy', 'horse', 'ENC['], { stdout, stderr });
+      return stdout + stderr;
+    };
+    for (const options of [{}, { env: otherEnv }])
+      expect(await diff(0, changed, options))
+        .to.match(/Secret \S+\/login is encrypted .* the cluster's copy is used/)
+        .and.not.include('unrelated');
+    expect(await diff(1, changed, { env }))
+      .to.include('password:')
+      .and.not.include("the cluster's copy");
+    expect(await diff(2, changed.replace('name: more', 'name: less'), { env })).to.include('its MAC does not match');
+    expect(await diff(2, changed.slice(0, changed.indexOf('sops:')))).to.include('changed or cut');
+
+    const whole = await encrypt(toYaml(login('hunter2-xyzzy')), [key]);
+    expect(await diff(0, whole, { env })).to.not.include('encrypted');
+    expect(await diff(0, whole)).to.include('An object in standard input has its kind or name encrypted');
+    const fromConfigMap = [
+      await encrypt(toYaml(values('password: correct-horse')), [key], asFluxHasIt),
+      toYaml(release({ valuesFrom })),
+    ];
+    const shown = await cli.expecting(1, ['diff', '-f', '-'], { stdin: fromConfigMap.join('---\n'), env });
+    expectNoneOf(['xyzzy', 'horse'], { stdout: shown.stdout });
+    const inline = await encrypt(toYaml(release({ values: { password: 'correct-horse' } })), [key], PARTLY);
+    await cli.refuses(['diff', '-f', '-'], /HelmRelease web .* is encrypted/, { stdin: inline });
+    const { stdout } = await cli.expecting(1, ['diff', '-f', '-'], { stdin: inline, env });
+    expectNoneOf(['xyzzy', 'horse'], { stdout });
+  });
 });
