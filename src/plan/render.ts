@@ -10,6 +10,7 @@ import { renderedVersionOf } from '../helm/versions.js';
 import type { OpenChart } from '../source/types.js';
 import { overlaid } from '../values/merge.js';
 import { withRecordedValues } from '../values/recorded.js';
+import { refuseEncryptedDefaults } from '../values/sops/ciphertext.js';
 import { learnFromError, withSecretNotes } from './secret-notes.js';
 import { refuseUnansweredApis } from './unanswered-apis.js';
 
@@ -68,6 +69,7 @@ export async function renderChart(access: DiagnosisAccess, inputs: RenderInputs,
     throw error;
   });
   await refuseUnansweredApis(access.cluster, { ...inputs, request });
+  refuseEncryptedDefaults(rendered.chart.values, inputs.values);
   return withRecordedValues(await withinLimits(rendered), inputs.values);
 }
 

@@ -36,7 +36,7 @@ const SETTINGS = [
 
 /** The private keys in a file such as `age-keygen` writes. */
 export function ageKeysIn(text: string): string[] {
-  return linesOf(text).filter((line) => AGE_KEY.test(line));
+  return linesOf(text.replaceAll('\r', '\n')).filter((line) => AGE_KEY.test(line));
 }
 
 function ageEntriesOf(group: Json | undefined): { recipient: string; enc: string }[] {

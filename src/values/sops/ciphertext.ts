@@ -1,7 +1,8 @@
 /** Recognises what SOPS wrote, so that none of it reaches a chart in place of a value. */
 import { Failure } from '../../api/failure.js';
-import { dig, isObject, type Json, sameJson, stringAt } from '../../api/json.js';
+import { dig, isObject, type Json, type JsonObject, sameJson, stringAt } from '../../api/json.js';
 import { mapScalars } from '../integers.js';
+import { overlaid } from '../merge.js';
 import { formatPath, type Path } from '../paths.js';
 
 const MARK = 'ENC[AES256_GCM,';
@@ -48,6 +49,14 @@ export function refuseCiphertext(value: Json | undefined, origin: string, path: 
   if (!found) return;
   const advice = 'put the whole encrypted file into a ConfigMap or Secret, name that in valuesFrom, and set decryption';
   throw new Failure('InvalidValues', `${origin} gives SOPS ciphertext for ${formatPath(found)}; ${advice}`);
+}
+
+/** For a chart whose own values.yaml is encrypted. `values` are those that the release gives. */
+export function refuseEncryptedDefaults(defaults: JsonObject | null | undefined, values: JsonObject): void {
+  const found = macOf(defaults) && findCiphertext(overlaid({ ...defaults, sops: null }, values));
+  if (!found) return;
+  const advice = 'list values.yaml in chart.valuesFiles, and set decryption';
+  throw new Failure('InvalidValues', `the chart's default for ${formatPath(found)} is SOPS ciphertext; ${advice}`);
 }
 
 /** Takes decrypted values apart. `plain` has what the file shows unencrypted, and a null in each other place. */

@@ -73,6 +73,16 @@ describe('values that SOPS encrypted', () => {
     expectNoneOf(['xyzzy', 'plugh', key.identity, other.identity], outputs);
   });
 
+  scenario("are not deployed as a chart's defaults, unless valuesFiles has them decrypted", async (scene) => {
+    await scene.chart('web', TEMPLATES, { files: { 'values.yaml': await encrypt('password: hunter2\n', [key]) } });
+    await scene.create(secret('keys', { 'age.agekey': key.file }));
+    await scene.release('web', { decryption });
+    await scene.reason('web', 'InvalidValues', /the chart's default for password is SOPS ciphertext/);
+    await scene.edit('web', { chart: { valuesFiles: ['values.yaml'] } });
+    await scene.ready('web', 1);
+    expect((await deployed(scene)).password).to.equal('hunter2');
+  });
+
   scenario(
     'are decrypted once, and make no revision when their key is rotated',
     async (scene) => {
