@@ -54,7 +54,6 @@ export function sceneFlags(scene, kubeconfig = scene.sandbox.kubeconfig) {
     `--chart-root=${scene.chartRoot}`,
     `--helm=${scene.sandbox.programs.helm}`,
     `--kustomize=${scene.sandbox.programs.kustomize}`,
-    `--sops=${scene.sandbox.programs.sops}`,
     '--listen=127.0.0.1:0',
   ];
 }
