@@ -7,6 +7,8 @@ import type { Condition, Status } from './status.js';
 export const GROUP = 'windvane.dev';
 export const API_VERSION = `${GROUP}/v1`;
 export const FINALIZER = `${GROUP}/finalizer`;
+/** Stands for `deletionPolicy: Orphan`, for a tool such as Terraform that can patch a label and not the spec. */
+const KEEP_LABEL = `${GROUP}/keep`;
 
 export const HELM_RELEASES = { apiVersion: API_VERSION, kind: 'HelmRelease', plural: 'helmreleases', namespaced: true };
 export const HELM_REPOSITORIES = {
@@ -86,7 +88,7 @@ export function settingsOf({ metadata, spec }: HelmRelease): Settings {
     onFailure: spec.onFailure ?? 'Retry',
     approval: spec.approval ?? 'Destructive',
     maxHistory: spec.maxHistory ?? 10,
-    deletionPolicy: spec.deletionPolicy ?? 'Uninstall',
+    deletionPolicy: metadata.labels?.[KEEP_LABEL] === 'true' ? 'Orphan' : (spec.deletionPolicy ?? 'Uninstall'),
     intervalMs: milliseconds(spec.interval, 600_000),
     timeoutMs: milliseconds(spec.timeout, 300_000),
     soakMs: parseDuration(spec.soak ?? '') ?? DEFAULT_SOAK_MS,

@@ -105,6 +105,17 @@ describe('a deletion says how to keep the release, and that works,', () => {
 });
 
 describe('a deletion under Orphan', () => {
+  sideBySide()('is what the label windvane.dev/keep asks for, while it is true', async (scene) => {
+    await scene.chart('web', { config: configMap('web') });
+    for (const [keep, left] of Object.entries({ true: { 1: 'deployed' }, false: {} })) {
+      await scene.release('web', { deletionPolicy: 'Purge' }, { adopt: 'true' });
+      await scene.patch('HelmRelease', 'web', { metadata: { labels: { 'windvane.dev/keep': keep } } });
+      await scene.ready('web', 1);
+      await scene.remove('web');
+      expect(await scene.history('web')).to.eql(left);
+    }
+  });
+
   sideBySide()('does not wait for a remote cluster that answers 503', async (scene) => {
     const remote = await proxyFor(scene);
     await scene.create(secret('remote', { value: await remote.kubeconfig() }));
