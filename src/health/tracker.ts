@@ -39,6 +39,8 @@ export interface Tracked extends Address {
 export interface Health {
   blockers: UnreadyObject[];
   problems: Problem[];
+  /** There are blockers, and each only waits for pods that are starting. */
+  isStarting: boolean;
 }
 
 /** Follows the objects of one revision through the shared watches: for the rollout's wait, then for health and drift. */
@@ -169,7 +171,9 @@ export class Tracker {
     });
     if (blockers.length === 0) this.#endDiagnosis();
     else this.#diagnosis ??= new Diagnosis(() => this.#notify(), this.isCrowded);
-    return { blockers, problems: this.#diagnosis?.explain(access, blockers) ?? [] };
+    const diagnosis = this.#diagnosis;
+    const isStarting = diagnosis !== undefined && blockers.every((blocker) => diagnosis.isStarting(blocker));
+    return { blockers, problems: diagnosis?.explain(access, blockers) ?? [], isStarting };
   }
 
   /** Like `health`, but it looks at the pods now rather than soon. */

@@ -6,9 +6,9 @@ import { CLAIMS, EVENTS, isKind, type KubeObject, PODS, pathOf, refOf } from '..
 import { type Address, readLive } from '../../objects/identity.js';
 import { problemWith } from '../../objects/problems.js';
 import type { DiagnosisAccess, ReleaseAccess } from '../access.js';
-import { podsOf } from '../pods.js';
+import { belongsTo, podsOf } from '../pods.js';
 import { isPodReady, READY, verdictOf } from '../readiness/verdicts.js';
-import { type Finding, neverStarted, podProblem } from './pod-problems.js';
+import { type Finding, isStarting, neverStarted, podProblem } from './pod-problems.js';
 import { hasUsedSecrets, learnSecretsOf } from './pod-secrets.js';
 import { stuckPodProblem } from './stuck-pods.js';
 
@@ -102,16 +102,34 @@ async function causesIn(access: DiagnosisAccess, unready: KubeObject[], tails: L
   return [...byCause.values()];
 }
 
-/** Looks behind an unready object for the real cause. Empty if none shows. */
-export async function diagnose(access: DiagnosisAccess, address: Address, tails: LogTails): Promise<Problem[]> {
+/** What lies behind an unready object. */
+export interface Causes {
+  /** Empty if none shows. */
+  problems: Problem[];
+  /** There is more to it than pods that are starting. */
+  isFault: boolean;
+}
+
+export const NO_CAUSES: Causes = { problems: [], isFault: false };
+
+/** Looks behind an unready object for the real cause. */
+export async function diagnose(access: DiagnosisAccess, address: Address, tails: LogTails): Promise<Causes> {
   const live = await readLive(access, address);
-  if (!live) return [];
+  if (!live) return NO_CAUSES;
   const pods = await podsOf(access, live);
-  const unready = pods.filter((pod) => !isPodReady(pod) && stringAt(pod, 'status', 'phase') !== 'Succeeded');
+  const phaseOf = (pod: KubeObject): string | undefined => stringAt(pod, 'status', 'phase');
+  const unready = pods.filter((pod) => !isPodReady(pod) && phaseOf(pod) !== 'Succeeded');
   const stuck = stuckPodProblem(live, pods);
-  // The pod's replacement depends on this finding, so it must not be lost with a failed read of Events.
-  if (stuck) return [problemWith(refOf(live), stuck), ...(await causesIn(access, unready, tails).catch(() => []))];
-  if (unready.length > 0 || (isKind(live, 'Job.batch') && pods.length > 0)) return causesIn(access, unready, tails);
+  if (stuck) {
+    // The pod's replacement depends on this finding, so it must not be lost with a failed read of Events.
+    const others = await causesIn(access, unready, tails).catch(() => []);
+    return { problems: [problemWith(refOf(live), stuck), ...others], isFault: true };
+  }
+  if (unready.length > 0 || (isKind(live, 'Job.batch') && pods.length > 0)) {
+    // An evicted pod stays long after it has been replaced.
+    const isFault = unready.some((pod) => belongsTo(live, pod) && phaseOf(pod) !== 'Failed' && !isStarting(pod));
+    return { problems: await causesIn(access, unready, tails), isFault };
+  }
   const warning = isKind(live, 'Deployment.apps', 'Pod') ? undefined : await lastWarning(access, live);
-  return warning ? [problemWith(refOf(live), warning)] : [];
+  return warning ? { problems: [problemWith(refOf(live), warning)], isFault: true } : NO_CAUSES;
 }

@@ -3,8 +3,8 @@ import { sameJson } from '../../api/json.js';
 import { describe, EVENTS, isKind, PODS, type Resource } from '../../kube/objects.js';
 import { problemWith } from '../../objects/problems.js';
 import type { DiagnosisAccess, ReleaseAccess } from '../access.js';
-import type { UnreadyObject } from '../readiness/verdicts.js';
-import { diagnose, type LogTails, withoutPodName } from './causes.js';
+import { isWorkload, type UnreadyObject } from '../readiness/verdicts.js';
+import { type Causes, diagnose, type LogTails, NO_CAUSES, withoutPodName } from './causes.js';
 
 /** Most objects are ready sooner than this, and then cost no read and no watch of pods. */
 const DELAY_MS = 1000;
@@ -21,7 +21,7 @@ function isSet({ ref }: UnreadyObject): boolean {
 
 /** Keeps the causes behind a set of blockers current, by watching the pods and warnings that bear their names. */
 export class Diagnosis {
-  readonly #causes = new Map<string, Problem[]>();
+  readonly #causes = new Map<string, Causes>();
   readonly #subscriptions = new Map<string, { close(): void }>();
   readonly #tails: LogTails = new Map();
   #focus: { access: DiagnosisAccess; blockers: readonly UnreadyObject[] } | undefined;
@@ -39,15 +39,21 @@ export class Diagnosis {
     this.#focus = { access, blockers };
     if (changed) this.#schedule();
     const plain = blockers
-      .filter(({ id }) => !this.#causes.get(id)?.length)
+      .filter(({ id }) => !this.#causes.get(id)?.problems.length)
       .map(({ ref, verdict }) => problemWith(ref, { ...verdict, message: withoutPodName(verdict.message) }));
     const vague = (problem: Problem): number => Number(problem.reason === 'NotReady');
     const all = [
-      ...blockers.flatMap(({ id }) => this.#causes.get(id) ?? []),
+      ...blockers.flatMap(({ id }) => this.#causes.get(id)?.problems ?? []),
       ...plain.sort((a, b) => vague(a) - vague(b)),
     ];
     // A claim blocks by itself and again through the pods that wait for it.
     return [...new Map(all.map((problem) => [`${describe(problem)} ${problem.reason}`, problem])).values()];
+  }
+
+  /** Whether all that is known of a blocker is that its pods are starting, as after a scale-up or a restart. */
+  isStarting({ id, ref, verdict }: UnreadyObject): boolean {
+    const isCounting = verdict.state === 'waiting' && verdict.reason === 'NotReady';
+    return isWorkload(ref) && isCounting && !this.#causes.get(id)?.isFault;
   }
 
   /** Looks now. It never throws: without a diagnosis, the blocker's own message stands. */
@@ -95,12 +101,12 @@ export class Diagnosis {
     }
     if (this.#tails.size > MAX_TAILS) this.#tails.clear();
     const found = await Promise.all(
-      asked.map((blocker) => diagnose(access, blocker, this.#tails).catch(() => this.#causes.get(blocker.id) ?? [])),
+      asked.map((blocker) => diagnose(access, blocker, this.#tails).catch(() => this.#causes.get(blocker.id))),
     );
     if (!this.#focus) return;
     const before = [...this.#causes];
     this.#causes.clear();
-    for (const [index, { id }] of asked.entries()) this.#causes.set(id, found[index] ?? []);
+    for (const [index, { id }] of asked.entries()) this.#causes.set(id, found[index] ?? NO_CAUSES);
     if (!sameJson(before, [...this.#causes])) this.onChange();
   }
 

@@ -60,6 +60,18 @@ export function podProblem(pod: KubeObject): Finding | undefined {
   };
 }
 
+/**
+ * Whether an unready pod is on its way up for the first time. As for Argo CD, a wait for a node is no fault, since an
+ * autoscaler may be adding one. Nor is a warning: probes fail while a container starts.
+ */
+export function isStarting(pod: KubeObject): boolean {
+  const finding = podProblem(pod);
+  if (finding) return finding.reason === 'Unschedulable';
+  const changed = (type: string): number => Date.parse(stringAt(conditionOf(pod, type), 'lastTransitionTime') ?? '');
+  // A pod is unready from its first status on, so a later change means that it has been ready.
+  return !(changed('Ready') > changed('Initialized'));
+}
+
 /** Whether a finding means that no container has run, so that ending the pod interrupts nothing. */
 export function neverStarted({ kind, reason }: Pick<Problem, 'kind' | 'reason'>): boolean {
   if (kind === 'PersistentVolumeClaim') return true;

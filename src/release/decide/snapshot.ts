@@ -140,6 +140,8 @@ export interface Snapshot {
   window: WindowState;
   /** Of the newest revision's objects. Undefined where they are not followed or could not be read. */
   health?: Problem[] | undefined;
+  /** Set while `health` shows only pods that are starting. From then on, that counts as a fault. */
+  startingUntil?: number | undefined;
   drift?: Drift[] | undefined;
   /** Those of them that do not exist, in any drift mode. It is looked for only while `ledger.restored` is set. */
   missing?: Drift[] | undefined;

@@ -1,3 +1,5 @@
+import type { Settings } from '../../api/release.js';
+import type { Condition } from '../../api/status.js';
 import type { ReleaseAccess } from '../../health/access.js';
 import { DELETED } from '../../health/drift/comparison.js';
 import { objectsOfRevision } from '../../health/drift/hook-edits.js';
@@ -21,6 +23,14 @@ async function lacksObjects(access: ReleaseAccess, stored: Release | undefined):
   return found.some((live) => !live || owningRelease(live) !== keyOf(access.id));
 }
 
+/** Pods have the release's timeout to start. What has once been called a fault stays one until all is ready. */
+function startingUntil(healthy: Condition | undefined, { timeoutMs }: Settings): number | undefined {
+  const now = Date.now();
+  if (healthy?.status !== 'False') return now + timeoutMs;
+  const until = Date.parse(healthy.lastTransitionTime) + timeoutMs;
+  return healthy.reason === 'Progressing' && now < until ? until : undefined;
+}
+
 /**
  * Fills in the health and drift of the newest revision, if it is deployed or has failed only on readiness. When it
  * throws, what it has not filled in is unknown.
@@ -30,6 +40,8 @@ export async function observeObjects(
   snapshot: Snapshot,
   store: StateStore,
   redactor: Redactor,
+  /** The condition that status has now. */
+  healthy: Condition | undefined,
 ): Promise<void> {
   const { tracker, revisions } = release;
   const { settings, trusted, state } = snapshot;
@@ -49,7 +61,8 @@ export async function observeObjects(
     tracker.follow(access, newest.uid, objects.filter(isServed));
     await tracker.restore(state.ledger.appliedFields);
   }
-  const { problems } = await tracker.health(access);
+  const { problems, isStarting } = await tracker.health(access);
+  if (isStarting && newest.status === 'deployed') snapshot.startingUntil = startingUntil(healthy, settings);
   if (problems.length > 0) await learnStoredSecrets(access, snapshot);
   snapshot.health = release.recoverySoak.review(newest, { now: problems, atFailure: state.problems }, settings.soakMs);
   const going = await release.pendingDeletions.remaining(access, state.ledger.going ?? []);

@@ -1,5 +1,5 @@
 import { Failure, type FailureInfo, messageOf } from '../../api/failure.js';
-import { type HelmRelease, requestsOf, settingsOf } from '../../api/release.js';
+import { findCondition, type HelmRelease, requestsOf, settingsOf } from '../../api/release.js';
 import { type WindowState, windowState } from '../../api/windows.js';
 import { type History, lastDeployed } from '../../helm/records/history.js';
 import { hasCode } from '../../kube/errors.js';
@@ -299,7 +299,8 @@ export class Observer {
   /** A failure in reading health and drift leaves them unknown and holds up nothing. */
   async #observeObjects(release: ObservedRelease, snapshot: Snapshot): Promise<void> {
     try {
-      await observeObjects(release, snapshot, this.store, this.redactor);
+      const healthy = findCondition(this.handle.writer.resource.status, 'Healthy');
+      await observeObjects(release, snapshot, this.store, this.redactor, healthy);
       snapshot.drift = explainUncorrected(snapshot);
       this.#isUnwatched ||= Boolean(snapshot.drift?.some((drift) => drift.refused));
     } catch (error) {

@@ -40,9 +40,11 @@ export function changesOfState(previous: MaskedStatus | undefined, status: Maske
   // While the release is failed, `Ready` has told of the cause.
   const others = (failed ? [] : WATCHED).flatMap(({ condition, usual, type, reason }): StateChange[] => {
     const now = conditionIn(status, condition);
-    if (!now || now.status === (conditionIn(previous, condition)?.status ?? usual)) return [];
+    // Pods that are only starting are no news.
+    const isUsual = (each: typeof now): boolean => !each || each.status === usual || each.reason === 'Progressing';
+    if (!now || isUsual(now) === isUsual(conditionIn(previous, condition))) return [];
     return [
-      now.status === usual
+      isUsual(now)
         ? { type: 'Normal', reason: now.reason, message: now.message }
         : { type, reason: reason ?? now.reason, message: now.message },
     ];

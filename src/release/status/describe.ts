@@ -57,7 +57,7 @@ function objectFacts(
       ? fact(
           'Healthy',
           health.length === 0,
-          health[0]?.reason ?? 'Healthy',
+          snapshot.startingUntil ? 'Progressing' : (health[0]?.reason ?? 'Healthy'),
           health.length > 0 ? mask(summarize(health)) : words`All objects are ready`,
         )
       : last('Healthy'),
