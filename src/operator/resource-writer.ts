@@ -1,6 +1,6 @@
 import { sameJson } from '../api/json.js';
 import { type AllMasked, secretFree } from '../api/masked.js';
-import type { Metadata } from '../api/metadata.js';
+import type { ManagedFieldsEntry, Metadata } from '../api/metadata.js';
 import { JSON_PATCH, type KubeClient, MERGE_PATCH } from '../kube/client.js';
 import { hasCode, ignoring } from '../kube/errors.js';
 import { mayBeNewer, pathOf, type Resource } from '../kube/objects.js';
@@ -34,7 +34,8 @@ export class StatusRefused extends Error {}
 function ignore(): void {}
 
 function askedIn({ metadata }: Managed): unknown {
-  return [metadata.generation, metadata.annotations, metadata.deletionTimestamp, metadata.finalizers];
+  const { generation, annotations, deletionTimestamp, finalizers, managedFields } = metadata;
+  return [generation, annotations, deletionTimestamp, finalizers, managedFields !== undefined];
 }
 
 /**
@@ -122,6 +123,17 @@ export class ResourceWriter<R extends Managed> {
         if (annotations?.[key] !== undefined) return;
         const body = { metadata: { uid, resourceVersion, annotations: { [key]: value } } };
         if (await this.#patch('', body, MERGE_PATCH)) return;
+      }
+    });
+  }
+
+  /** Replaces `managedFields` with what `rewrite` gives, if anything. `slim` must keep them where it does. */
+  async setManagers(rewrite: (resource: R) => ManagedFieldsEntry[] | undefined): Promise<void> {
+    if (!rewrite(this.resource)) return;
+    return this.#inTurn(async () => {
+      for (let managedFields = rewrite(this.resource); managedFields; managedFields = rewrite(this.resource)) {
+        const { resourceVersion, uid } = this.resource.metadata;
+        if (await this.#patch('', { metadata: { uid, resourceVersion, managedFields } }, MERGE_PATCH)) return;
       }
     });
   }

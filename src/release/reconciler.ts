@@ -14,6 +14,7 @@ import { priorityOf, type Snapshot } from './decide/snapshot.js';
 import { failureIn, failureToTell, InputsOutdated, isInternal } from './errors.js';
 import type { Observer } from './observe/observer.js';
 import type { Services } from './services.js';
+import { managersForRequests } from './state/lasting-requests.js';
 import type { StateStore } from './state/reducer.js';
 import { askedBy } from './state/state.js';
 import type { Publisher } from './status/publisher.js';
@@ -40,6 +41,7 @@ export class ReleaseReconciler implements Reconciler<RunningTask> {
 
   async reconcile(): Promise<Result<RunningTask>> {
     const { handle, store, observer } = this.parts;
+    await handle.writer.setManagers(managersForRequests);
     const { resource } = handle.writer;
     this.#takeRequests(resource);
     const snapshot = await observer.allowance.during(() => observer.observe(resource));
@@ -54,6 +56,7 @@ export class ReleaseReconciler implements Reconciler<RunningTask> {
 
   async supervise(running: RunningTask): Promise<Supervision> {
     const { handle, store, observer, publisher } = this.parts;
+    await handle.writer.setManagers(managersForRequests);
     const { resource } = handle.writer;
     // A hook that has started is allowed to finish, and status should tell of the deletion meanwhile.
     if (resource.metadata.deletionTimestamp) publisher.soon();
@@ -100,7 +103,7 @@ export class ReleaseReconciler implements Reconciler<RunningTask> {
     const { actor, publisher } = this.parts;
     if (wait.kind === 'settled') await actor.settle(resource, snapshot);
     await publisher.wait(snapshot, wait);
-    const until = earliest('until' in wait ? wait.until : undefined, nextSourceCheck(snapshot));
+    const until = earliest('until' in wait ? wait.until : undefined, nextSourceCheck(snapshot), snapshot.startingUntil);
     const { source } = snapshot.wanted;
     // A check may bring a newer chart. One of a source that is down must not hold up the dependents again and again.
     const isBusy = isBrief(wait) || Boolean(source?.checking && !source.failure);

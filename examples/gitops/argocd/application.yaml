@@ -15,9 +15,9 @@ spec:
     namespace: apps
   syncPolicy:
     automated: {prune: true, selfHeal: true}
-    syncOptions: [CreateNamespace=true, RespectIgnoreDifferences=true]
-  # Lets the suspend action stand against selfHeal. Remove it to set suspend in git instead.
-  ignoreDifferences:
-    - group: windvane.dev
-      kind: HelmRelease
-      jsonPointers: [/spec/suspend]
+    syncOptions: [CreateNamespace=true]
+    # A sync that has failed is tried again with the newest commit, which may hold the fix.
+    retry:
+      limit: 5
+      refresh: true
+      backoff: {duration: 5s, factor: 2, maxDuration: 1m}

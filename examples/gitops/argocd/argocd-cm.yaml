@@ -27,7 +27,7 @@ data:
       return { status = "Progressing", message = ready.message }
     end
     if healthy ~= nil and healthy.status == "False" then
-      return { status = "Degraded", message = healthy.message }
+      return { status = healthy.reason == "Progressing" and "Progressing" or "Degraded", message = healthy.message }
     end
     return { status = "Healthy", message = ready.message }
 
@@ -57,8 +57,11 @@ data:
       - name: approve
         action.lua: |
           local held = (obj.status or {}).plan
-          if held == nil or (actionParams or {}).plan ~= held.id then
-            error("Give the id of the plan that you have read. If that is refused, the plan has changed", 0)
+          if held == nil then
+            error("No plan waits for approval", 0)
+          end
+          if (actionParams or {}).plan ~= held.id then
+            error("Give the id of the plan that you have read, in the web UI or to windvane approve. If that is refused, the plan has changed", 0)
           end
           obj.metadata.annotations = obj.metadata.annotations or {}
           obj.metadata.annotations["windvane.dev/approve"] = held.id

@@ -24,7 +24,9 @@ spec:
   path: ./releases
   targetNamespace: apps
   interval: 10m
+  # After a failed health check, look again this soon. Windvane goes on trying meanwhile.
+  retryInterval: 30s
   prune: true
-  # Ready only when every release is deployed.
+  # Ready only when every release is deployed. With this, give Flux the patch in controller-patch.yaml.
   wait: true
   timeout: 10m

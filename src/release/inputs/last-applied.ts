@@ -3,6 +3,7 @@ import type { HelmRelease } from '../../api/release.js';
 import type { Spec } from '../../api/spec.js';
 import { LAST_APPLIED } from '../../kube/objects.js';
 import { isStillStored, withDroppedNulls } from '../../values/dropped-nulls.js';
+import { managersForRequests } from '../state/lasting-requests.js';
 
 /* A client-side apply, by kubectl or Argo CD, drops nulls from what it sends. They survive only in its annotation. */
 
@@ -43,7 +44,11 @@ export function valuesAsApplied(resource: HelmRelease): InlineValues | undefined
 
 /** Drops what the operator never reads, which is most of a resource's size. */
 export function slim(resource: HelmRelease): HelmRelease {
-  const { managedFields: _, annotations, ...metadata } = resource.metadata;
+  const { managedFields, annotations, ...metadata } = resource.metadata;
   const { [LAST_APPLIED]: _applied, ...others } = annotations ?? {};
-  return { ...resource, metadata: { ...metadata, annotations: valuesAsApplied(resource) ? annotations : others } };
+  const toRewrite = managersForRequests(resource) && { managedFields };
+  return {
+    ...resource,
+    metadata: { ...metadata, ...toRewrite, annotations: valuesAsApplied(resource) ? annotations : others },
+  };
 }

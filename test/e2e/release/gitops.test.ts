@@ -4,6 +4,7 @@ import { HELM_RELEASES } from '../../../src/api/release.js';
 import { Watch } from '../../../src/kube/watch.js';
 import { ACTIONS, DISCOVERY, HEALTH, runLua } from '../../support/argocd.js';
 import { configMap, deployment, hook, job } from '../../support/fixtures/templates.js';
+import { syncAsFlux } from '../../support/flux-sync.js';
 import { conditionOf, messageOf, QUICK_RETRY, Scene, SLOW_RETRY, scenario } from '../../support/scene.js';
 import { startRepository } from '../../support/servers/repository.js';
 import { eventually } from '../../support/wait.js';
@@ -82,7 +83,37 @@ describe('HelmReleases under GitOps', () => {
         await scene.release(name);
         await scene.ready(name, 1);
         scene.pods(name, 'crash:1');
-        await scene.condition(name, 'Healthy', 'False');
+        await scene.condition(name, 'Healthy', 'False', /code 1/);
+      },
+      async scaled(name) {
+        await scene.chart(name, { app: deployment(name) });
+        await scene.release(name, { values: { image: 'sim/slow:2' } });
+        await scene.ready(name, 1);
+        for (const command of [
+          ['scale', '--replicas=2'],
+          ['rollout', 'restart'],
+        ]) {
+          await scene.kubectl(...command, `deployment/${name}`);
+          await scene.condition(name, 'Healthy', 'False');
+          await scene.condition(name, 'Healthy', 'True');
+        }
+      },
+      async stuck(name) {
+        await scene.chart(name, { app: deployment(name) });
+        await scene.release(name, { timeout: '6s' });
+        await scene.ready(name, 1);
+        await scene.patch('Deployment', name, { spec: { template: { spec: { nodeSelector: { no: 'node' } } } } });
+        await scene.event(name, 'Unhealthy');
+      },
+      async unready(name) {
+        await scene.chart(name, { app: deployment(name) });
+        await scene.release(name);
+        await scene.ready(name, 1);
+        // A pod's times are in whole seconds.
+        const readyAt = Date.now();
+        await eventually(() => Date.now() > readyAt + 1000);
+        scene.pods(name, 'never-ready');
+        await scene.event(name, 'Unhealthy');
       },
     };
 
@@ -128,9 +159,16 @@ describe('HelmReleases under GitOps', () => {
         retried: 'Progressing Degraded Healthy',
         reverted: 'Progressing Healthy Progressing Degraded',
         waiting: 'Progressing Healthy',
-        sickened: 'Progressing Healthy Degraded',
       });
+      expect(argo('sickened').join(' ')).to.match(/^Progressing Healthy (Progressing )?Degraded$/);
+      expect(argo('scaled').join(' ')).to.equal('Progressing Healthy Progressing Healthy Progressing Healthy');
+      for (const name of ['stuck', 'unready'])
+        expect(argo(name).join(' '), name).to.equal('Progressing Healthy Progressing Degraded');
       expect(argo('held').join(' ')).to.match(/^Progressing Suspended (Progressing )?Healthy$/);
+    });
+
+    it('has no warning about pods that only start', async () => {
+      expect((await scene.events('scaled')).map(({ reason }) => reason)).to.not.include.members(['Unhealthy']);
     });
 
     it('shows the cause in Argo CD', () => {
@@ -161,6 +199,7 @@ describe('HelmReleases under GitOps', () => {
       expect(String(await act('approve', params).catch((error) => error.stderr))).to.include('id of the plan');
     await act('approve', { plan: plan.id });
     await scene.ready('web', 1);
+    expect(String(await act('approve').catch((error) => error.stderr))).to.include('No plan waits for approval');
     expect(await offered()).to.have.members(['reconcile', 'redeploy', 'suspend']);
 
     await scene.edit('web', { approval: 'Never' });
@@ -179,6 +218,39 @@ describe('HelmReleases under GitOps', () => {
     await scene.ready('web', 3);
     expect((await run(HEALTH)).status).to.equal('Healthy');
   });
+
+  scenario(
+    "keeps a hold that kubectl asked for through Flux's syncs, until the annotation is removed",
+    async (scene) => {
+      const ROLLBACK = 'windvane.dev/rollback-to';
+      const sync = (value, annotations?) =>
+        syncAsFlux(scene, 'web', { chart: { path: 'web' }, values: { value } }, annotations);
+      const holds = async (revision) => {
+        await scene.kubectl('annotate', 'wvr/web', `${ROLLBACK}=1`);
+        await scene.reason('web', 'HeldAtRevision');
+        expect((await sync('bad')).metadata.annotations).to.include({ [ROLLBACK]: '1' });
+        expect((await scene.reconcile('web')).status.release.revision).to.equal(revision);
+        expect((await scene.get('ConfigMap', 'web')).data).to.eql({ value: 'good' });
+      };
+      await scene.chart('web', { config: configMap('web') });
+      await sync('good');
+      await scene.ready('web', 1);
+      await sync('bad');
+      await scene.ready('web', 2);
+
+      await holds(3);
+      await scene.kubectl('annotate', 'wvr/web', `${ROLLBACK}-`);
+      await scene.ready('web', 4);
+
+      await holds(5);
+      await sync('bad', { [ROLLBACK]: '1' });
+      await scene.exists('HelmRelease', 'web', ({ metadata }) =>
+        metadata.managedFields.every(({ manager }) => manager !== 'windvane-requests'),
+      );
+      await sync('bad');
+      await scene.ready('web', 6);
+    },
+  );
 
   scenario('deploys the example releases, and keeps the database when they are pruned', async (scene) => {
     const repository = await startRepository();
