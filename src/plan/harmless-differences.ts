@@ -35,7 +35,7 @@ function areDigests(path: string[], stored: string, fresh: string): boolean {
 }
 
 /** Two renders in a row may well agree on the time. */
-function tellsTime(line: string, now: number): boolean {
+export function tellsTime(line: string, now: number): boolean {
   const digits = line.replace(/[-/._]/g, '');
   const days = [-DAY_MS, 0, DAY_MS].map((offset) => new Date(now + offset).toISOString().slice(0, 10));
   return (

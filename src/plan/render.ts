@@ -4,7 +4,7 @@ import { type History, lastDeployed, nextRevision } from '../helm/records/histor
 import { fitRelease, type Release } from '../helm/records/release.js';
 import { withinLimits } from '../helm/render/limits.js';
 import { postRender, withRestart } from '../helm/render/post-render.js';
-import type { Renderer, RenderRequest } from '../helm/render/renderer.js';
+import type { Capabilities, Renderer, RenderRequest } from '../helm/render/renderer.js';
 import type { SlotRequest } from '../helm/render/slots.js';
 import { renderedVersionOf } from '../helm/versions.js';
 import type { OpenChart } from '../source/types.js';
@@ -82,10 +82,17 @@ export async function renderWithoutLookups(
 ): Promise<string> {
   const { cluster } = access;
   const [kubeVersion, { served }] = await Promise.all([cluster.version(), cluster.discovery.apiVersions()]);
-  return inputs.renderer.offline(requestFor(access, inputs, position), {
-    kubeVersion,
-    apiVersions: [...served, ...moreApis],
-  });
+  return renderOffline(access, inputs, position, { kubeVersion, apiVersions: [...served, ...moreApis] });
+}
+
+/** The objects and hooks that the chart renders for an empty cluster with these capabilities. */
+export function renderOffline(
+  access: ReleaseAccess,
+  inputs: RenderInputs,
+  position: Position,
+  capabilities: Capabilities,
+): Promise<string> {
+  return inputs.renderer.offline(requestFor(access, inputs, position), capabilities);
 }
 
 export async function render(access: DiagnosisAccess, inputs: RenderInputs, position: Position): Promise<Release> {

@@ -1,22 +1,32 @@
 import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { objectsAt } from '../../api/json.js';
+import { objectsAt, stringAt } from '../../api/json.js';
 import type { ChartSpec } from '../../api/spec.js';
 import { decodeText } from '../../api/text.js';
+import type { SecretData } from '../../source/types.js';
 import { parseYamlDocuments } from '../../yaml/yaml.js';
 import type { Environment } from '../environment.js';
-import { type SecretFlags, withoutLogin } from './secrets/withhold.js';
+import { basicLogin } from './secrets/logins.js';
 
 export interface OriginFlags {
   repository?: string[] | undefined;
   chart?: string | undefined;
 }
 
+/** Where a chart is, and how to log in there. */
+export interface ChartOrigin {
+  chart: ChartSpec;
+  login?: SecretData | undefined;
+}
+
+/** A chart's name and version, as a record has them. */
+export type Deployed = { name: string; version: string };
+
 const FOR_ONE_CHART = /^([\w.-]+)=(.+)$/;
 
-/** The URLs of the repositories from `helm repo add` that have this chart, by helm's own cache. */
-async function knownRepositories(chart: string, env: Environment['env']): Promise<string[]> {
+/** The repositories from `helm repo add` that have this chart, by helm's own cache. */
+async function knownRepositories({ name, version }: Deployed, env: Environment['env']): Promise<ChartOrigin[]> {
   const home = env.HOME || homedir();
   const [config, cache] =
     process.platform === 'darwin' ? ['Library/Preferences', 'Library/Caches'] : ['.config', '.cache'];
@@ -24,35 +34,47 @@ async function knownRepositories(chart: string, env: Environment['env']): Promis
   const cacheHome = env.HELM_CACHE_HOME || join(env.XDG_CACHE_HOME || join(home, cache), 'helm');
   const read = (path: string): Promise<string> => readFile(path).then(decodeText, () => '');
   const [file] = parseYamlDocuments(await read(env.HELM_REPOSITORY_CONFIG || join(configHome, 'repositories.yaml')));
-  const urls = new Set<string>();
-  for (const { name, url } of objectsAt(file, 'repositories')) {
-    const charts = await read(join(env.HELM_REPOSITORY_CACHE || join(cacheHome, 'repository'), `${name}-charts.txt`));
-    if (charts.split('\n').includes(chart)) urls.add(String(url));
+  const byUrl = new Map<string, ChartOrigin>();
+  for (const entry of objectsAt(file, 'repositories')) {
+    const list = join(env.HELM_REPOSITORY_CACHE || join(cacheHome, 'repository'), `${entry.name}-charts.txt`);
+    const repository = String(entry.url);
+    const login = basicLogin(stringAt(entry, 'username'), stringAt(entry, 'password'));
+    if ((await read(list)).split('\n').includes(name))
+      byUrl.set(repository, { chart: { repository, name, version }, login });
   }
-  return [...urls];
+  return [...byUrl.values()];
 }
 
-function fromReference(reference: string, version: string): ChartSpec {
+/** A chart that is given as a URL or a path. Undefined for any other reference. */
+export function chartAt(reference: string, version: string): ChartSpec | undefined {
   if (/^https?:\/\//.test(reference)) return { name: reference };
   if (/^\.{0,2}\//.test(reference)) return { path: reference.replace(/^\.\//, '') };
-  if (reference.includes('/')) return { name: reference, version };
-  throw new Error(`write --chart as REPOSITORY/${reference}, as a URL, or as ./${reference} for a local path`);
+  const [, name, digest] = /^(oci:\/\/.*\/[^/:@]+)(?::[^/@]*)?(?:@(.*))?$/.exec(reference) ?? [];
+  return name ? { name, version, digest } : undefined;
 }
 
-/** Where a release's chart is, at its deployed version. Helm's records do not say, so the flags must. */
-export async function chartOrigin(
-  { name, version }: { name: string; version: string },
-  flags: OriginFlags & SecretFlags,
-  env: Environment['env'],
-  note: (text: string) => void,
-): Promise<ChartSpec> {
-  if (flags.chart) return fromReference(withoutLogin(flags.chart, flags, note), version);
-  const given = flags.repository ?? [];
+function fromFlags({ name, version }: Deployed, { chart, repository: given = [] }: OriginFlags): ChartSpec | undefined {
+  if (chart && !chart.includes('/'))
+    throw new Error(`write --chart as REPOSITORY/${chart}, as a URL, or as ./${chart} for a local path`);
+  if (chart) return chartAt(chart, version) ?? { name: chart, version };
   const repository =
     given.map((each) => FOR_ONE_CHART.exec(each)).findLast((match) => match?.[1] === name)?.[2] ??
     given.findLast((each) => !FOR_ONE_CHART.test(each));
-  const [found, ...others] = repository ? [repository] : await knownRepositories(name, env);
-  if (found && others.length === 0) return { repository: withoutLogin(found, flags, note), name, version };
+  return repository ? { repository, name, version } : undefined;
+}
+
+/** Helm's records do not say where a chart is. So the flags do, or else the tool that `declared` it, or else helm. */
+export async function chartOrigin(
+  deployed: Deployed,
+  flags: OriginFlags,
+  env: Environment['env'],
+  declared: ((deployed: Deployed) => Promise<ChartOrigin | undefined>) | undefined,
+): Promise<ChartOrigin> {
+  const chart = fromFlags(deployed, flags);
+  const said = chart ? { chart } : await declared?.(deployed);
+  const [found, ...others] = said ? [said] : await knownRepositories(deployed, env);
+  if (found && others.length === 0) return found;
+  const { name } = deployed;
   throw new Error(
     `Helm does not record where the chart ${name} came from; give --repository URL or --chart REPOSITORY/${name}`,
   );

@@ -1,35 +1,11 @@
 import { isObject, type Json, type JsonObject } from '../../api/json.js';
-import { ANNOTATIONS, API_VERSION, checkSpec, HELM_RELEASES } from '../../api/release.js';
+import { ANNOTATIONS, API_VERSION, checkSpec, HELM_RELEASES, HELM_REPOSITORIES } from '../../api/release.js';
 import type { Spec, ValuesSource } from '../../api/spec.js';
 import { asDoubles, mayBeRounded } from '../../values/integers.js';
 import { formatPath, type Path } from '../../values/paths.js';
 import { toYaml } from '../../yaml/writer.js';
+import type { Draft, SourceSecret } from './draft.js';
 import { without } from './secrets/withhold.js';
-
-/** What an import makes of one release. With no objects, it was left out and the notes say why. */
-export interface Imported {
-  /** `namespace/name`. */
-  subject: string;
-  objects: JsonObject[];
-  notes: string[];
-  /** What is worth knowing and needs no action. */
-  remarks?: string[];
-  /** The entries of `--secret-path` that its values have. */
-  namedPaths?: string[];
-  failed?: boolean;
-}
-
-export interface Adoption {
-  name: string;
-  namespace: string;
-  labels?: Record<string, string> | undefined;
-  /** Where the records are, if not in the target namespace. */
-  recordsIn: string | undefined;
-  spec: Spec;
-  values: JsonObject;
-  /** The paths in `values` that are left to `reusePaths`. */
-  withheld: Path[];
-}
 
 interface Split {
   rest: JsonObject;
@@ -81,16 +57,20 @@ function inSecret(values: JsonObject, name: string): { stringData: JsonObject; s
 }
 
 /** A HelmRelease that adopts a release, after the Secret with its values if one is wanted. Throws if it is invalid. */
-export function adoptingObjects(adoption: Adoption, valuesInSecret: boolean): JsonObject[] {
-  const { name, namespace, labels, recordsIn, values, withheld } = adoption;
+export function adoptingObjects(draft: Draft, valuesInSecret: boolean): JsonObject[] {
+  const { name, namespace, labels, recordsIn, values, withheld } = draft;
   const secretName = `${name}-values`;
   const secret = valuesInSecret && Object.keys(values).length > 0 ? inSecret(values, secretName) : undefined;
   const reusePaths = withheld.length > 0 ? withheld.map(formatPath) : undefined;
   const spec: Spec = secret
-    ? { ...adoption.spec, valuesFrom: [...(adoption.spec.valuesFrom ?? []), ...secret.sources] }
-    : { ...adoption.spec, ...inSpec(without(values, withheld)), reusePaths };
+    ? { ...draft.spec, valuesFrom: [...(draft.spec.valuesFrom ?? []), ...secret.sources] }
+    : { ...draft.spec, ...inSpec(without(values, withheld)), reusePaths };
   checkSpec(spec);
-  const annotations = { [ANNOTATIONS.adopt]: 'true', [ANNOTATIONS.adoptFrom]: recordsIn };
+  const annotations = {
+    [ANNOTATIONS.adopt]: 'true',
+    [ANNOTATIONS.adoptFrom]: recordsIn,
+    [ANNOTATIONS.rollbackTo]: draft.heldAt?.toString(),
+  };
   const resource = {
     apiVersion: API_VERSION,
     kind: HELM_RELEASES.kind,
@@ -100,4 +80,23 @@ export function adoptingObjects(adoption: Adoption, valuesInSecret: boolean): Js
   if (!secret) return [resource];
   const { stringData } = secret;
   return [{ apiVersion: 'v1', kind: 'Secret', metadata: { name: secretName, namespace }, stringData }, resource];
+}
+
+export function secretObject({ namespace, name, data }: SourceSecret): JsonObject {
+  const encoded = Object.entries(data).map(([key, bytes]) => [key, bytes.toString('base64')]);
+  return { apiVersion: 'v1', kind: 'Secret', metadata: { name, namespace }, data: Object.fromEntries(encoded) };
+}
+
+/** A HelmRepository that is open to the namespaces of its `users`. */
+export function repositoryObject(
+  { namespace, name, spec }: NonNullable<Draft['repository']>,
+  users: readonly string[],
+): JsonObject {
+  const allowed = [...new Set(users)].filter((user) => user !== namespace).sort();
+  return {
+    apiVersion: API_VERSION,
+    kind: HELM_REPOSITORIES.kind,
+    metadata: { name, namespace },
+    spec: { ...spec, allowedNamespaces: allowed.length > 0 ? allowed : undefined },
+  };
 }

@@ -23,9 +23,13 @@ export async function writeWithPrelude(archive: string, prelude: string, destina
 /** Writes a copy of the chart into `directory`, and gives its path. Helm reads a second Chart.yaml over the first. */
 export async function writeWithVersion(archive: string, version: string, directory: string): Promise<string> {
   const file = join(directory, 'versioned.tgz');
-  await mkdir(join(directory, 'versioned'));
+  for (const name of ['original', 'versioned']) await mkdir(join(directory, name));
+  // tar can also copy entries from one archive to another, but hangs on large ones.
+  await extract({ file: archive, cwd: join(directory, 'original'), strip: 1, preserveOwner: false, strict: true });
   await writeFile(join(directory, 'versioned/Chart.yaml'), JSON.stringify({ version }));
-  await create({ file, cwd: directory, gzip: { level: 1 }, strict: true }, [`@${archive}`, 'versioned/Chart.yaml']);
+  const original = (await readdir(join(directory, 'original'), { recursive: true })).map((path) => `original/${path}`);
+  const options = { file, cwd: directory, gzip: { level: 1 }, noDirRecurse: true, strict: true };
+  await create(options, [...original, 'versioned/Chart.yaml']);
   return file;
 }
 

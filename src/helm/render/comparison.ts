@@ -31,12 +31,18 @@ export async function renderedIn(manifest: string): Promise<Rendered> {
   return byKindAndName(await parseManifestInSlices(manifest));
 }
 
+/** An object's two keys in `Rendered`. */
+export function placeInRender(object: KubeObject): [kind: string, key: string] {
+  const { name, namespace, annotations } = object.metadata;
+  const key = [namespace, name ?? dig(object, 'metadata', 'generateName'), annotations?.['helm.sh/hook']].join('/');
+  return [groupKind(object), key];
+}
+
 export function byKindAndName(objects: readonly ManifestObject[]): Rendered {
   const kinds = new Map<string, Map<string, KubeObject>>();
   for (const { object } of objects) {
-    const { name, namespace, annotations } = object.metadata;
-    const key = [namespace, name ?? dig(object, 'metadata', 'generateName'), annotations?.['helm.sh/hook']].join('/');
-    kinds.set(groupKind(object), (kinds.get(groupKind(object)) ?? new Map()).set(key, readable(object)));
+    const [kind, key] = placeInRender(object);
+    kinds.set(kind, (kinds.get(kind) ?? new Map()).set(key, readable(object)));
   }
   return Object.fromEntries([...kinds].map(([kind, named]) => [kind, Object.fromEntries(named)]));
 }

@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect } from 'chai';
 import { parseManifest } from '../../../src/helm/manifest.js';
@@ -7,7 +8,7 @@ import { RecordStore } from '../../../src/helm/records/store.js';
 import { APPLY_PATCH } from '../../../src/kube/client.js';
 import { parseYamlDocuments, toYaml } from '../../../src/yaml/yaml.js';
 import { cliIn } from '../../support/cli.js';
-import { configMap, deployment, when } from '../../support/fixtures/templates.js';
+import { configMap, deployment, hook, job, when } from '../../support/fixtures/templates.js';
 import { kubectl, pinnedProgram } from '../../support/programs.js';
 import { Scene } from '../../support/scene.js';
 import { startRepository } from '../../support/servers/repository.js';
@@ -114,7 +115,7 @@ describe('windvane import --from-flux', () => {
 
     const { stdout, stderr } = await cli.expecting(0, ['import', '--from-flux']);
     expect(stderr)
-      .to.match(/1\. Suspend.*2\. Apply.*3\. Wait.*4\. Only then delete/s)
+      .to.match(/1\. Suspend.*windvane diff.*3\. Apply.*4\. Wait.*5\. Only then delete/s)
       .and.not.include('warning');
     expect(stdout + stderr).to.not.include('marker');
     const [suspend, , remove] = [...stderr.matchAll(/^ +kubectl (.*)/gm)].map(([, line]) =>
@@ -146,16 +147,17 @@ describe('windvane import --from-flux', () => {
     const view = await scene.addNamespace('changing');
     const chart = await scene.chart('plain', { app: deployment('"{{ .Release.Name }}"') });
     await installAsFlux(chart, { name: 'newer', owner: 'newer', target: view, storage: view, set: 'token=marker1' });
+    const repository = await scene.repository({ auth: { username: 'me', password: 'marker3' } });
+    await repository.publish(chart);
     const release = (name, spec, more = {}) =>
       object(RELEASE, 'HelmRelease', name, { ...fromRepository('plain', { name: 'charts' }, more), ...spec });
     const values = { token: 'marker2' };
     await view.create(
-      object(SOURCE, 'HelmRepository', 'charts', { url: 'https://me:marker3@charts.example.com' }),
+      object(SOURCE, 'HelmRepository', 'charts', { url: repository.url.replace('//', '//me:marker3@') }),
       configMap('knobs', '{values.yaml: "token: other", list: "{a,b}"}'),
       release('newer', { values }),
       release('shadowing', { values, valuesFrom: [{ kind: 'ConfigMap', name: 'knobs' }] }),
       release('list', { valuesFrom: [{ kind: 'ConfigMap', name: 'knobs', valuesKey: 'list', targetPath: 'a' }] }),
-      release('files', {}, { valuesFiles: ['prod.yaml'] }),
       release('keyless', {}, { verify: { provider: 'cosign' } }),
       release('uninstalled', { values }),
     );
@@ -171,9 +173,56 @@ describe('windvane import --from-flux', () => {
       .to.include('newer is left out: its secret value token is not the deployed one')
       .and.include('shadowing is left out: its secret value token overrides one in valuesFrom')
       .and.match(/list is left out: .* uses the syntax of --set/)
-      .and.include("files is left out: its valuesFiles replace the chart's values.yaml")
+      .and.include('uninstalled: it will wait until you create Secret')
       .and.include('keyless is left out: Windvane checks neither keyless nor Notation signatures')
       .and.include('uninstalled: not printed: token. No revision is deployed');
+  });
+
+  it('keeps what Flux did otherwise: the order of values, the suffix of a version, hooks unpatched, and a rollback', async () => {
+    const view = await scene.addNamespace('mends');
+    const name = '"{{ .Release.Name }}"';
+    const env = 'env: [{name: CHART, value: "{{ .Chart.Version }}"}, {name: LEVEL, value: "{{ .Values.level }}"}]';
+    const templates = {
+      app: deployment(name, { container: env }),
+      check: job('check', { metadata: hook('post-upgrade') }),
+    };
+    const repository = await scene.repository();
+    await repository.publish(await scene.chart('app', templates));
+    const suffixed = await scene.chart('suffixed', templates, { chartName: 'app', version: '1.0.0+0a1b2c' });
+    await installAsFlux(suffixed, { name: 'web', owner: 'web', target: view, storage: view, set: 'level=warn' });
+    await view.helm4('install', 'undone', join(scene.chartRoot, 'app'));
+    await view.helm4('upgrade', 'undone', join(scene.chartRoot, 'app'), '--set=level=bad', '--no-hooks');
+    await view.helm4('rollback', 'undone');
+    const knobs = { kind: 'ConfigMap', name: 'knobs' };
+    const template = fromRepository('app', { name: 'charts' });
+    await view.create(
+      object(SOURCE, 'HelmRepository', 'charts', { url: repository.url }),
+      configMap('knobs', '{level: debug, values.yaml: "level: warn"}'),
+      object(RELEASE, 'HelmRelease', 'undone', { ...template, suspend: true, values: { level: 'bad' } }),
+      object(RELEASE, 'HelmRelease', 'web', {
+        ...template,
+        suspend: true,
+        valuesFrom: [{ ...knobs, valuesKey: 'level', targetPath: 'level' }, knobs],
+        postRenderers: [
+          {
+            kustomize: {
+              patches: [{ patch: '- {op: add, path: /spec/suspend, value: true}', target: { kind: 'Job' } }],
+            },
+          },
+        ],
+      }),
+    );
+    const { stdout } = await cli.expecting(0, ['import', '--from-flux', '--resume'], { namespace: view.namespace });
+    const templatesOf = async () => (await view.list('Deployment')).map(({ spec }) => spec.template);
+    const before = await templatesOf();
+    await scene.start();
+    await view.create(stdout);
+    await scene.reason('undone', 'HeldAtRevision', /./, view.namespace);
+    await scene.ready('web', 1, view.namespace);
+    await cli.expecting(0, ['redeploy', 'web'], { namespace: view.namespace });
+    expect(await view.get('Job', 'check')).to.have.nested.property('spec.suspend', false);
+    expect(await templatesOf()).to.eql(before);
+    await scene.stop();
   });
 
   it('keeps effective settings for every kind of source, and lists what it cannot carry over', async () => {
@@ -306,5 +355,14 @@ describe('windvane import --from-flux', () => {
     const { stdout } = await cli.expecting(0, ['import', '--from-flux'], { namespace: locked.namespace });
     const releases = parseYamlDocuments(stdout).filter(({ kind }) => kind === 'HelmRelease');
     expect(releases.map(({ spec }) => spec.serviceAccountName)).to.eql(['own', 'tenant']);
+
+    await locked.create(controller.replaceAll('name: helm-controller', 'name: shard').replace('=tenant', '=other'));
+    scene.onClose(() => locked.delete('Deployment', 'shard'));
+    const args = ['import', '--from-flux', 'plain'];
+    const [, told] = await Promise.all([
+      cli.refuses(args, /plain is left out: it may gain rights/, { namespace: locked.namespace }),
+      cli.expecting(0, [...args, '--flux-default-account', 'other'], { namespace: locked.namespace }),
+    ]);
+    expect(told.stdout).to.include('serviceAccountName: other');
   });
 });

@@ -129,7 +129,7 @@ describe('windvane import', () => {
       cli.expecting(0, ['import', 'plain'], { env }),
       cli.refuses(['import', 'plain'], /give --repository URL or --chart REPOSITORY\/mariadb/),
       cli.refuses(['import', 'absent', '--repository', url], /no Helm release absent in namespace/),
-      cli.refuses(['import'], /give a release name, --all or --from-flux/),
+      cli.refuses(['import'], /give a release name, --all, --from-flux/),
     ]);
     expect(parseYamlDocuments(stdout)[0].spec.chart).to.eql({ repository: url, name: 'mariadb', version: '1.0.0' });
     expect(parseYamlDocuments(stdout)[0].spec.set).to.eql([{ path: 'value', value: 12345678 }]);

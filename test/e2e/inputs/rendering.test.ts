@@ -43,7 +43,8 @@ describe('rendering', () => {
         await scene.start({ helm: await helm() });
         const facts = configMap('web', 'chart: {{ .Chart.Name }} {{ .Chart.Version }} {{ .Values.size }}');
         const set = [{ path: 'size', value: 12345678 }];
-        await scene.chart('web', { facts });
+        const files = Object.fromEntries([...'abcdefgh'].map((name) => [name, name.repeat(300_000)]));
+        await scene.chart('web', { facts }, { files });
         await scene.release('web', { chart: { path: 'web', renderedVersion: '1.0.0+0a1b' }, set });
         await scene.ready('web', 1);
         expect(await dataOf(scene, 'ConfigMap', 'web')).to.eql({ chart: 'web 1.0.0+0a1b 12345678' });

@@ -1,5 +1,7 @@
 import { expect } from 'chai';
-import { refuseSecretPatches, withheldPaths, withoutLogin } from '../../../src/cli/import/secrets/withhold.js';
+import { Findings } from '../../../src/cli/import/draft.js';
+import { Logins } from '../../../src/cli/import/secrets/logins.js';
+import { refuseSecretPatches, withheldPaths } from '../../../src/cli/import/secrets/withhold.js';
 import { formatPath } from '../../../src/values/paths.js';
 
 const base64 = (text: string): string => Buffer.from(text).toString('base64');
@@ -111,10 +113,10 @@ describe('the values that import withholds', () => {
 
   it('include the login in the URL of a source', () => {
     const urls = ['https://me:abc@example.com/a', 'https://example.com/a?sv=1&sig=abc', 'ssh://git@example.com/a'];
-    expect(urls.map((url) => withoutLogin(url, {}, () => {}))).to.eql([
-      'https://example.com/a',
-      'https://example.com/a',
-      urls[2],
+    expect(urls.map((url) => new Logins({}, new Findings()).separate(url))).to.eql([
+      { url: 'https://example.com/a', login: { username: Buffer.from('me'), password: Buffer.from('abc') } },
+      { url: 'https://example.com/a', login: {} },
+      { url: urls[2], login: {} },
     ]);
   });
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { dig, type JsonObject, stringAt } from '../../../api/json.js';
 import type { Release, StoredChart } from '../../../helm/records/release.js';
 import { textOf } from '../../../helm/render/comparison.js';
-import { type Capabilities, Renderer } from '../../../helm/render/renderer.js';
+import type { Capabilities } from '../../../helm/render/renderer.js';
 import { makeScratch } from '../../../helm/scratch.js';
 import { Discovery } from '../../../kube/discovery.js';
 import { allSettled } from '../../../kube/timing.js';
@@ -12,9 +12,8 @@ import { archiveOf } from '../../../source/chart/from-record.js';
 import { formatPath, type Path } from '../../../values/paths.js';
 import { recordedValues } from '../../../values/recorded.js';
 import { splitValues } from '../../../views/diff/secret-values.js';
-import { DEFAULTS } from '../../commands/run.js';
-import { programPath } from '../../flags.js';
 import type { Session } from '../../session.js';
+import type { Tools } from '../../tools.js';
 import { leavesOf, secretPathsIn } from './find.js';
 import { RenderedSecrets } from './rendered.js';
 import { printsSecrets, type SecretFlags } from './withhold.js';
@@ -67,13 +66,11 @@ async function capabilitiesOf({ client }: Session): Promise<Capabilities> {
 
 /** Runs `work` with a way to render the chart that a record stores, with no cluster. */
 async function withRender<T>(
-  session: Session,
+  { session, renderer }: Tools,
   release: Release,
-  { helm = 'helm' }: SecretFlags,
   work: (render: Render) => Promise<T>,
 ): Promise<T> {
-  const { env, signal } = session;
-  const renderer = new Renderer({ ...DEFAULTS, helm: programPath(helm), kustomize: 'kustomize', path: env.PATH });
+  const { signal } = session;
   const capabilities = await capabilitiesOf(session);
   const scratch = await makeScratch('render');
   try {
@@ -104,14 +101,14 @@ function unseenAmong(paths: readonly Path[], values: JsonObject, release: Releas
 }
 
 /** The paths of a revision's values that do not look secret, and that change the data of its Secrets all the same. */
-export async function probedPaths(session: Session, release: Release | undefined, flags: SecretFlags): Promise<Path[]> {
+export async function probedPaths(tools: Tools, release: Release | undefined, flags: SecretFlags): Promise<Path[]> {
   if (!release || printsSecrets(flags)) return [];
   const [rendered, values] = [new RenderedSecrets(release), release.config ?? {}];
   const known = new Set(secretPathsIn(values, rendered).map(formatPath));
   const leaves = leavesOf(values);
   const open = leaves.map(({ path }) => path).filter((path) => !known.has(formatPath(path)));
   if (rendered.entries.length === 0 || open.length === 0) return [];
-  return withRender(session, release, flags, async (render) => {
+  return withRender(tools, release, async (render) => {
     const [first, second] = await allSettled([render([]), render([])]);
     const steady: Lines = new Map();
     for (const [key, lines] of first ?? [])

@@ -4,7 +4,6 @@ import type { Spec } from '../../../api/spec.js';
 import type { Release } from '../../../helm/records/release.js';
 import { formatPath, type Path, parsePath } from '../../../values/paths.js';
 import { parseYamlDocuments } from '../../../yaml/yaml.js';
-import { holdsSecret } from './by-name.js';
 import { reusablePaths, secretPathsIn } from './find.js';
 import { RenderedSecrets } from './rendered.js';
 
@@ -12,7 +11,6 @@ export interface SecretFlags {
   valuesSecret?: boolean | undefined;
   showSecrets?: boolean | undefined;
   secretPath?: string[] | undefined;
-  helm?: string | undefined;
 }
 
 export const HOW_TO_PRINT = 'or print it with --values-secret or --show-secrets';
@@ -28,13 +26,13 @@ export function namedPathsIn(values: JsonObject, { secretPath = [] }: SecretFlag
 
 /**
  * The paths in `values` to leave to `reusePaths`. `release` is the revision whose objects show what is secret, and
- * `probed` is what `probedPaths` found in it.
+ * `known` are paths that are secret for another reason.
  */
 export function withheldPaths(
   values: JsonObject,
   release: Release | undefined,
   flags: SecretFlags,
-  probed: readonly Path[] = [],
+  known: readonly Path[] = [],
 ): Path[] {
   if (printsSecrets(flags)) return [];
   const rendered = new RenderedSecrets(release);
@@ -45,7 +43,7 @@ export function withheldPaths(
   return reusablePaths(values, [
     ...secretPathsIn(values, rendered),
     ...secretPathsIn(recorded, rendered).filter(changed),
-    ...probed.filter((path) => (dig(values, ...path) ?? '') !== ''),
+    ...known.filter((path) => (dig(values, ...path) ?? '') !== ''),
     ...namedPathsIn(values, flags).map(parsePath),
   ]);
 }
@@ -72,15 +70,6 @@ export function describeWithheld(paths: readonly Path[], isDeployed: boolean): s
       ? `not printed, and kept from the deployed revision through reusePaths: ${list}`
       : `not printed: ${list}. No revision is deployed to keep that from, so the release waits until valuesFrom gives it`,
   ];
-}
-
-/** A source's URL without its login and its query, which may be a signature. An SSH user is no secret. */
-export function withoutLogin(url: string, flags: SecretFlags, note: (text: string) => void): string {
-  if (printsSecrets(flags) || !holdsSecret(url)) return url;
-  const plain = url.replace(/(?<=:\/\/)[^/]*@/, '').replace(/\?.*/, '');
-  if (plain !== url)
-    note(`the credentials in the URL ${plain} are not printed; put them in a Secret, and name it in secretRef`);
-  return plain;
 }
 
 /** A patch has no path that `reusePaths` could keep. */

@@ -1,5 +1,5 @@
-import { dig, isObject, type Json } from '../../api/json.js';
-import { describe, type KubeObject } from '../../kube/objects.js';
+import { dig, isObject, type Json } from '../../../api/json.js';
+import { describe, type KubeObject } from '../../../kube/objects.js';
 
 /** A Flux object's spec. It remembers what was taken, so that all the rest can be named, new fields included. */
 export class FluxFields {

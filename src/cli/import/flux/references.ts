@@ -1,8 +1,8 @@
-import { stringAt } from '../../api/json.js';
-import type { Spec, ValuesSource } from '../../api/spec.js';
-import type { KubeClient } from '../../kube/client.js';
-import { CONFIG_MAPS, pathOf, SECRETS, secretData } from '../../kube/objects.js';
-import type { FluxFields } from './flux-fields.js';
+import { stringAt } from '../../../api/json.js';
+import type { Spec, ValuesSource } from '../../../api/spec.js';
+import type { KubeClient } from '../../../kube/client.js';
+import { CONFIG_MAPS, pathOf, SECRETS, secretData } from '../../../kube/objects.js';
+import type { FluxFields } from './fields.js';
 
 interface Context {
   client: KubeClient;

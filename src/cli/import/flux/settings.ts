@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import { parseDuration } from '../../api/duration.js';
-import type { JsonObject } from '../../api/json.js';
-import type { Spec } from '../../api/spec.js';
-import { groupOf } from '../../kube/objects.js';
-import type { FluxFields } from './flux-fields.js';
+import { parseDuration } from '../../../api/duration.js';
+import type { JsonObject } from '../../../api/json.js';
+import type { Spec } from '../../../api/spec.js';
+import { groupOf } from '../../../kube/objects.js';
+import type { FluxFields } from './fields.js';
 
 type Note = (text: string) => void;
 type HealthExpression = { apiVersion: string; kind?: string; current: string; failed?: string; inProgress?: string };
@@ -117,7 +117,6 @@ export function fluxSettings(flux: FluxFields, note: Note): Partial<Spec> {
   flux.ignoreIf('uninstall.deletionPropagation', 'background');
   flux.ignoreIf('upgrade.chartNameChangeStrategy', 'InPlaceUpdate');
   flux.ignoreIf('waitStrategy.name', 'poller');
-  flux.ignoreIf('postRenderStrategy', 'combined');
   const postRenderers = flux.take<JsonObject[]>('postRenderers')?.filter((step) => step.kustomize);
   return {
     createNamespace: flux.take<boolean>('install.createNamespace'),
@@ -134,6 +133,7 @@ export function fluxSettings(flux: FluxFields, note: Note): Partial<Spec> {
     drift: drift(flux, note),
     healthChecks: healthChecks(flux),
     postRenderers: postRenderers as Spec['postRenderers'],
+    postRenderHooks: flux.take('postRenderStrategy') === 'nohooks' ? false : undefined,
     commonMetadata: flux.take<Record<string, Record<string, string>>>('commonMetadata'),
   };
 }

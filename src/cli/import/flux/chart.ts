@@ -1,15 +1,15 @@
 import { posix } from 'node:path';
-import { objectsAt, stringAt } from '../../api/json.js';
-import type { RepositorySpec } from '../../api/repository.js';
-import type { ChartSpec } from '../../api/spec.js';
-import type { KubeObject } from '../../kube/objects.js';
-import { FluxFields } from './flux-fields.js';
-import { type SecretFlags, withoutLogin } from './secrets/withhold.js';
+import { objectsAt, stringAt } from '../../../api/json.js';
+import type { ChartSpec } from '../../../api/spec.js';
+import type { KubeObject } from '../../../kube/objects.js';
+import type { Draft } from '../draft.js';
+import type { Logins } from '../secrets/logins.js';
+import { FluxFields } from './fields.js';
 
 export interface ChartContext {
   /** The Flux HelmRelease. */
   flux: FluxFields;
-  flags: SecretFlags;
+  logins: Logins;
   /** Throws if there is no such source. */
   readSource(kind: string, namespace: string, name: string): Promise<KubeObject>;
   note(text: string): void;
@@ -20,7 +20,7 @@ export interface FluxChart {
   /** How often Flux looks for a new chart. */
   interval: string | undefined;
   /** A HelmRepository of ours that `chart` names. */
-  repository?: { namespace: string; name: string; spec: RepositorySpec };
+  repository?: Draft['repository'];
 }
 
 type Reference = { kind: string; name: string; namespace?: string };
@@ -63,9 +63,10 @@ function verification(
 
 function throughRepository(source: FluxFields, name: string, url: string, context: ChartContext): FluxChart {
   const { namespace } = source;
+  const plain = context.logins.separate(url);
   const spec = {
-    url: withoutLogin(url, context.flags, context.note),
-    secretRef: credentials(source, context),
+    url: plain.url,
+    secretRef: credentials(source, context) ?? context.logins.keep(namespace, `${name}-repository`, plain.login),
     plainHTTP: source.take<boolean>('insecure'),
     passCredentials: source.take<boolean>('passCredentials'),
   };
@@ -105,19 +106,19 @@ function fromGit(source: FluxFields, path: string, context: ChartContext): FluxC
   const secretRef = credentials(source, context);
   if (secretRef && source.namespace !== context.flux.namespace)
     context.note(`copy Secret ${source.namespace}/${secretRef.name}, for git, into ${context.flux.namespace}`);
-  const url = withoutLogin(source.take('url') ?? '', context.flags, context.note);
-  const git = { url, ref: ref ?? tag ?? branch ?? 'master' };
-  return { chart: { git, path: path === '.' ? undefined : path, secretRef }, interval: source.take('interval') };
+  const { url, login } = context.logins.separate(source.take('url') ?? '');
+  const chart = {
+    git: { url, ref: ref ?? tag ?? branch ?? 'master' },
+    path: path === '.' ? undefined : path,
+    secretRef: secretRef ?? context.logins.keep(context.flux.namespace, `${source.object.metadata.name}-git`, login),
+  };
+  return { chart, interval: source.take('interval') };
 }
 
-/** Flux's files replace the chart's values.yaml unless they list it, and in git they are relative to the repository. */
+/** In git, Flux's files are relative to the repository. */
 function valuesFiles(listed: string[] | undefined, chartPath: string): string[] | undefined {
   if (!listed?.length) return undefined;
   const files = listed.map((file) => posix.relative(posix.join('/', chartPath), posix.join('/', file)));
-  if (!files.includes('values.yaml'))
-    throw new Error(
-      "its valuesFiles replace the chart's values.yaml, which Windvane always uses; list that file first",
-    );
   const outside = files.find((file) => file.startsWith('../'));
   if (outside) throw new Error(`its values file ${outside} is outside the chart; move it in, or into spec.values`);
   const rest = files[0] === 'values.yaml' ? files.slice(1) : files;

@@ -1,0 +1,53 @@
+/** Compares what a draft renders with what a record stores. */
+import { isObject } from '../../../api/json.js';
+import { type ManifestObject, parseManifest } from '../../../helm/manifest.js';
+import type { Release } from '../../../helm/records/release.js';
+import { byKindAndName, type Mismatch, type Rendered, textOf } from '../../../helm/render/comparison.js';
+import type { KubeObject } from '../../../kube/objects.js';
+import { isHarmless, tellsTime } from '../../../plan/harmless-differences.js';
+
+const FLUX_LABEL = /^helm\.toolkit\.fluxcd\.io\//;
+
+/** Flux's own labels are to go, and an object is in the release's namespace whether it says so or not. */
+function comparable(object: KubeObject, releaseNamespace: string): KubeObject {
+  const { namespace, labels, ...rest } = object.metadata;
+  const own = Object.entries(isObject(labels) ? labels : {}).filter(([key]) => !FLUX_LABEL.test(key));
+  const metadata = {
+    ...rest,
+    ...(namespace && namespace !== releaseNamespace && { namespace }),
+    ...(own.length > 0 && { labels: Object.fromEntries(own) }),
+  };
+  return { ...object, metadata };
+}
+
+/** A release's objects and hooks. */
+export function objectsOf(release: Release): ManifestObject[] {
+  return parseManifest(textOf(release)).map((each) => ({
+    ...each,
+    object: comparable(each.object, release.namespace),
+  }));
+}
+
+export function renderedOf(release: Release): Rendered {
+  return byKindAndName(objectsOf(release));
+}
+
+export function isInHook({ path: [, key = ''] }: Mismatch): boolean {
+  return !key.endsWith('/');
+}
+
+export function isInPodTemplate(mismatch: Mismatch): boolean {
+  return !isInHook(mismatch) && mismatch.path[2] === 'spec' && mismatch.path[3] === 'template';
+}
+
+/** Whether the chart renders the clock here, which two renders in a row do not show. */
+export function showsTime(mismatch: Mismatch): boolean {
+  const lines = typeof mismatch.expected === 'string' ? mismatch.expected.split('\n') : [];
+  return lines.some((line) => tellsTime(line, Date.now())) && isHarmless(mismatch);
+}
+
+/** What only tells Helm 3 from Helm 4, in a place where it restarts nothing. A checksum in a pod's template does. */
+export function isWithoutEffect(mismatch: Mismatch): boolean {
+  const isInert = isInHook(mismatch) || ['metadata', 'data', 'stringData'].includes(mismatch.path[2] ?? '');
+  return isInert && isHarmless(mismatch);
+}

@@ -1,0 +1,208 @@
+import { Failure, messageOf } from '../../../api/failure.js';
+import { dig, type JsonObject } from '../../../api/json.js';
+import { type HelmRelease, settingsOf } from '../../../api/release.js';
+import type { DiagnosisAccess } from '../../../health/access.js';
+import { readableObjects, splitManifest } from '../../../helm/manifest.js';
+import { type Hook, hasShedFiles, hasSubcharts, type Release } from '../../../helm/records/release.js';
+import { type Mismatch, type Rendered, steadyMismatches } from '../../../helm/render/comparison.js';
+import { postRender } from '../../../helm/render/post-render.js';
+import type { KubeObject } from '../../../kube/objects.js';
+import { type RenderInputs, renderChart, renderOffline } from '../../../plan/render.js';
+import { inputsDifference, positionOf, renderAgain } from '../../../plan/same-render.js';
+import { chartRequestOf, type RequestContext } from '../../../release/inputs/chart-request.js';
+import { inputsOf } from '../../../release/inputs/digests.js';
+import { learningLogins } from '../../../release/inputs/logins.js';
+import { reusedValues } from '../../../release/inputs/reuse.js';
+import { readValuesFiles } from '../../../release/inputs/values-files.js';
+import { valueLayers } from '../../../release/inputs/values-from.js';
+import { checkResource } from '../../../release/observe/check-resource.js';
+import { archiveOf } from '../../../source/chart/from-record.js';
+import type { ChartRequest } from '../../../source/types.js';
+import type { Redactor } from '../../../values/redactor.js';
+import { parseYamlDocuments, toYaml } from '../../../yaml/yaml.js';
+import { asIfApplied } from '../../diff/files.js';
+import type { Tools } from '../../tools.js';
+import type { Draft } from '../draft.js';
+import { adoptingObjects, repositoryObject, secretObject } from '../resource.js';
+import { isInPodTemplate, isWithoutEffect, renderedOf, showsTime } from './objects.js';
+
+/** What came of rendering a draft. */
+export interface Outcome {
+  draft: Draft;
+  /** As the operator would merge them. */
+  values: JsonObject;
+  /** Why it does not render. All below is then empty. */
+  failure?: string;
+  /** Where it differs from the record each time. */
+  mismatches: Mismatch[];
+  /** Where its pods differ from the record by chance, the clock or a `lookup`, as they would under any tool. */
+  restless: Mismatch[];
+  /** How its chart or values differ from the record's. */
+  cause?: string | undefined;
+  /** The render, and a second one that shows what is random. */
+  renders?: { fresh: Release; again: Release };
+}
+
+export interface TrialFlags {
+  valuesSecret?: boolean | undefined;
+  chartRoot?: string | undefined;
+}
+
+type Rendering<T> = (access: DiagnosisAccess, inputs: RenderInputs) => Promise<T>;
+
+/** Older than the last APIs that charts test for. */
+const OLD_KUBERNETES = 'v1.18.0';
+
+const pathKey = ({ path }: Mismatch): string => JSON.stringify(path);
+
+/** Whether `next` differs from the record nowhere but where `present` does. */
+export function isNoWorse(next: Outcome, present: Outcome): boolean {
+  if (present.failure || next.failure) return Boolean(present.failure);
+  const known = new Set(present.mismatches.map(pathKey));
+  return next.mismatches.every((each) => known.has(pathKey(each)));
+}
+
+export function isBetter(next: Outcome, present: Outcome): boolean {
+  return isNoWorse(next, present) && !isNoWorse(present, next);
+}
+
+/** `helm template` prints hooks among the objects. */
+function withHooksApart(like: Release, text: string): Release {
+  const documents = splitManifest(text);
+  const isHook = (document: { text: string }): boolean =>
+    readableObjects(document.text).some((object) => dig(object, 'metadata', 'annotations', 'helm.sh/hook'));
+  const hooks = documents.filter(isHook).map(({ source, text }) => ({ path: source, manifest: text }) as Hook);
+  const rest = documents.filter((document) => !isHook(document));
+  return { ...like, manifest: rest.map((document) => `---${document.text}`).join('\n'), hooks };
+}
+
+/** Takes drafts of one release through the operator's own steps, as far as the render, and compares that with a record. */
+export class Trial {
+  /** Why the chart in the record stood in for the one at the source, if it did. */
+  standInReason: string | undefined;
+  readonly #stored: Rendered;
+
+  constructor(
+    private readonly tools: Tools,
+    readonly record: Release,
+    private readonly flags: TrialFlags,
+    readonly redactor: Redactor,
+  ) {
+    this.#stored = renderedOf(record);
+  }
+
+  /** Throws if the draft's chart or values cannot be had. */
+  run(draft: Draft): Promise<Outcome> {
+    return this.#rendering(draft, async (access, inputs) => {
+      const nothing = { draft, values: inputs.values, mismatches: [], restless: [] };
+      try {
+        return { ...nothing, ...(await this.#compare(access, inputs)) };
+      } catch (error) {
+        if (!(error instanceof Failure) || !['RenderFailed', 'InvalidValues'].includes(error.reason)) throw error;
+        return { ...nothing, failure: messageOf(error) };
+      }
+    });
+  }
+
+  /** What the draft's chart renders for clusters that are older and serve fewer APIs, as far as it does. */
+  onOlderClusters(draft: Draft): Promise<Rendered[]> {
+    return this.#rendering(draft, async (access, inputs) => {
+      const renders = [OLD_KUBERNETES, await access.cluster.version()].map(async (kubeVersion) => {
+        const text = await renderOffline(access, inputs, positionOf(this.record), { kubeVersion, apiVersions: [] });
+        return renderedOf(withHooksApart(this.record, text));
+      });
+      return (await Promise.allSettled(renders)).flatMap((each) => (each.status === 'fulfilled' ? [each.value] : []));
+    });
+  }
+
+  async #compare(access: DiagnosisAccess, inputs: RenderInputs): Promise<Partial<Outcome>> {
+    const { settings } = access;
+    const position = positionOf(this.record);
+    const processed = (release: Release): Promise<Release> =>
+      postRender(inputs.renderer, release, settings, inputs.signal);
+    const plain = await renderChart(access, inputs, position);
+    const cause = inputsDifference(this.record, plain, Boolean(settings.chart.valuesFiles?.length));
+    const fresh = await processed(plain);
+    const rendered = renderedOf(fresh);
+    const all = steadyMismatches(this.#stored, rendered, rendered);
+    if (all.length === 0) return { cause };
+
+    // A patch may need an object that only a `lookup` brings.
+    const again = await processed(withHooksApart(plain, await renderAgain(access, inputs, position))).catch(async () =>
+      processed(await renderChart(access, inputs, position)),
+    );
+    const steady = steadyMismatches(this.#stored, rendered, renderedOf(again)).filter((each) => !showsTime(each));
+    const isSteady = new Set(steady.map(pathKey));
+    return {
+      cause,
+      mismatches: steady.filter((each) => !isWithoutEffect(each)),
+      restless: all.filter((each) => isInPodTemplate(each) && !isSteady.has(pathKey(each))),
+      renders: { fresh, again },
+    };
+  }
+
+  /** The draft as it is printed, read back. It is rendered as the user, who may not be allowed to impersonate. */
+  #asPrinted(draft: Draft): { resource: HelmRelease; objects: KubeObject[] } {
+    const printed = [
+      ...draft.sourceSecrets.map(secretObject),
+      ...(draft.repository ? [repositoryObject(draft.repository, [draft.namespace])] : []),
+      ...adoptingObjects(draft, this.flags.valuesSecret ?? false),
+    ];
+    const objects = printed.flatMap((object) => parseYamlDocuments(toYaml(object))) as KubeObject[];
+    const resource = objects.at(-1) as unknown as HelmRelease;
+    return { resource: { ...resource, spec: { ...resource.spec, serviceAccountName: undefined } }, objects };
+  }
+
+  async #rendering<T>(draft: Draft, work: Rendering<T>): Promise<T> {
+    const { clusters, source, renderer, session, startedAt } = this.tools;
+    const { redactor } = this;
+    const { resource, objects } = this.#asPrinted(draft);
+    await checkResource(resource);
+    const read = asIfApplied(objects, { cluster: clusters.local, namespace: draft.namespace }, this.tools.read);
+    const readLogin = learningLogins(read, redactor);
+    const identities = await clusters.identitiesOf(resource, readLogin);
+    const reading = {
+      ...identities,
+      read,
+      redactor,
+      decryptor: this.tools.newDecryptor(),
+      operator: clusters.operator,
+      multiTenant: false,
+      lookAgain() {},
+    };
+    const settings = settingsOf(resource);
+    const request = await this.#chartRequest(resource, { ...reading, read: readLogin });
+    const layers = await valueLayers(resource, reading);
+    const ingredients = {
+      request,
+      layers,
+      reused: reusedValues(this.record, settings),
+      redeploy: undefined,
+      looseOnly: [],
+    };
+    const chart = await source.resolve(request, startedAt);
+    return source.use(request, chart, async (open) => {
+      const files = await readValuesFiles(open, resource, reading);
+      const { values } = await inputsOf(ingredients, chart, files, settings);
+      const id = { name: settings.releaseName, namespace: settings.targetNamespace };
+      const access = { ...identities.target, id, settings, redactor, ledger: () => ({}) };
+      return work(access, { renderer, chart: open, values, signal: session.signal });
+    });
+  }
+
+  /** A path of the operator's, or a HelmRepository that is yet to be made, is out of reach for a good reason. */
+  async #chartRequest(resource: HelmRelease, context: RequestContext): Promise<ChartRequest> {
+    try {
+      const request = await chartRequestOf(resource, context);
+      if (request.location.kind !== 'local' || this.flags.chartRoot) return request;
+      this.standInReason = 'no --chart-root says where its chart is on this machine';
+    } catch (error) {
+      if (!(error instanceof Failure) || error.reason !== 'RepositoryNotFound') throw error;
+      this.standInReason = 'its HelmRepository does not exist yet';
+    }
+    if (hasSubcharts(this.record) || hasShedFiles(this.record))
+      throw new Error(`${this.standInReason}, and its record does not hold the whole chart`);
+    const location = { kind: 'inline', archive: await archiveOf(this.record.chart), origin: 'its record' } as const;
+    return { location, skipSchemaValidation: resource.spec.skipSchemaValidation };
+  }
+}
