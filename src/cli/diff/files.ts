@@ -1,15 +1,13 @@
-import { readdir, readFile, stat } from 'node:fs/promises';
+import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { addAbortSignal } from 'node:stream';
-import { buffer } from 'node:stream/consumers';
 import { messageOf } from '../../api/failure.js';
 import type { Json } from '../../api/json.js';
-import { decodeText } from '../../api/text.js';
 import type { Cluster } from '../../health/cluster.js';
 import { groupKind, isKind, type KubeObject, storedData } from '../../kube/objects.js';
 import type { ReadReference } from '../../release/inputs/references.js';
 import { mentionsCiphertext } from '../../values/sops/ciphertext.js';
 import { parseYamlDocuments } from '../../yaml/yaml.js';
+import { readInput } from '../input.js';
 import { objectsIn, yamlStreamsIn } from './documents.js';
 import { decryptedManifests, type Manifest, type OwnDecryption } from './encrypted.js';
 
@@ -22,23 +20,16 @@ function documentsIn(stream: string, origin: string): Json[] {
 }
 
 async function manifestsAtPath(path: string, decryption: OwnDecryption): Promise<Manifest[]> {
-  const { signal } = decryption;
-  const origin = path === '-' ? 'standard input' : path;
-  const refuse = (error: NodeJS.ErrnoException): never => {
-    throw new Error(
-      error.code === 'ENOENT' ? `${origin} does not exist` : `${origin} cannot be read: ${messageOf(error)}`,
-    );
-  };
-  if (path !== '-' && (await stat(path).catch(refuse)).isDirectory()) {
+  if (path !== '-' && (await stat(path).catch(() => undefined))?.isDirectory()) {
     const names = (await readdir(path)).filter((name) => /\.(ya?ml|json)$/.test(name)).sort();
     return readManifests(
       names.map((name) => join(path, name)),
       decryption,
     );
   }
-  const bytes = await (path === '-' ? buffer(addAbortSignal(signal, process.stdin)) : readFile(path)).catch(refuse);
+  const { text, origin } = await readInput(path, decryption.signal);
   const manifests: Manifest[] = [];
-  for (const stream of yamlStreamsIn(decodeText(bytes))) {
+  for (const stream of yamlStreamsIn(text)) {
     const documents = documentsIn(stream, origin);
     if (mentionsCiphertext(stream)) manifests.push(...(await decryptedManifests(stream, origin, decryption)));
     else for (const object of documents.flatMap((each) => objectsIn(each, origin))) manifests.push({ object, origin });

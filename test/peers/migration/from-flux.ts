@@ -103,7 +103,10 @@ describe("Flux's releases", function () {
       const result = await imported(scene, 0, IMPORT);
       expect(result.specs).to.have.keys('podinfo', 'traefik', 'fluent-bit', 'vault');
       await follow(scene, result.stderr, 'patch');
-      await adoptAndRedeploy(scene, result);
+      // Flux's Helm drops the line break at the end of this file.
+      const dashboard = 'ConfigMap fluent-bit-dashboard-fluent-bit';
+      expect(result.stderr).to.match(new RegExp(`${dashboard}, .* but only in nulls, checksums or last blank lines`));
+      await adoptAndRedeploy(scene, result, { respelt: [`objects.${dashboard}.data.fluent-bit-fluent-bit.json`] });
       const pods = scene.startedPods();
       await follow(scene, result.stderr, 'delete');
       expect([await scene.list(RELEASE), await scene.list(`${SOURCES}/HelmChart`)]).to.eql([[], []]);

@@ -46,8 +46,8 @@ async function liveState(scene, manifest: string) {
   return { objects, pods: pods.map(({ metadata }) => `${metadata.name} ${metadata.uid}`) };
 }
 
-/** Applies what `import` printed and redeploys each release. No live object may change, and no pod be replaced. */
-export async function adoptAndRedeploy(scene, { stdout, specs }, { upgraded = [] } = {}) {
+/** Applies what `import` printed and redeploys each release. No pod may be replaced, and no field change but `respelt`. */
+export async function adoptAndRedeploy(scene, { stdout, specs }, { upgraded = [], respelt = [] } = {}) {
   const cli = cliIn(scene);
   const names = Object.keys(specs);
   const manifests = await Promise.all(names.map((name) => scene.helm4('get', 'manifest', name)));
@@ -64,5 +64,5 @@ export async function adoptAndRedeploy(scene, { stdout, specs }, { upgraded = []
     await cli.ok('redeploy', name);
     await scene.ready(name, revision + 1);
   }
-  expect(differences(before, await liveState(scene, manifests.join('\n'))).map(describePath)).to.eql([]);
+  expect(differences(before, await liveState(scene, manifests.join('\n'))).map(describePath)).to.eql(respelt);
 }

@@ -46,8 +46,12 @@ export function showsTime(mismatch: Mismatch): boolean {
   return lines.some((line) => tellsTime(line, Date.now())) && isHarmless(mismatch);
 }
 
-/** What only tells Helm 3 from Helm 4, in a place where it restarts nothing. A checksum in a pod's template does. */
+/**
+ * What only tells one Helm from another, in a place where it does nothing. A checksum in a pod's template restarts the
+ * pod, and a line break after a single line may be a part of a password.
+ */
 export function isWithoutEffect(mismatch: Mismatch): boolean {
-  const isInert = isInHook(mismatch) || ['metadata', 'data', 'stringData'].includes(mismatch.path[2] ?? '');
-  return isInert && isHarmless(mismatch);
+  const { path, expected } = mismatch;
+  const isFile = ['data', 'stringData'].includes(path[2] ?? '') && String(expected).trim().includes('\n');
+  return (isInHook(mismatch) || path[2] === 'metadata' || isFile) && isHarmless(mismatch);
 }

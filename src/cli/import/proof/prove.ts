@@ -45,7 +45,7 @@ async function mended(trial: Trial, draft: Draft): Promise<Outcome> {
 }
 
 function report(trial: Trial, given: Draft, outcome: Outcome, findings: Findings): void {
-  const { draft, failure, mismatches, restless, cause } = outcome;
+  const { draft, failure, mismatches, restless, respelt, cause } = outcome;
   const say = (list: string[], text: string): void =>
     void list.push(shortened(trial.redactor.redact(text), MAX_ERROR_LENGTH));
   if (failure) say(findings.changes, `it does not render: ${failure}`);
@@ -69,6 +69,8 @@ function report(trial: Trial, given: Draft, outcome: Outcome, findings: Findings
       findings.warnings,
       `the valuesFrom entry of ${kind} ${name} for ${targetPath} is left out, since another value overrides it in Flux`,
     );
+  if (respelt.length > 0)
+    say(findings.notes, `its next upgrade would ${listed(respelt)}, but only in nulls, checksums or last blank lines`);
   const { renderedVersion } = draft.spec.chart;
   if (renderedVersion)
     say(

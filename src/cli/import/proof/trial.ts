@@ -24,7 +24,7 @@ import { asIfApplied } from '../../diff/files.js';
 import type { Tools } from '../../tools.js';
 import type { Draft } from '../draft.js';
 import { adoptingObjects, repositoryObject, secretObject } from '../resource.js';
-import { isInPodTemplate, isWithoutEffect, renderedOf, showsTime } from './objects.js';
+import { isInHook, isInPodTemplate, isWithoutEffect, renderedOf, showsTime } from './objects.js';
 
 /** What came of rendering a draft. */
 export interface Outcome {
@@ -37,6 +37,8 @@ export interface Outcome {
   mismatches: Mismatch[];
   /** Where its pods differ from the record by chance, the clock or a `lookup`, as they would under any tool. */
   restless: Mismatch[];
+  /** Where it differs to no effect. */
+  respelt: Mismatch[];
   /** How its chart or values differ from the record's. */
   cause?: string | undefined;
   /** The render, and a second one that shows what is random. */
@@ -94,7 +96,7 @@ export class Trial {
   /** Throws if the draft's chart or values cannot be had. */
   run(draft: Draft): Promise<Outcome> {
     return this.#rendering(draft, async (access, inputs) => {
-      const nothing = { draft, values: inputs.values, mismatches: [], restless: [] };
+      const nothing = { draft, values: inputs.values, mismatches: [], restless: [], respelt: [] };
       try {
         return { ...nothing, ...(await this.#compare(access, inputs)) };
       } catch (error) {
@@ -136,6 +138,7 @@ export class Trial {
     return {
       cause,
       mismatches: steady.filter((each) => !isWithoutEffect(each)),
+      respelt: steady.filter((each) => isWithoutEffect(each) && !isInHook(each)),
       restless: all.filter((each) => isInPodTemplate(each) && !isSteady.has(pathKey(each))),
       renders: { fresh, again },
     };
