@@ -30,7 +30,7 @@ interface ImportFlags extends ClusterFlags, ToolFlags, HelmImportFlags, FluxImpo
 }
 
 type Printed = { subject: string; draft: Draft; objects: JsonObject[]; findings: Findings };
-type LeftOut = { subject: string; reason: string; isError: boolean };
+type LeftOut = { subject: string; reason: string; isError: boolean; warnings?: string[] };
 
 const RELEASES_AT_ONCE = 4;
 
@@ -61,12 +61,15 @@ async function importOne(
   const findings = new Findings();
   try {
     const candidate = await convert(findings);
+    // What was not carried over may be why it differs.
+    const warnings = [...findings.warnings];
     const draft = await prove(tools, candidate, flags, findings);
     if (findings.changes.length > 0 && !flags.allowChanges)
       return {
         subject,
         reason: `${findings.changes.join('; ')}. --allow-changes prints it all the same`,
         isError: true,
+        warnings,
       };
     findings.notes.push(...describeWithheld(draft.withheld, candidate.stored?.isDeployed ?? false));
     return { subject, draft, objects: adoptingObjects(draft, flags.valuesSecret ?? false), findings };
@@ -80,6 +83,7 @@ function report(terminal: Terminal, result: Printed | LeftOut): void {
   const { subject } = result;
   if ('reason' in result) {
     terminal.note(`${result.isError ? 'error' : 'note'}: ${subject} is left out: ${result.reason}`);
+    for (const text of result.warnings ?? []) terminal.note(`note: ${subject}: ${text}`);
     return;
   }
   const { changes, warnings, notes } = result.findings;

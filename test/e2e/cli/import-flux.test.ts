@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process';
+import { cp } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect } from 'chai';
@@ -11,6 +12,7 @@ import { cliIn } from '../../support/cli.js';
 import { configMap, deployment, hook, job, when } from '../../support/fixtures/templates.js';
 import { kubectl, pinnedProgram } from '../../support/programs.js';
 import { Scene } from '../../support/scene.js';
+import { startGitServer } from '../../support/servers/git-server.js';
 import { startRepository } from '../../support/servers/repository.js';
 
 const RELEASE = 'helm.toolkit.fluxcd.io/v2';
@@ -223,6 +225,36 @@ describe('windvane import --from-flux', () => {
     expect(await view.get('Job', 'check')).to.have.nested.property('spec.suspend', false);
     expect(await templatesOf()).to.eql(before);
     await scene.stop();
+  });
+
+  it('proves a chart in git with the login that Flux keeps in another namespace, and prints that only if asked', async () => {
+    const [view, system] = [await scene.addNamespace('git'), await scene.addNamespace('system')];
+    const login = { username: 'me', password: 'marker4' };
+    const git = await startGitServer({ auth: login });
+    scene.onClose(() => git.close());
+    const chart = await scene.chart('web', { app: deployment('web') });
+    await installAsFlux(chart, { name: 'web', owner: 'web', target: view, storage: view, set: 'a=b' });
+    await cp(chart, join(git.directory, 'web'), { recursive: true });
+    const commit = await git.commit({ 'web/logo.png': 'picture' });
+    await system.create(
+      { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'login' }, stringData: login },
+      object(SOURCE, 'GitRepository', 'code', { url: git.url, ref: { commit }, secretRef: { name: 'login' } }),
+    );
+    const sourceRef = { kind: 'GitRepository', name: 'code', namespace: system.namespace };
+    await view.create(
+      object(RELEASE, 'HelmRelease', 'web', { ...fromRepository('web', sourceRef), values: { a: 'b' } }),
+    );
+    const options = { namespace: view.namespace };
+    const [{ stdout, stderr }, shown] = await Promise.all([
+      cli.expecting(0, ['import', '--from-flux'], options),
+      cli.expecting(0, ['import', '--from-flux', '--show-secrets'], options),
+    ]);
+    expect(stdout + stderr).to.not.match(/marker|bWFya2Vy/);
+    expect(stderr).to.match(
+      /create Secret .*-git\/code-git, with the keys password, username of Secret .*-system\/login/,
+    );
+    const diff = await cli.expecting(0, ['diff', '-f', '-'], { ...options, stdin: shown.stdout });
+    expect(diff.stdout).to.include('adopted as it is');
   });
 
   it('keeps effective settings for every kind of source, and lists what it cannot carry over', async () => {

@@ -1,14 +1,17 @@
 import { posix } from 'node:path';
 import { objectsAt, stringAt } from '../../../api/json.js';
 import type { ChartSpec } from '../../../api/spec.js';
+import type { KubeClient } from '../../../kube/client.js';
 import type { KubeObject } from '../../../kube/objects.js';
 import type { Draft } from '../draft.js';
 import type { Logins } from '../secrets/logins.js';
+import { oneSecret } from './credentials.js';
 import { FluxFields } from './fields.js';
 
 export interface ChartContext {
   /** The Flux HelmRelease. */
   flux: FluxFields;
+  client: KubeClient;
   logins: Logins;
   /** Throws if there is no such source. */
   readSource(kind: string, namespace: string, name: string): Promise<KubeObject>;
@@ -25,13 +28,16 @@ export interface FluxChart {
 
 type Reference = { kind: string; name: string; namespace?: string };
 
-/** Flux keeps certificates in a Secret of their own. Windvane reads one Secret, with the same keys. */
-function credentials(source: FluxFields, { note }: ChartContext): { name: string } | undefined {
-  const [login, certificates] = [source.take('secretRef.name'), source.take('certSecretRef.name')];
-  if (login && certificates && login !== certificates)
-    note(`copy the keys of Secret ${source.namespace}/${certificates} into ${login}; a source has one Secret`);
-  const name = login ?? certificates;
-  return name ? { name } : undefined;
+/** A source's URL as it may be printed, and its Secret. Flux keeps certificates in a second one. */
+async function access(
+  source: FluxFields,
+  written: string,
+  wanted: { namespace: string; name: string },
+  context: ChartContext,
+): Promise<{ url: string; secretRef: { name: string } | undefined }> {
+  const { url, login } = context.logins.separate(written);
+  const names = [source.take('secretRef.name'), source.take('certSecretRef.name')];
+  return { url, secretRef: await oneSecret(context, { namespace: source.namespace, names, login }, wanted) };
 }
 
 /** The digest of the manifest whose signature Flux has checked. Only an OCIRepository says it. */
@@ -42,31 +48,34 @@ function verifiedDigest({ object }: FluxFields): string | undefined {
 }
 
 /** A chart that Flux verified is never taken unverified. */
-function verification(
+async function verification(
   owner: FluxFields,
   prefix: string,
-  { flux, note }: ChartContext,
-): Pick<ChartSpec, 'verify' | 'digest'> {
+  context: ChartContext,
+): Promise<Pick<ChartSpec, 'verify' | 'digest'>> {
   const verify = owner.take<{ provider?: string; secretRef?: { name: string } }>(`${prefix}verify`);
   if (!verify) return {};
   if (verify.provider === 'notation' || !verify.secretRef) {
     const why = 'Windvane checks neither keyless nor Notation signatures';
     const digest = verifiedDigest(owner);
     if (!digest) throw new Error(`${why}; verify its chart with a Cosign key, or pin a digest and remove verify`);
-    note(`${why}, so the digest that Flux verified is pinned`);
+    context.note(`${why}, so the digest that Flux verified is pinned`);
     return { digest };
   }
-  if (owner.namespace !== flux.namespace)
-    note(`copy Secret ${owner.namespace}/${verify.secretRef.name}, the public keys, into ${flux.namespace}`);
-  return { verify: { provider: 'Cosign', secretRef: verify.secretRef } };
+  const wanted = { namespace: context.flux.namespace, name: `${owner.object.metadata.name}-cosign` };
+  const keys = await oneSecret(context, { namespace: owner.namespace, names: [verify.secretRef.name] }, wanted);
+  return { verify: { provider: 'Cosign', secretRef: keys ?? verify.secretRef } };
 }
 
-function throughRepository(source: FluxFields, name: string, url: string, context: ChartContext): FluxChart {
+async function throughRepository(
+  source: FluxFields,
+  name: string,
+  url: string,
+  context: ChartContext,
+): Promise<FluxChart> {
   const { namespace } = source;
-  const plain = context.logins.separate(url);
   const spec = {
-    url: plain.url,
-    secretRef: credentials(source, context) ?? context.logins.keep(namespace, `${name}-repository`, plain.login),
+    ...(await access(source, url, { namespace, name: `${name}-repository` }, context)),
     plainHTTP: source.take<boolean>('insecure'),
     passCredentials: source.take<boolean>('passCredentials'),
   };
@@ -77,7 +86,7 @@ function throughRepository(source: FluxFields, name: string, url: string, contex
   };
 }
 
-function fromOci(source: FluxFields, context: ChartContext): FluxChart {
+async function fromOci(source: FluxFields, context: ChartContext): Promise<FluxChart> {
   const url = (source.take('url') ?? '').replace(/(?<!\/)\/+$/, '');
   const slash = url.lastIndexOf('/');
   source.ignore('layerSelector', 'ref.tag', 'ref.semver');
@@ -89,12 +98,12 @@ function fromOci(source: FluxFields, context: ChartContext): FluxChart {
     const instead = version ? `the deployed version ${version} is pinned` : 'the newest version is followed';
     if (!digest) context.note(`the tag ${tag ?? 'latest'} is no version, so ${instead}`);
   }
-  const found = throughRepository(source, `${source.object.metadata.name}-oci`, url.slice(0, slash), context);
-  const verify = verification(source, '', context);
+  const found = await throughRepository(source, `${source.object.metadata.name}-oci`, url.slice(0, slash), context);
+  const verify = await verification(source, '', context);
   return { ...found, chart: { ...found.chart, name: url.slice(slash + 1), version, digest, ...verify } };
 }
 
-function fromGit(source: FluxFields, path: string, context: ChartContext): FluxChart {
+async function fromGit(source: FluxFields, path: string, context: ChartContext): Promise<FluxChart> {
   const { commit, name, semver, tag, branch } = source.take<Record<string, string>>('ref') ?? {};
   source.ignore('sparseCheckout', 'ignore');
   let ref = commit ?? name?.replace(/^refs\/(heads|tags)\//, '');
@@ -103,14 +112,12 @@ function fromGit(source: FluxFields, path: string, context: ChartContext): FluxC
     if (!ref) throw new Error('its GitRepository follows a range of tags and has fetched none that could be pinned');
     context.note(`git tags cannot be followed by range, so ${ref} is pinned`);
   }
-  const secretRef = credentials(source, context);
-  if (secretRef && source.namespace !== context.flux.namespace)
-    context.note(`copy Secret ${source.namespace}/${secretRef.name}, for git, into ${context.flux.namespace}`);
-  const { url, login } = context.logins.separate(source.take('url') ?? '');
+  const wanted = { namespace: context.flux.namespace, name: `${source.object.metadata.name}-git` };
+  const { url, secretRef } = await access(source, source.take('url') ?? '', wanted, context);
   const chart = {
     git: { url, ref: ref ?? tag ?? branch ?? 'master' },
     path: path === '.' ? undefined : path,
-    secretRef: secretRef ?? context.logins.keep(context.flux.namespace, `${source.object.metadata.name}-git`, login),
+    secretRef,
   };
   return { chart, interval: source.take('interval') };
 }
@@ -130,7 +137,7 @@ async function withSource(
   { kind, name, namespace }: Reference,
   referrer: FluxFields,
   context: ChartContext,
-  convert: (source: FluxFields) => FluxChart | Promise<FluxChart>,
+  convert: (source: FluxFields) => Promise<FluxChart>,
 ): Promise<FluxChart> {
   if (!['HelmRepository', 'GitRepository', 'OCIRepository', 'HelmChart'].includes(kind))
     throw new Error(`its chart comes from the ${kind} ${name}; publish it to a Helm repository, a registry or git`);
@@ -150,19 +157,19 @@ function fromTemplate(owner: FluxFields, prefix: string, context: ChartContext):
   const files = owner.take<string[]>(`${prefix}valuesFiles`);
   const followsCommits = owner.take(`${prefix}reconcileStrategy`) === 'Revision';
   const interval = owner.take(`${prefix}interval`);
-  return withSource(reference, owner, context, (source) => {
+  return withSource(reference, owner, context, async (source) => {
     if (reference.kind === 'GitRepository') {
       const path = posix.join('.', name).replace(/\/$/, '');
       if (!followsCommits) context.note('any commit that changes the chart will upgrade it, not only a new version');
-      const found = fromGit(source, path, context);
+      const found = await fromGit(source, path, context);
       return { ...found, chart: { ...found.chart, valuesFiles: valuesFiles(files, path) } };
     }
-    const found = throughRepository(source, reference.name, source.take('url') ?? '', context);
+    const found = await throughRepository(source, reference.name, source.take('url') ?? '', context);
     const chart = {
       ...found.chart,
       name,
       version: version === '*' ? undefined : version,
-      ...verification(owner, prefix, context),
+      ...(await verification(owner, prefix, context)),
       valuesFiles: valuesFiles(files, '.'),
     };
     return { ...found, chart, interval };

@@ -56,7 +56,7 @@ async function convert(
     return source;
   };
   const logins = new Logins(flags, findings);
-  const { chart, interval, repository } = await fluxChart({ flux, logins, readSource, note });
+  const { chart, interval, repository } = await fluxChart({ flux, client, logins, readSource, note });
   const releaseName = fluxReleaseName(flux);
   const targetNamespace = flux.take('targetNamespace') ?? namespace;
   const recordsIn = flux.take('storageNamespace') ?? namespace;

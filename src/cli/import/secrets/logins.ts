@@ -13,13 +13,13 @@ export class Logins {
     private readonly findings: Findings,
   ) {}
 
-  /** A reference to a new Secret with this data, or undefined if there is none. */
-  keep(namespace: string, name: string, data: SecretData): { name: string } | undefined {
+  /** A reference to a new Secret with this data, or undefined if there is none. `origin` says where the data is now. */
+  keep(namespace: string, name: string, data: SecretData, origin = ''): { name: string } | undefined {
     if (Object.keys(data).length === 0) return undefined;
     this.secrets.push({ namespace, name, data });
     if (!printsSecrets(this.flags))
       this.findings.warnings.push(
-        `it will wait until you create Secret ${namespace}/${name}, with the keys ${Object.keys(data).join(', ')} for its source; --values-secret prints that`,
+        `it will wait until you create Secret ${namespace}/${name}, with the keys ${Object.keys(data).join(', ')} ${origin ? `of ${origin}` : 'for its source'}; --values-secret prints that`,
       );
     return { name };
   }
