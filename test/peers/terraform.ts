@@ -223,7 +223,7 @@ for (const program of ['terraform', 'tofu'])
         .and.include('as the inputs name');
     });
 
-    scenario('with atomic, rolls a bad image out once', async (scene) => {
+    scenario('with atomic, rolls a bad image out once, and lets inputs be removed', async (scene) => {
       const tf = await project(scene, program);
       const write = (image) => tf.write({ web: { atomic: true, timeout: 8, set: set({ image }) } });
       await write('sim/ready');
@@ -237,6 +237,12 @@ for (const program of ['terraform', 'tofu'])
       await write('sim/ready');
       await tf.apply();
       expect(await scene.history('web')).to.deep.equal(history);
+      await tf.hasNoChanges();
+
+      await tf.write({ web: { chart_version: null } });
+      await tf.apply();
+      const { spec, status } = await scene.get('HelmRelease', 'web');
+      expect([spec.retry, spec.valuesFrom ?? [], status.release.version]).to.deep.equal([undefined, [], '1.1.0']);
       await tf.hasNoChanges();
     });
 

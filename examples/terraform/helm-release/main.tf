@@ -24,13 +24,14 @@ locals {
     } : key => value if nonsensitive(sensitive(value != null))
   }
 
-  chart = {
-    repository      = var.repository == "" ? null : var.repository
-    name            = var.chart
-    version         = var.chart_version == "" ? null : var.chart_version
-    secretRef       = { name = kubernetes_secret_v1.login.metadata[0].name }
-    passCredentials = var.pass_credentials
-  }
+  # What is not given is left out, since the provider would show a null as a change in every plan.
+  chart = merge(
+    {
+      for field, value in { repository = var.repository, name = var.chart, version = var.chart_version } :
+      field => value if value != null && value != ""
+    },
+    { secretRef = { name = kubernetes_secret_v1.login.metadata[0].name }, passCredentials = var.pass_credentials },
+  )
 
   spec = merge(
     {
@@ -45,8 +46,8 @@ locals {
       crds            = var.skip_crds ? "Skip" : "Apply"
       recreatePods    = var.recreate_pods
       onFailure       = var.atomic ? "Rollback" : "Retry"
-      retry           = var.atomic ? { limit = 0 } : null
     },
+    var.atomic ? { retry = { limit = 0 } } : {},
     var.spec,
     {
       chart      = merge(local.chart, lookup(var.spec, "chart", {}))
