@@ -28,22 +28,29 @@ async function fingerprints(lab: Lab): Promise<Map<string, string>> {
   );
 }
 
-/** Starts an operator and hands the release over with `windvane import | kubectl apply`. Gives a failure's message. */
-export async function adopt(lab: Lab, repository: string): Promise<string | undefined> {
-  const { scene } = lab;
+/** What `windvane import` prints, also for a release that its next upgrade would change. */
+function imported({ scene }: Lab, repository: string): Promise<{ stdout: string; stderr: string }> {
   const args = [WINDVANE, 'import', RELEASE, '--namespace', scene.namespace, '--repository', repository];
   const env = { KUBECONFIG: scene.sandbox.kubeconfig, PATH: dirname(scene.sandbox.programs.helm) };
-  const { stdout: resource } = await promisify(execFile)(process.execPath, args, { env });
-  await scene.start();
-  await scene.run(kubectl(), ['apply', '--validate=false', '--filename=-'], resource);
-  return windvaneFailure(lab);
+  return promisify(execFile)(process.execPath, [...args, '--allow-changes'], { env });
+}
+
+/** Starts an operator and hands the release over with `windvane import | kubectl apply`. */
+export async function adopt(
+  lab: Lab,
+  repository: string,
+): Promise<{ failure: string | undefined; warnings: string[] }> {
+  const { stdout, stderr } = await imported(lab, repository);
+  await lab.scene.start();
+  await lab.scene.run(kubectl(), ['apply', '--validate=false', '--filename=-'], stdout);
+  return { failure: await windvaneFailure(lab), warnings: stderr.match(/^warning: .*/gm) ?? [] };
 }
 
 async function importAndCompare(lab: Lab, repository: string): Promise<Verdict> {
   const { scene } = lab;
   const before = await fingerprints(lab);
   const podsBefore = scene.startedPods().length;
-  const failure = await adopt(lab, repository);
+  const { failure, warnings } = await adopt(lab, repository);
   if (failure !== undefined) return { summary: 'not adopted', faults: [failure] };
   await waitForSilence(scene);
 
@@ -60,7 +67,7 @@ async function importAndCompare(lab: Lab, repository: string): Promise<Verdict> 
       .map((pod: string) => `the pod ${pod} was started`),
     ...(await driftFaults(scene, 'after adoption')),
   ];
-  return { summary: `adopted with ${before.size} objects`, faults };
+  return { summary: [`adopted with ${before.size} objects`, ...warnings].join('; '), faults };
 }
 
 /** Installs with Helm 3, and checks that adopting the release changes nothing. */

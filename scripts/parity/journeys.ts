@@ -99,7 +99,7 @@ export async function travelWithWindvane(lab: Lab, old: Chart, next: Chart): Pro
     for (const { path } of [old, next]) await repository.publish(path);
     return await travel(lab, [
       ['install', install(lab, 'helm3', old)],
-      ['adopt', () => adopt(lab, repository.url)],
+      ['adopt', async () => (await adopt(lab, repository.url)).failure],
       ['upgrade', upgrade],
       ['roll back', rollBack],
     ]);
