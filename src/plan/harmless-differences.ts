@@ -44,6 +44,12 @@ export function tellsTime(line: string, now: number): boolean {
   );
 }
 
+/** A date may also be a part of a value, such as an image's tag, so all but the time and its zone must be the same. */
+function differInTime(stored: string, fresh: string): boolean {
+  const rest = (line: string): string => line.replace(/[\d:.+-]|(?<=\d)Z|\b[A-Z]{3,5}\b/g, '');
+  return tellsTime(fresh, Date.now()) && rest(stored) === rest(fresh);
+}
+
 /** Helm 3 also trims the blank lines at the end of a document, and with them those of a `|+` text. */
 function hasSameLines(stored: string, fresh: string): boolean {
   const linesOf = (text: string): string[] =>
@@ -51,7 +57,7 @@ function hasSameLines(stored: string, fresh: string): boolean {
   const [before, after] = [linesOf(stored), linesOf(fresh)];
   return (
     before.length === after.length &&
-    after.every((line, index) => line === before[index] || tellsTime(line, Date.now()))
+    after.every((line, index) => line === before[index] || differInTime(before[index] ?? '', line))
   );
 }
 

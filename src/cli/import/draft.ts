@@ -56,6 +56,8 @@ export interface Candidate {
   stored: StoredRelease | undefined;
   /** Whether a program that the draft knows nothing of has changed the rendered objects. A record does not say. */
   postRenderer: 'none' | 'possible' | 'known';
+  /** Whether a text that post-rendering has brought into the objects is secret by its origin. */
+  isSecretInPatch?: ((text: string) => boolean) | undefined;
 }
 
 /** Leaves out a release that is not to be moved, which is no error unless it was asked for by name. */

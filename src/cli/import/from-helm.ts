@@ -26,8 +26,8 @@ export interface ToolKnowledge {
   origin(deployed: Deployed): Promise<ChartOrigin | undefined>;
   /** The keys that the chart's signature is checked with. Empty if it is not checked. */
   keyring(): Promise<SecretData>;
-  /** The paths in the recorded values that are secret by their origin. */
-  secretPaths(values: JsonObject): Promise<Path[]>;
+  /** What is secret by its origin: paths in the recorded values, and texts that the tool's own patches write. */
+  secrets(values: JsonObject): Promise<{ paths: Path[]; isInPatch?: Candidate['isSecretInPatch'] }>;
 }
 
 const FLUX_LABEL = /^[ \t]+helm\.toolkit\.fluxcd\.io\/name: /m;
@@ -49,7 +49,8 @@ export async function fromRecords(
 ): Promise<Candidate> {
   const { release } = stored;
   const values = withShownIntegers(recordedValues(release), release);
-  const known = [...(await probedPaths(tools, release, flags)), ...((await declared?.secretPaths(values)) ?? [])];
+  const secrets = await declared?.secrets(values);
+  const known = [...(await probedPaths(tools, release, flags)), ...(secrets?.paths ?? [])];
   const logins = new Logins(flags, findings);
   const origin = await chartOrigin(release.chart.metadata, flags, tools.session.env, declared?.origin);
   const keys = logins.keep(id.namespace, `${id.name}-keyring`, (await declared?.keyring()) ?? {});
@@ -68,7 +69,8 @@ export async function fromRecords(
     withheld: withheldPaths(values, release, flags, known),
     sourceSecrets: logins.secrets,
   };
-  return { draft, stored, postRenderer: declared ? (declared.hasPostRenderer ? 'known' : 'none') : 'possible' };
+  const postRenderer = declared ? (declared.hasPostRenderer ? 'known' : 'none') : 'possible';
+  return { draft, stored, postRenderer, isSecretInPatch: secrets?.isInPatch };
 }
 
 /** One release by name, or all that are in scope. */

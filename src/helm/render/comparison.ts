@@ -103,7 +103,7 @@ export async function rendersAlike(usual: () => Promise<string>, other: () => Pr
 
 /** `Deployment web, at spec.template.spec.containers[0].image`. It names no value. */
 export function describeMismatch({ path: [kind = '', key = '', ...field] }: Pick<Mismatch, 'path'>): string {
-  const [, name, hook] = key.split('/');
+  const [namespace, name, hook] = key.split('/');
   const place = field.map((step) => (/^\d+$/.test(step) ? `[${step}]` : `.${step}`)).join('');
-  return `${hook ? 'the hook ' : ''}${kind.replace(/\..*/, '')} ${name}${place && `, at ${place.replace(/^\./, '')}`}`;
+  return `${hook ? 'the hook ' : ''}${kind.replace(/\..*/, '')} ${namespace && `${namespace}/`}${name}${place && `, at ${place.replace(/^\./, '')}`}`;
 }

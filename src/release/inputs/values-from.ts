@@ -57,7 +57,7 @@ async function placedText(
   release: HelmRelease,
   context: ValuesContext,
 ): Promise<{ value: Json; wasEncrypted: boolean }> {
-  const written = typeof found === 'string' ? found.replace(/^\ufeff/, '') : decodeText(found);
+  const written = typeof found === 'string' ? found : decodeText(found);
   const encrypted = asEncryptedFile(written, origin, { isOpaque: !isYaml });
   const content = encrypted ? await context.decryptor.decrypt(encrypted, release, context) : found;
   const text = typeof content === 'string' ? content : (isYaml ? valuesText : exactString)(content, origin);

@@ -28,7 +28,8 @@ export function asEncryptedFile(text: string, origin: string, { isOpaque = false
   const [metadata] = blocks;
   if (blocks.some((block) => !sameJson(block, metadata)))
     throw changedOrCut(origin, 'its documents do not all have the same sops block');
-  if (metadata) return { text, metadata, origin };
+  // A ConfigMap's text keeps the byte order mark of the file that it was made from.
+  if (metadata) return { text: text.replace(/^\ufeff/, ''), metadata, origin };
   if (isOpaque || hasEncryptedComment(text) || documents.some((document) => findCiphertext(document)))
     throw changedOrCut(origin, 'it has ciphertext, and no sops block with a MAC');
   return undefined;

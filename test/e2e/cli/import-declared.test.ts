@@ -8,7 +8,7 @@ import { kubectl } from '../../support/programs.js';
 import { Scene } from '../../support/scene.js';
 
 const LOGIN = { username: 'team', password: 'marker-login' };
-const VALUES = 'zone=eu,site=marker-site,code=marker-code,link=https://marker-code/,size=3';
+const VALUES = 'zone=eu,site=marker-site,code=marker-code,link=https://marker-code/,size=3,fetched=marker-fetched';
 
 /** As PowerShell's `>` saves it. */
 const asUtf16 = (text) => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`, 'utf16le');
@@ -47,6 +47,8 @@ describe('windvane import, from Terraform and Helmfile', () => {
     const write = (name, text) => writeFile(join(scene.directory, name), text);
     await write('secrets.yaml', 'site: ENC[AES256_GCM,data:AA==,iv:AA==,tag:AA==,type:str]');
     await write('web.yaml.gotmpl', 'zone: {{ .Values.zone }}\nlink: https://{{ .Values.code }}/');
+    await write('helmfile.yaml', 'zone: eu\nsize: 3\ncode: {{ fetchSecretValue "ref+file://vault.yaml" }}');
+    await write('vault.yaml', 'marker-fetched');
     const built = `---
 #  Source: ${scene.directory}/helmfile.yaml
 
@@ -58,7 +60,7 @@ releases:
   - name: web
     chart: ours/app
     needs: ["arn:aws:eks:cluster/prod/${scene.namespace}/db", gone]
-    values: [web.yaml.gotmpl, {code: marker-code}]
+    values: [web.yaml.gotmpl, {code: marker-code, fetched: marker-fetched}]
     secrets: [secrets.yaml]
     set: [{name: size, value: "3"}]
     hooks: [{command: echo}]
@@ -83,12 +85,29 @@ renderedvalues: {zone: eu, code: marker-code}
       onFailure: 'Rollback',
       retry: { limit: 0 },
       values: { zone: 'eu', size: 3 },
-      reusePaths: ['code', 'link', 'site'],
+      reusePaths: ['code', 'fetched', 'link', 'site'],
     });
     expect(specs.db).to.include({ wait: false }).and.not.have.property('onFailure');
     expect(stderr)
       .to.include('web: not carried over: hooks')
       .and.match(/^note: .*optional is left out: it is not installed/m);
+  });
+
+  it("finds a nested helmfile's own chart, and prints no patch that holds an environment's secret", async () => {
+    const chart = await scene.chart('team/own', { config: configMap('own') }, { chartName: 'own' });
+    const edit = join(scene.directory, 'edit.sh');
+    await writeFile(edit, "#!/bin/sh\nsed 's/one/marker-code/'", { mode: 0o755 });
+    await scene.helm3('install', 'own', chart, '--post-renderer', edit);
+    const built = `#  Source: ${scene.chartRoot}/team/helmfile.yaml
+filepath: helmfile.yaml
+releases: [{name: own, chart: own, strategicMergePatches: [patch.yaml.gotmpl]}]
+renderedvalues: {code: marker-code}`;
+    const [{ stderr }, shown] = await Promise.all([
+      specsFrom('--from-helmfile', built, 1),
+      specsFrom('--from-helmfile', built, 0, ['--show-secrets']),
+    ]);
+    expect(stderr).to.include('a patch would hold a secret value');
+    expect(shown.specs.own.chart).to.eql({ path: 'team/own' });
   });
 
   it("takes Terraform's settings and login, and withholds what is sensitive or write-only", async () => {
@@ -142,7 +161,7 @@ renderedvalues: {zone: eu, code: marker-code}
       maxHistory: 0,
       crds: 'Create',
       values: { zone: 'eu', size: 3 },
-      reusePaths: ['code', 'link', 'site'],
+      reusePaths: ['code', 'fetched', 'link', 'site'],
     });
     expect(specs.db).to.include({ hooks: false, crds: 'Skip' });
     expect(stderr)

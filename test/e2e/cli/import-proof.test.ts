@@ -6,6 +6,8 @@ import { cliIn } from '../../support/cli.js';
 import { configMap, deployment, hook, job, when, widgetCrd } from '../../support/fixtures/templates.js';
 import { sideBySide } from '../../support/side-by-side.js';
 
+/** A date in a value must not pass for the clock. */
+const TODAY = new Date().toISOString().slice(0, 10);
 const NAME = '{{ .Release.Name }}';
 
 /** Flags for Helm 3 that pass the manifest through a shell command. */
@@ -39,6 +41,18 @@ describe('the proof of an import', () => {
     expect((await scene.get('ConfigMap', 'web')).data).to.eql({ shards: 'two', port: '80', ratio: '3.0' });
   });
 
+  scenario('keeps the defaults that --reuse-values took from an earlier chart, as far as they show', async (scene) => {
+    const chartWith = (version, values) =>
+      scene.chart('web', { config: configMap('web') }, { version, files: { 'values.yaml': values } });
+    await scene.helm3('install', 'web', await chartWith('1.0.0', 'value: old\nunused: old'));
+    await scene.helm3('upgrade', 'web', await chartWith('2.0.0', 'value: new\nunused: new'), '--reuse-values');
+    const yaml = await cliIn(scene).ok('import', 'web', '--chart', './web');
+    expect(parseYamlDocuments(yaml)[0].spec.values).to.eql({ value: 'old' });
+    await scene.create(yaml);
+    await scene.ready('web');
+    expect((await scene.get('ConfigMap', 'web')).data).to.eql({ value: 'old' });
+  });
+
   scenario("prints a post-renderer's changes, in a form that lets the chart move on", async (scene) => {
     const container = 'args: [--level=info, --color]\n          env: [{name: LEFT, value: "{{ .Values.left }}"}]';
     const chart = await scene.chart('web', {
@@ -52,15 +66,15 @@ describe('the proof of an import', () => {
       's|--level=info|--level=warn|',
       's|env: \\[|env: [{name: ADDED, value: first}, |',
       's|mode: loud|mode: quiet|',
-      's|^  name: web$|  name: web\\n  annotations: {team/name: shop}|',
+      's|^  name: web$|  name: web\\n  annotations: {team/name: shop, vault.example.com/inject-secret-db: creds/web}|',
     ];
     const dropUnwanted = `awk 'BEGIN { RS = "---\\n" } !/unwanted/ { print "---\\n" $0 }'`;
     const flags = await postRenderer(scene, 'edit', `sed '${edits.join(';')}' | ${dropUnwanted}`);
-    await scene.helm3('install', 'web', chart, '--set', 'image=sim/ready:1', ...flags);
+    await scene.helm3('install', 'web', chart, '--set', `image=sim/ready:${TODAY}`, ...flags);
     const { spec } = await scene.exists('Deployment', 'web', ({ status }) => status.readyReplicas === 1);
 
     const { stdout, stderr } = await cliIn(scene).expecting(0, ['import', 'web', '--chart', './web']);
-    expect(stderr).to.match(/^warning: .* a post-renderer has changed .*Deployment web/);
+    expect(stderr).to.match(/^warning: .* the chart renders .*Deployment web.* otherwise than deployed/);
     await adoptAndRedeploy(scene, 'web', stdout);
     expect(await scene.get('Deployment', 'web')).to.deep.nested.include({
       spec,
@@ -98,6 +112,7 @@ describe('the proof of an import', () => {
       await Promise.all([
         install('sound', plain),
         install('added', plain, ...(await postRenderer(scene, 'add', `cat; echo '---${configMap('more', 'a: b')}'`))),
+        install('moved', plain, ...(await postRenderer(scene, 'move', "sed 's/name: moved/name: other-moved/'"))),
         install('token', withToken, ...(await postRenderer(scene, 'token', "sed 's/value: none/value: marker/'"))),
         install('api', { ...plain, more: when(api, configMap('api-more')) }),
         install('republished', plain).then(async () =>
@@ -117,7 +132,8 @@ describe('the proof of an import', () => {
       const { stdout, stderr } = await cliIn(scene).expecting(1, args);
       expect(namesIn(stdout)).to.eql(['sound']);
       expect(stderr)
-        .to.include('added is left out: its next upgrade would delete ConfigMap more.')
+        .to.include('added is left out: its next upgrade would delete ConfigMap more (no patch can add')
+        .and.match(/moved is left out: .* ConfigMap other-moved/)
         .and.match(
           /token is left out: .* Deployment token, at spec.template.spec.containers\[0\].env\[0\].value .*secret/,
         )
@@ -129,8 +145,9 @@ describe('the proof of an import', () => {
         .and.match(/absent is left out: it cannot be rendered: .*absent/);
 
       const allowed = await cliIn(scene).expecting(0, [...args, '--allow-changes']);
-      expect(namesIn(allowed.stdout)).to.have.length(7);
-      expect(allowed.stderr).to.match(/^warning: .*added: its next upgrade would delete ConfigMap more$/m);
+      expect(namesIn(allowed.stdout)).to.have.length(8);
+      expect(allowed.stdout).to.not.include('postRenderers');
+      expect(allowed.stderr).to.match(/^warning: .*added: its next upgrade would delete ConfigMap more /m);
       expect(stderr + allowed.stdout + allowed.stderr).to.not.include('marker');
     },
     false,
@@ -139,12 +156,14 @@ describe('the proof of an import', () => {
   scenario(
     'renders the chart in the record while its HelmRepository is yet to be made, and warns of pods that any upgrade replaces',
     async (scene) => {
-      const app = deployment('web', { container: 'env: [{name: ROLL, value: {{ randAlpha 8 }} }]' });
+      const app = deployment('web', {
+        container: 'env: [{name: ROLL, value: {{ randAlpha 8 }} }, {name: REVISION, value: "{{ .Release.Revision }}"}]',
+      });
       await scene.helm4('install', 'web', await scene.chart('web', { app }));
       const { stderr } = await cliIn(scene).expecting(0, ['import', 'web', '--chart', 'stable/web']);
       expect(stderr)
         .to.include('its HelmRepository does not exist yet, so it was compared with the chart in its record')
-        .and.match(/env\[0\].value anew, so an upgrade replaces those pods/);
+        .and.match(/under any tool would change .*env\[0\].value; change .*env\[1\].value, which replaces pods/);
     },
     false,
   );

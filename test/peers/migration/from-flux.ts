@@ -84,7 +84,10 @@ describe("Flux's releases", function () {
           },
         }),
         release('fluent-bit', {
-          ...chartIn('HelmRepository', 'fluent-bit', { valuesFiles: ['values.yaml', 'ci/ci-values.yaml'] }),
+          ...chartIn('HelmRepository', 'fluent-bit', {
+            valuesFiles: ['values.yaml', 'ci/ci-values.yaml', 'absent.yaml'],
+            ignoreMissingValuesFiles: true,
+          }),
           valuesFrom: [
             knob('seconds', 'terminationGracePeriodSeconds'),
             knob('level', 'logLevel'),

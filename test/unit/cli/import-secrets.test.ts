@@ -15,8 +15,9 @@ describe('the values that import withholds', () => {
   it('are those whose key says so, in any spelling', () => {
     const values = each(`password adminPassword PGPASSWORD db_pass root-pwd password2 token authToken apiKey API_KEY
       secretKey SECRET_KEY_BASE secretAccessKey clientSecret privateKey licenseKey credentials passphrase sentryDSN
-      dbpass bindpw requirepass`);
+      dbpass bindpw requirepass STRIPE_KEY GITHUB_PAT`);
     expect(withheld(values)).to.eql(Object.keys(values));
+    expect(withheld({ model: `sk-${'a1'.repeat(12)}`, size: 'sk-small' })).to.eql(['model']);
     expect(withheld({ a: { password: 1234 }, secrets: { db: 'abc', create: true, name: 'x' } })).to.eql([
       'a.password',
       'secrets.db',
@@ -30,7 +31,7 @@ describe('the values that import withholds', () => {
   it('are not names, settings, booleans or empty strings', () => {
     const values = {
       ...each(`existingSecret existingSecretPasswordKey secretName tlsSecret adminPasswordKey passwordFile tokenTTL
-        tokenUrl topologyKey key bypass compass username`),
+        tokenUrl SSH_PUBLIC_KEY secret.reloader.example.com/reload topologyKey key bypass compass username`),
       password: '',
       token: null,
       usePassword: true,

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { once } from 'node:events';
 import { readFile, writeFile } from 'node:fs/promises';
 import { createServer } from 'node:net';
@@ -52,7 +53,10 @@ describe('files that the real sops wrote', () => {
   /** The values that a release gets from a ConfigMap with this content. */
   async function valuesOf(content, { keys = { 'age.agekey': key.file }, source = {}, spec = {}, program = '' } = {}) {
     const objects = {
-      ConfigMap: { kind: 'ConfigMap', binaryData: { 'values.yaml': base64(content) } },
+      // As `kubectl create configmap --from-file` stores it.
+      ConfigMap: isUtf8(Buffer.from(content))
+        ? { kind: 'ConfigMap', data: { 'values.yaml': String(content) } }
+        : { kind: 'ConfigMap', binaryData: { 'values.yaml': base64(content) } },
       Secret: { data: Object.fromEntries(Object.entries(keys).map(([name, text]) => [name, base64(text)])) },
     };
     redactor = new Redactor();

@@ -1,13 +1,15 @@
 /** A release that Terraform or Helmfile declares. Its values come from Helm's record, and all else from the tool. */
+
+import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import type { Spec } from '../../../api/spec.js';
 import type { ReleaseId } from '../../../helm/ownership.js';
 import { keyOf } from '../../../kube/objects.js';
 import type { SecretData } from '../../../source/types.js';
 import type { ClusterFlags } from '../../flags.js';
-import type { Tools } from '../../tools.js';
+import type { ToolFlags, Tools } from '../../tools.js';
 import type { ChartOrigin, Deployed } from '../chart-origin.js';
 import { type Candidate, type Findings, NotToMove, type WayIn } from '../draft.js';
 import { fromRecords, type HelmImportFlags, type ToolKnowledge } from '../from-helm.js';
@@ -21,7 +23,7 @@ export interface Declaration extends ToolKnowledge {
   leftovers: string[];
 }
 
-export type DeclaredFlags = HelmImportFlags & ClusterFlags;
+export type DeclaredFlags = HelmImportFlags & ClusterFlags & Pick<ToolFlags, 'chartRoot'>;
 
 /** Helm's flags, as both tools have them. Undefined leaves Windvane's default. */
 type HelmOptions = Partial<
@@ -60,6 +62,17 @@ export function settingsFor(options: HelmOptions, dependencies: readonly Release
 export function inRepository(url: string, chart: string, { version }: Deployed): ChartOrigin['chart'] {
   const steps = chart.split('/');
   return { repository: [url.replace(/\/+$/, ''), ...steps.slice(0, -1)].join('/'), name: steps.at(-1), version };
+}
+
+/** A chart on this machine, by its path below `--chart-root` or else the current directory. Undefined for any other. */
+export function localChart(
+  directory: string,
+  reference: string,
+  { chartRoot }: DeclaredFlags,
+): ChartOrigin['chart'] | undefined {
+  const path = resolve(directory, reference);
+  if (reference && existsSync(path)) return { path: relative(chartRoot ?? '.', path) || '.' };
+  return /^\.{0,2}\//.test(reference) ? { path: join(reference) } : undefined;
 }
 
 /** The content of these files on this machine, by the keys that a Secret is to have them under. */

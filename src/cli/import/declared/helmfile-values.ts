@@ -1,4 +1,7 @@
-/** What a helmfile shows in clear of a release's values. The keys of a SOPS file are readable, so nothing is decrypted. */
+/**
+ * What a helmfile shows in clear of a release's values. Only its files count, since `helmfile build` prints what templates
+ * have fetched or decrypted like any other value. The keys of a SOPS file are readable, so nothing is decrypted here.
+ */
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { dig, isObject, type Json } from '../../../api/json.js';
@@ -6,10 +9,14 @@ import { decodeText } from '../../../api/text.js';
 import type { Path } from '../../../values/paths.js';
 import { parseYamlDocuments } from '../../../yaml/yaml.js';
 import { leavesOf } from '../secrets/find.js';
+import { without } from '../secrets/withhold.js';
 import { ClearText } from './clear-text.js';
 
-/** The parts of a helmfile that values come from. Its relative paths start at `directory`. */
+/** The parts of a built helmfile that values come from. */
 interface Helmfile {
+  /** The file that it was built from. */
+  source: string;
+  /** Where its relative paths start. */
   directory: string;
   environments?: Json | undefined;
   /** What every environment starts from. */
@@ -18,20 +25,23 @@ interface Helmfile {
   renderedvalues?: Json | undefined;
 }
 
-/** Each entry of `values` and `secrets` is a file's path, or its content. */
-type ValuesLists = Record<'values' | 'secrets' | 'set' | 'setString', Json[]> & {
-  valuesPathPrefix?: string | undefined;
-};
+/** Each entry of a list is a file's path, or its content. */
+type Release = Record<'values' | 'secrets' | 'patches', Json[]> &
+  Partial<Record<'name' | 'namespace' | 'valuesPathPrefix', string | undefined>>;
 
-/** Empty if it cannot be read. What it would have shown then counts as secret. */
-function textAt(directory: string, path: string): Promise<string> {
-  return readFile(resolve(directory, path)).then(decodeText, () => '');
+/** What all releases of one build share, since a helmfile may pass its values to another. */
+export interface Environment {
+  shown: ClearText;
+  plain: Json[];
+  secrets: Json[];
 }
 
-async function contentOf(directory: string, entry: Json): Promise<Json[]> {
-  if (typeof entry !== 'string') return [entry];
+/** One that is part of a URL, such as `ref+file://`, holds secrets. */
+const FILE_NAME = /(?<=^|[\s"'[,])[\w./-]+\.(?:ya?ml|json|gotmpl)(?=$|[\s"'\],])/g;
+
+function documentsIn(text: string): Json[] {
   try {
-    return parseYamlDocuments(await textAt(directory, entry));
+    return parseYamlDocuments(text);
   } catch {
     return [];
   }
@@ -44,48 +54,44 @@ function encryptedPathsIn(documents: readonly Json[]): Path[] {
     .map(({ path }) => path);
 }
 
-/**
- * What the environments of these helmfiles have decrypted or fetched, which is all that their files do not show in clear.
- * One helmfile may pass its values to another.
- */
-export async function environmentSecrets(helmfiles: readonly Helmfile[]): Promise<Json[]> {
-  const clear = new ClearText();
-  for (const { directory, environments, values: defaults } of helmfiles)
-    for (const environment of [{ values: defaults }, ...Object.values(isObject(environments) ? environments : {})])
-      for (const entry of ['values', 'secrets'].flatMap((list) => dig(environment, list) ?? []))
-        await showEntry(clear, directory, entry ?? null);
-  return helmfiles.flatMap(({ renderedvalues: values }) =>
-    isObject(values) ? clear.secretPathsIn(values).map((path) => dig(values, ...path) ?? null) : [],
-  );
+/** Gives the file's text, which is empty if it cannot be read. What it would have shown then counts as secret. */
+async function showFile(clear: ClearText, path: string): Promise<string> {
+  const text = await readFile(path).then(decodeText, () => '');
+  clear.showText(text.replace(/ENC\[.*?\]/g, ''));
+  clear.show(documentsIn(text));
+  return text;
 }
 
 async function showEntry(clear: ClearText, directory: string, entry: Json): Promise<void> {
-  if (typeof entry === 'string' && entry.endsWith('.gotmpl')) return clear.showText(await textAt(directory, entry));
-  const documents = await contentOf(directory, entry);
-  clear.show(documents);
+  const documents = typeof entry === 'string' ? documentsIn(await showFile(clear, resolve(directory, entry))) : [entry];
   clear.hide(encryptedPathsIn(documents));
 }
 
-export async function clearTextOf(
-  release: ValuesLists,
-  { directory, renderedvalues }: Helmfile,
-  secrets: readonly Json[],
-): Promise<ClearText> {
-  const clear = new ClearText();
-  const prefixed = (entry: Json): Json =>
-    typeof entry === 'string' ? (release.valuesPathPrefix ?? '') + entry : entry;
-  clear.show(renderedvalues);
-  clear.hideCopiesOf(secrets);
-  for (const entry of [...release.values, ...release.secrets]) await showEntry(clear, directory, prefixed(entry));
-  // With `--embed-values`, these may be decrypted.
-  clear.hide(
-    release.secrets
-      .filter(isObject)
-      .flatMap(leavesOf)
-      .map(({ path }) => path),
-  );
-  clear.show(
-    [...release.set, ...release.setString].map((each) => [dig(each, 'value') ?? null, dig(each, 'values') ?? null]),
-  );
+export async function environmentOf(helmfiles: readonly Helmfile[]): Promise<Environment> {
+  const shown = new ClearText();
+  for (const { source, directory, environments, values: defaults } of helmfiles) {
+    // These are its bases, and the files that `--embed-values` no longer names.
+    const named = new Set((await showFile(shown, source)).match(FILE_NAME));
+    for (const name of named) await showFile(shown, resolve(directory, name));
+    for (const environment of [{ values: defaults }, ...Object.values(isObject(environments) ? environments : {})])
+      for (const entry of ['values', 'secrets'].flatMap((list) => dig(environment, list) ?? []))
+        await showEntry(shown, directory, entry ?? null);
+  }
+  const all = helmfiles.map(({ renderedvalues }) => renderedvalues).filter(isObject);
+  const split = all.map((values) => ({ values, paths: shown.secretPathsIn(values) }));
+  return {
+    shown,
+    plain: split.map(({ values, paths }) => without(values, paths)),
+    secrets: split.flatMap(({ values, paths }) => paths.map((path) => dig(values, ...path) ?? null)),
+  };
+}
+
+export async function clearTextOf(release: Release, directory: string, environment: Environment): Promise<ClearText> {
+  const { name = '', namespace = '', valuesPathPrefix = '', values, secrets, patches } = release;
+  const clear = new ClearText(environment.shown);
+  clear.showParts([name, namespace, environment.plain]);
+  clear.hideCopiesOf(environment.secrets);
+  for (const entry of [...values, ...secrets, ...patches])
+    await showEntry(clear, directory, typeof entry === 'string' ? valuesPathPrefix + entry : entry);
   return clear;
 }

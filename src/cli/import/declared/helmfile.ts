@@ -17,9 +17,10 @@ import {
   filesAsData,
   inRepository,
   keyringAt,
+  localChart,
   settingsFor,
 } from './declaration.js';
-import { clearTextOf, environmentSecrets } from './helmfile-values.js';
+import { clearTextOf, type Environment, environmentOf } from './helmfile-values.js';
 
 const [text, flag, number] = [z.string().optional(), z.boolean().optional(), z.number().optional()];
 const list = z.array(z.custom<Json>()).default([]);
@@ -53,8 +54,6 @@ const releaseSchema = options.extend({
   valuesPathPrefix: text,
   values: list,
   secrets: list,
-  set: list,
-  setString: list,
   hooks: list,
   jsonPatches: list,
   strategicMergePatches: list,
@@ -84,8 +83,8 @@ const stateSchema = z.object({
   renderedvalues: z.custom<Json>().optional(),
 });
 
-/** Its relative paths start at `directory`. */
-type State = z.infer<typeof stateSchema> & { directory: string };
+/** It was built from the file `source`, and its relative paths start at `directory`. */
+type State = z.infer<typeof stateSchema> & { source: string; directory: string };
 type HelmfileRelease = z.infer<typeof releaseSchema>;
 type Repository = z.infer<typeof repositorySchema> & { directory: string };
 
@@ -105,7 +104,8 @@ function statesIn(content: string, origin: string): State[] {
       .filter((document) => document !== null)
       .map((document) => {
         const { data, error } = stateSchema.safeParse(document);
-        if (data) return { ...data, directory: dirname(SOURCE_COMMENT.exec(part)?.[1] ?? data.filepath) };
+        const source = SOURCE_COMMENT.exec(part)?.[1] ?? data?.filepath ?? '';
+        if (data) return { ...data, source, directory: dirname(source) };
         const problem = dig(document, 'filepath')
           ? `an unexpected ${error.issues[0]?.path.join('.')}`
           : 'a document without filepath';
@@ -129,7 +129,7 @@ async function originOf(
   const plainHTTP = plainHttp || repository?.plainHttp || undefined;
   if (!repository) {
     const chart = chartAt(reference, deployed.version);
-    return chart && { chart: { ...chart, plainHTTP: chart.path ? undefined : plainHTTP } };
+    return chart && { chart: { ...chart, plainHTTP } };
   }
   const { name, url, oci, directory } = repository;
   const address = oci ? `oci://${url.replace(/^oci:\/\//, '')}` : url;
@@ -152,7 +152,12 @@ function neededBy({ needs }: HelmfileRelease, defaultNamespace: string): Release
   });
 }
 
-function declarationsIn(states: readonly State[], secrets: readonly Json[], defaultNamespace: string): Declaration[] {
+function declarationsIn(
+  states: readonly State[],
+  environment: Environment,
+  flags: DeclaredFlags,
+  defaultNamespace: string,
+): Declaration[] {
   const idOf = ({ name, namespace }: HelmfileRelease): ReleaseId => ({
     name,
     namespace: namespace || defaultNamespace,
@@ -179,20 +184,26 @@ function declarationsIn(states: readonly State[], secrets: readonly Json[], defa
     };
     const dependencies = neededBy(release, defaultNamespace).filter((id) => !unwanted.has(keyOf(id)));
     const patches = [release.jsonPatches, release.strategicMergePatches, release.transformers].flat();
+    const hasProgram = Boolean(release.postRenderer || release.args?.join().includes('--post-renderer'));
     const isSet = (name: keyof typeof release): boolean => [release[name]].flat().some(Boolean);
     return {
       id: idOf(release),
       isOptional: release.condition !== undefined,
       settings: settingsFor(helmOptions, dependencies, idOf(release)),
-      hasPostRenderer:
-        Boolean(release.postRenderer) ||
-        patches.length > 0 ||
-        Boolean(release.args?.join().includes('--post-renderer')),
+      hasPostRenderer: hasProgram || patches.length > 0,
       leftovers: (['hooks', 'args', 'force', 'takeOwnership', 'insecureSkipTLSVerify'] as const).filter(isSet),
-      origin: (deployed) => originOf(release, repository, deployed),
+      origin: async (deployed) => {
+        const chart = repository ? undefined : localChart(state.directory, release.chart ?? '', flags);
+        return chart ? { chart } : originOf(release, repository, deployed);
+      },
       keyring: async () =>
         release.verify || repository?.verify ? keyringAt(state.directory, release.keyring ?? repository?.keyring) : {},
-      secretPaths: async (values) => (await clearTextOf(release, state, secrets)).secretPathsIn(values),
+      async secrets(values) {
+        const clear = await clearTextOf({ ...release, patches }, state.directory, environment);
+        // What a program writes is in no file.
+        const isInPatch = (text: string): boolean => (hasProgram ? clear.holdsSecret(text) : clear.isSecret(text));
+        return { paths: clear.secretPathsIn(values), isInPatch };
+      },
     };
   };
   return states.flatMap((state) =>
@@ -209,7 +220,7 @@ export async function fromHelmfile(
 ): Promise<WayIn> {
   const { text: content, origin } = await readInput(path, tools.session.signal);
   const states = statesIn(content, origin);
-  const declarations = declarationsIn(states, await environmentSecrets(states), tools.session.namespace);
+  const declarations = declarationsIn(states, await environmentOf(states), flags, tools.session.namespace);
   return {
     releases: declaredReleases(tools, declarations, name, flags),
     steps: (subjects) => [

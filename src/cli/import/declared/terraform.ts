@@ -19,6 +19,7 @@ import {
   filesAsData,
   inRepository,
   keyringAt,
+  localChart,
   settingsFor,
 } from './declaration.js';
 
@@ -121,13 +122,20 @@ function clearTextOf({ values: given, sensitive_values: marks }: Resource): Clea
 }
 
 /** Undefined for a repository that `helm repo add` has named. */
-async function originOf({ values: given }: Resource, deployed: Deployed): Promise<ChartOrigin | undefined> {
+async function originOf(
+  { values: given }: Resource,
+  deployed: Deployed,
+  flags: DeclaredFlags,
+): Promise<ChartOrigin | undefined> {
   const [repository, reference] = [given.repository ?? '', given.chart ?? ''];
-  const isPath = /^\.{0,2}(\/|$)/.test(repository || reference || 'none');
+  const local = repository.includes('://')
+    ? undefined
+    : localChart('.', repository ? `${repository}/${reference}` : reference, flags);
+  if (local) return { chart: local };
   const chart = repository.includes('://')
     ? inRepository(repository, reference, deployed)
-    : chartAt(isPath && repository ? `${repository}/${reference}` : reference, deployed.version);
-  if (!chart || chart.path) return chart && { chart };
+    : chartAt(reference, deployed.version);
+  if (!chart) return undefined;
   const files = {
     'ca.crt': given.repository_ca_file,
     'tls.crt': given.repository_cert_file,
@@ -151,7 +159,7 @@ function dependenciesOf(resource: Resource, all: readonly Resource[]): Resource[
   return all.filter(({ address }) => named.has(blockOf(address)) && blockOf(address) !== blockOf(resource.address));
 }
 
-function declarationOf(resource: Resource, all: readonly Resource[]): Declaration {
+function declarationOf(resource: Resource, all: readonly Resource[], flags: DeclaredFlags): Declaration {
   const given = resource.values;
   const options = {
     timeoutSeconds: given.timeout,
@@ -168,9 +176,9 @@ function declarationOf(resource: Resource, all: readonly Resource[]): Declaratio
     settings: settingsFor(options, dependenciesOf(resource, all).map(idOf), idOf(resource)),
     hasPostRenderer: [given.postrender].flat().some((each) => dig(each, 'binary_path')),
     leftovers: (['force_update', 'take_ownership'] as const).filter((name) => given[name]),
-    origin: (deployed) => originOf(resource, deployed),
+    origin: (deployed) => originOf(resource, deployed, flags),
     keyring: async () => (given.verify ? keyringAt('.', given.keyring) : {}),
-    secretPaths: async (values) => clearTextOf(resource).secretPathsIn(values),
+    secrets: async (values) => ({ paths: clearTextOf(resource).secretPathsIn(values) }),
   };
 }
 
@@ -183,7 +191,7 @@ export async function fromTerraform(
 ): Promise<WayIn> {
   const { text: content, origin } = await readInput(path, tools.session.signal);
   const resources = helmReleasesIn(content, origin);
-  const declarations = resources.map((resource) => declarationOf(resource, resources));
+  const declarations = resources.map((resource) => declarationOf(resource, resources, flags));
   return {
     releases: declaredReleases(tools, declarations, name, flags),
     steps(subjects) {

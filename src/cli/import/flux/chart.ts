@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { objectsAt, stringAt } from '../../../api/json.js';
+import { dig, objectsAt, stringAt } from '../../../api/json.js';
 import type { ChartSpec } from '../../../api/spec.js';
 import type { KubeClient } from '../../../kube/client.js';
 import type { KubeObject } from '../../../kube/objects.js';
@@ -149,12 +149,25 @@ async function withSource(
   return result;
 }
 
+/** With `ignoreMissingValuesFiles`, only the HelmChart's status says which of them exist. */
+async function filesInUse(
+  owner: FluxFields,
+  prefix: string,
+  { readSource }: ChartContext,
+): Promise<string[] | undefined> {
+  const listed = owner.take<string[]>(`${prefix}valuesFiles`);
+  const [namespace, name] = stringAt(owner.object, 'status', 'helmChart')?.split('/') ?? [];
+  if (!owner.peek(`${prefix}ignoreMissingValuesFiles`)) return listed;
+  const chart = namespace && name ? await readSource('HelmChart', namespace, name) : owner.object;
+  return dig(chart, 'status', 'artifact') ? ((dig(chart, 'status', 'observedValuesFiles') ?? []) as string[]) : listed;
+}
+
 /** A HelmChart, or the template for one that a HelmRelease has under `prefix`. */
-function fromTemplate(owner: FluxFields, prefix: string, context: ChartContext): Promise<FluxChart> {
+async function fromTemplate(owner: FluxFields, prefix: string, context: ChartContext): Promise<FluxChart> {
   const reference = owner.take<Reference>(`${prefix}sourceRef`) as Reference;
   const name = owner.take(`${prefix}chart`) ?? '';
   const version = owner.take(`${prefix}version`);
-  const files = owner.take<string[]>(`${prefix}valuesFiles`);
+  const files = await filesInUse(owner, prefix, context);
   const followsCommits = owner.take(`${prefix}reconcileStrategy`) === 'Revision';
   const interval = owner.take(`${prefix}interval`);
   return withSource(reference, owner, context, async (source) => {

@@ -29,10 +29,16 @@ interface Change {
   operations?: Operation[];
 }
 
+interface Secrecy {
+  mayShow: boolean;
+  /** For the texts that the chart does not render. */
+  isSecret(text: string): boolean;
+}
+
 const IMAGE_POINTER = /\/(?:containers|initContainers)\/\d+\/image$/;
 const IMAGE = /^(.*?)(?::([^:/@]+))?(?:@(.+))?$/;
 /** A post-renderer leaves these, and another version of a chart or subchart does not. */
-const VERSION_FIELDS = ['apiVersion', 'helm.sh/chart', 'chart', 'app.kubernetes.io/version'];
+const VERSION_FIELDS = ['apiVersion', 'helm.sh/chart', 'chart'];
 
 function byPlace(release: Release): Map<string, KubeObject> {
   // Post-rendering gives each object an annotation, and so a map of them.
@@ -82,7 +88,11 @@ function patchOf({ object: { apiVersion, kind, metadata }, operations }: Change)
 }
 
 /** A test for patches that would show a withheld value, a Secret's data or what looks like a password. */
-async function secretTest({ values, withheld }: Draft, record: Release): Promise<(change: Change) => boolean> {
+async function secretTest(
+  { values, withheld }: Draft,
+  record: Release,
+  isSecret: Secrecy['isSecret'],
+): Promise<(change: Change) => boolean> {
   const redactor = new Redactor();
   redactor.addValues(withheld.map((path) => dig(values, ...path)));
   await addRenderedSecrets(redactor, record);
@@ -93,6 +103,8 @@ async function secretTest({ values, withheld }: Draft, record: Release): Promise
     const evident = secretPathsIn(sides, new RenderedSecrets(undefined)).map((path) => dig(sides, ...path) ?? null);
     const secrets = new Set(evident.filter((value) => !rendered.isNameOfOne(value)).map(String));
     const texts = textsIn(operations.map(({ value }) => value));
+    const own = new Set(textsIn(object));
+    if (texts.some((text) => !own.has(text) && isSecret(text))) return true;
     return texts.some((text) => secrets.has(text) || redactor.redact(text).includes(MASK));
   };
 }
@@ -109,6 +121,9 @@ async function otherCause(trial: Trial, { draft, mismatches }: Outcome): Promise
   const isOfOlderCluster = ({ path, actual }: Mismatch): boolean =>
     older.some((each) => sameJson(dig(each, ...path), actual));
   if (mismatches.some(isOfOlderCluster)) return "the chart renders that by the cluster's version or APIs";
+  // Patches would delete the rendered objects, and bring none of the record's.
+  if (mismatches.some(({ path, expected }) => path.length === 2 && !expected))
+    return 'no patch can add an object, rename it or move it to another namespace, as a post-renderer may have';
   const isVersion = ({ path, expected, actual }: Mismatch): boolean =>
     VERSION_FIELDS.includes(path.at(-1) ?? '') && expected !== undefined && actual !== undefined;
   return mismatches.some(isVersion) ? 'the chart or a subchart has another version' : undefined;
@@ -118,7 +133,7 @@ async function otherCause(trial: Trial, { draft, mismatches }: Outcome): Promise
 export async function patchTheRest(
   trial: Trial,
   first: Outcome,
-  mayShowSecrets: boolean,
+  { mayShow, isSecret }: Secrecy,
   findings: Findings,
 ): Promise<Outcome> {
   if (first.mismatches.length === 0) return first;
@@ -127,8 +142,8 @@ export async function patchTheRest(
   const images = imagesIn(changesIn(trial, first));
   let present = images.length > 0 ? await withStep(trial, first, { images }) : first;
   const changes = changesIn(trial, present).filter(({ operations }) => operations?.length !== 0);
-  const holdsSecret = await secretTest(first.draft, trial.record);
-  const printable = changes.filter((change) => mayShowSecrets || !holdsSecret(change));
+  const holdsSecret = await secretTest(first.draft, trial.record, isSecret);
+  const printable = changes.filter((change) => mayShow || !holdsSecret(change));
   if (printable.length < changes.length)
     cause = `a patch would hold a secret value; move that into the values, ${HOW_TO_PRINT}`;
   if (printable.length > 0) present = await withStep(trial, present, { patches: printable.map(patchOf) });
@@ -136,7 +151,7 @@ export async function patchTheRest(
     const objects = new Set(first.mismatches.map(({ path }) => describeMismatch({ path: path.slice(0, 2) })));
     const names = trial.redactor.redact([...objects].join(', '));
     findings.warnings.push(
-      `a post-renderer has changed ${names}. postRenderers does the same, and each upgrade applies that; read it`,
+      `the chart renders ${names} otherwise than deployed, as after a post-renderer. postRenderers keeps the difference at each upgrade; read it`,
     );
   }
   return { ...present, cause: cause ?? present.cause };

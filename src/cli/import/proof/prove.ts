@@ -1,18 +1,27 @@
 import { messageOf } from '../../../api/failure.js';
-import { dig } from '../../../api/json.js';
+import { dig, sameJson } from '../../../api/json.js';
 import { shortened } from '../../../api/text.js';
 import type { Release } from '../../../helm/records/release.js';
 import { describeMismatch, type Mismatch } from '../../../helm/render/comparison.js';
+import { asDoubles } from '../../../values/integers.js';
 import { addRevision } from '../../../values/masking/revisions.js';
 import { Redactor } from '../../../values/redactor.js';
 import type { Tools } from '../../tools.js';
 import type { Candidate, Draft, Findings } from '../draft.js';
 import { printsSecrets, type SecretFlags, without } from '../secrets/withhold.js';
-import { differs, dropShadowedValues, keepVersionSuffix, leaveHooksAlone, typeNumbers } from './mends.js';
+import {
+  differs,
+  dropShadowedValues,
+  keepOldDefaults,
+  keepVersionSuffix,
+  leaveHooksAlone,
+  typeNumbers,
+} from './mends.js';
+import { isInPodTemplate } from './objects.js';
 import { patchTheRest } from './patches.js';
 import { type Outcome, Trial, type TrialFlags } from './trial.js';
 
-const MENDS = [dropShadowedValues, typeNumbers, keepVersionSuffix, leaveHooksAlone];
+const MENDS = [dropShadowedValues, keepOldDefaults, typeNumbers, keepVersionSuffix, leaveHooksAlone];
 const MAX_NAMED = 3;
 const MAX_ERROR_LENGTH = 1000;
 
@@ -44,19 +53,21 @@ async function mended(trial: Trial, draft: Draft): Promise<Outcome> {
   return outcome;
 }
 
-function report(trial: Trial, given: Draft, outcome: Outcome, findings: Findings): void {
-  const { draft, failure, mismatches, restless, respelt, cause } = outcome;
+function report(trial: Trial, given: Draft, outcome: Outcome, restless: Mismatch[], findings: Findings): void {
+  const { draft, failure, mismatches, respelt, cause } = outcome;
   const say = (list: string[], text: string): void =>
     void list.push(shortened(trial.redactor.redact(text), MAX_ERROR_LENGTH));
   if (failure) say(findings.changes, `it does not render: ${failure}`);
   else if (mismatches.length > 0)
     say(findings.changes, `its next upgrade would ${listed(mismatches)}${cause ? ` (${cause})` : ''}`);
   else if (cause) say(findings.warnings, `adoption makes a revision with the same objects, since ${cause}`);
-  if (restless[0])
+  if (restless.length > 0) {
+    const pods = restless.some(isInPodTemplate) ? ', which replaces pods' : '';
     say(
       findings.warnings,
-      `the chart renders ${describeMismatch(restless[0])} anew, so an upgrade replaces those pods, as it would under any tool`,
+      `the chart renders something else each time, so an upgrade under any tool would ${listed(restless)}${pods}`,
     );
+  }
   if (trial.standInReason)
     say(
       findings.warnings,
@@ -68,6 +79,11 @@ function report(trial: Trial, given: Draft, outcome: Outcome, findings: Findings
     say(
       findings.warnings,
       `the valuesFrom entry of ${kind} ${name} for ${targetPath} is left out, since another value overrides it in Flux`,
+    );
+  if (!sameJson(asDoubles(given.values), asDoubles(draft.values)))
+    say(
+      findings.warnings,
+      "it was deployed with other defaults than the chart's, as by --reuse-values or Flux's valuesFiles, so its values keep those",
     );
   if (respelt.length > 0)
     say(findings.notes, `its next upgrade would ${listed(respelt)}, but only in nulls, checksums or last blank lines`);
@@ -85,7 +101,7 @@ function report(trial: Trial, given: Draft, outcome: Outcome, findings: Findings
  */
 export async function prove(
   tools: Tools,
-  { draft, stored, postRenderer }: Candidate,
+  { draft, stored, postRenderer, isSecretInPatch = () => false }: Candidate,
   flags: TrialFlags & SecretFlags,
   findings: Findings,
 ): Promise<Draft> {
@@ -99,7 +115,12 @@ export async function prove(
     const trial = new Trial(tools, release, flags, redactor);
     let outcome = await mended(trial, draft);
     if (postRenderer === 'known' || (postRenderer === 'possible' && !outcome.cause))
-      outcome = await patchTheRest(trial, outcome, printsSecrets(flags), findings);
+      outcome = await patchTheRest(
+        trial,
+        outcome,
+        { mayShow: printsSecrets(flags), isSecret: isSecretInPatch },
+        findings,
+      );
     const attempt =
       undone && differs(outcome) ? await mended(new Trial(tools, undone, flags, redactor), draft) : undefined;
     if (attempt && !differs(attempt)) {
@@ -108,7 +129,8 @@ export async function prove(
       );
       return { ...attempt.draft, heldAt: release.version };
     }
-    report(trial, draft, outcome, findings);
+    const restless = stored.isDeployed && !differs(outcome) ? await trial.nextUpgrade(outcome) : [];
+    report(trial, draft, outcome, restless, findings);
     return outcome.draft;
   } catch (error) {
     tools.session.signal.throwIfAborted();

@@ -24,7 +24,7 @@ import { asIfApplied } from '../../diff/files.js';
 import type { Tools } from '../../tools.js';
 import type { Draft } from '../draft.js';
 import { adoptingObjects, repositoryObject, secretObject } from '../resource.js';
-import { isInHook, isInPodTemplate, isWithoutEffect, renderedOf, showsTime } from './objects.js';
+import { isInHook, isWithoutEffect, renderedOf, showsTime } from './objects.js';
 
 /** What came of rendering a draft. */
 export interface Outcome {
@@ -35,8 +35,6 @@ export interface Outcome {
   failure?: string;
   /** Where it differs from the record each time. */
   mismatches: Mismatch[];
-  /** Where its pods differ from the record by chance, the clock or a `lookup`, as they would under any tool. */
-  restless: Mismatch[];
   /** Where it differs to no effect. */
   respelt: Mismatch[];
   /** How its chart or values differ from the record's. */
@@ -96,13 +94,23 @@ export class Trial {
   /** Throws if the draft's chart or values cannot be had. */
   run(draft: Draft): Promise<Outcome> {
     return this.#rendering(draft, async (access, inputs) => {
-      const nothing = { draft, values: inputs.values, mismatches: [], restless: [], respelt: [] };
+      const nothing = { draft, values: inputs.values, mismatches: [], respelt: [] };
       try {
         return { ...nothing, ...(await this.#compare(access, inputs)) };
       } catch (error) {
         if (!(error instanceof Failure) || !['RenderFailed', 'InvalidValues'].includes(error.reason)) throw error;
         return { ...nothing, failure: messageOf(error) };
       }
+    });
+  }
+
+  /** What the next upgrade changes besides an outcome's differences, by chance, the clock, a `lookup` or its own number. */
+  nextUpgrade({ draft, respelt }: Outcome): Promise<Mismatch[]> {
+    return this.#rendering(draft, async (access, inputs) => {
+      const plain = await renderChart(access, inputs, { revision: this.record.version + 1, upgrade: true });
+      const next = renderedOf(await postRender(inputs.renderer, plain, access.settings, inputs.signal));
+      const known = new Set(respelt.map(pathKey));
+      return steadyMismatches(this.#stored, next, next).filter((each) => !isInHook(each) && !known.has(pathKey(each)));
     });
   }
 
@@ -126,20 +134,18 @@ export class Trial {
     const cause = inputsDifference(this.record, plain, Boolean(settings.chart.valuesFiles?.length));
     const fresh = await processed(plain);
     const rendered = renderedOf(fresh);
-    const all = steadyMismatches(this.#stored, rendered, rendered);
-    if (all.length === 0) return { cause };
+    if (steadyMismatches(this.#stored, rendered, rendered).length === 0)
+      return { cause, renders: { fresh, again: fresh } };
 
     // A patch may need an object that only a `lookup` brings.
     const again = await processed(withHooksApart(plain, await renderAgain(access, inputs, position))).catch(async () =>
       processed(await renderChart(access, inputs, position)),
     );
     const steady = steadyMismatches(this.#stored, rendered, renderedOf(again)).filter((each) => !showsTime(each));
-    const isSteady = new Set(steady.map(pathKey));
     return {
       cause,
       mismatches: steady.filter((each) => !isWithoutEffect(each)),
       respelt: steady.filter((each) => isWithoutEffect(each) && !isInHook(each)),
-      restless: all.filter((each) => isInPodTemplate(each) && !isSteady.has(pathKey(each))),
       renders: { fresh, again },
     };
   }
@@ -197,6 +203,10 @@ export class Trial {
   async #chartRequest(resource: HelmRelease, context: RequestContext): Promise<ChartRequest> {
     try {
       const request = await chartRequestOf(resource, context);
+      if (request.location.kind === 'local' && /^\.\.(\/|$)/.test(request.location.path))
+        throw new Error(
+          `the operator reads no chart outside its --chart-root, as ${request.location.path} is; name a directory above the chart with --chart-root`,
+        );
       if (request.location.kind !== 'local' || this.flags.chartRoot) return request;
       this.standInReason = 'no --chart-root says where its chart is on this machine';
     } catch (error) {

@@ -9,6 +9,7 @@ const SECRET_WORD =
 /** `key` alone is as often a label's or a toleration's. */
 const SECRET_PAIR =
   /\b(?:api|app|access|account|private|encryption|signing|license|licence|master|client|auth|shared|session|cookie|fernet|hmac|jwt|ssh|tls|routing|service|integration) keys?\b|\b(?:connection string|webhook url|erlang cookie)\b/;
+const SECRET_VARIABLE = /^[A-Z\d_]+(?<!PUBLIC|PARTITION|SORT|LABEL)_(?:KEY|PAT)$/;
 /** A key that ends so tells of a secret, and holds none. */
 const ABOUT_A_SECRET =
   /\b(?:names?|namespace|refs?|file|filename|path|dir|mount|ttl|expiry|expiration|lifetime|duration|timeout|interval|seconds|length|size|policy|strategy|selector|template|retention|type|mode|method|provider|class|store|engine|backend|enabled|create|annotations|labels|header|endpoint|audience|issuer|username|user)$/;
@@ -28,6 +29,7 @@ const SECRET_FORMS = [
   /[?&](?:sig|signature|x-amz-signature)=/i,
   /hooks\.slack\.com\/services\/|\/api\/webhooks\/\d/,
   /-----BEGIN [A-Z ]*PRIVATE KEY/,
+  /\b(?:[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abpr]-|sk-|SG\.|hvs\.|AIza|eyJ[\w-]+\.eyJ)[\w.-]{16,}/, // Makers' tokens
   /\b(?:Bearer|Basic) [\w+/.=-]{16,}/,
   /^[ -]*kind: *["']?Secret["']?\r?$/m,
 ];
@@ -54,7 +56,10 @@ export function isReference(key: string, value: Json): boolean {
 }
 
 export function isSecretKey(key: string, value: Json): boolean {
-  const words = wordsOf(key);
+  const [, annotation] = /^[\w.-]+\.[a-z]+\/(.+)/.exec(key) ?? [];
+  // An annotation with a domain speaks of Secret objects, as in `vault.hashicorp.com/agent-inject-secret-db`.
+  const words = annotation ? wordsOf(annotation).replace(/(?<!client )\bsecrets?\b/g, 'object') : wordsOf(key);
+  if (SECRET_VARIABLE.test(key)) return true;
   if (ABOUT_A_SECRET.test(words) || isReference(key, value)) return false;
   if (SECRET_PAIR.test(words)) return true;
   return !/ ur[il]$/.test(words) && words.split(' ').some((word) => SECRET_WORD.test(word));

@@ -77,20 +77,28 @@ export function refuseSecretPatches({ postRenderers }: Spec, release: Release | 
   if (printsSecrets(flags)) return;
   const rendered = new RenderedSecrets(release);
   for (const { patch, target } of (postRenderers ?? []).flatMap((step) => objectsAt(step, 'kustomize', 'patches'))) {
-    const holdsOne = (part: Json): boolean => {
+    const secretFieldIn = (part: Json): string | undefined => {
       const path = stringAt(part, 'path');
       // An operation of a JSON patch is judged as the field that it writes.
-      const [first = '', ...rest] = path?.split('/').slice(1) ?? [];
+      const [first = '', ...rest] =
+        path
+          ?.split('/')
+          .slice(1)
+          .map((step) => step.replaceAll('~1', '/')) ?? [];
       const written = path ? { [rest.at(-1) ?? first]: dig(part, 'value') ?? null } : part;
       const data = path
         ? /^(?:data|stringData)$/.test(first) && dig(part, 'value')
         : (dig(part, 'data') ?? dig(part, 'stringData'));
-      if (data && /^secret$/i.test(stringAt(target, 'kind') ?? stringAt(part, 'kind') ?? '')) return true;
-      return secretPathsIn(written, new RenderedSecrets(undefined)).some(
+      if (data && /^secret$/i.test(stringAt(target, 'kind') ?? stringAt(part, 'kind') ?? '')) return 'data';
+      const found = secretPathsIn(written, new RenderedSecrets(undefined)).find(
         (at) => !rendered.isNameOfOne(dig(written, ...at) ?? null),
       );
+      return found && (path ?? formatPath(found));
     };
-    if (parseYamlDocuments(String(patch)).flat().some(holdsOne))
-      throw new Error(`a patch in its postRenderers holds a secret value; move that into the values, ${HOW_TO_PRINT}`);
+    const field = parseYamlDocuments(String(patch)).flat().map(secretFieldIn).find(Boolean);
+    if (field)
+      throw new Error(
+        `a patch in its postRenderers holds a secret value at ${field}; move that into the values, ${HOW_TO_PRINT}`,
+      );
   }
 }
