@@ -17,6 +17,7 @@ describe('the values that import withholds', () => {
       secretKey SECRET_KEY_BASE secretAccessKey clientSecret privateKey licenseKey credentials passphrase sentryDSN
       dbpass bindpw requirepass STRIPE_KEY GITHUB_PAT`);
     expect(withheld(values)).to.eql(Object.keys(values));
+    expect(withheld({ basicAuth: 'me:abc', auth: 'ldap' })).to.eql(['basicAuth']);
     expect(withheld({ model: `sk-${'a1'.repeat(12)}`, size: 'sk-small' })).to.eql(['model']);
     expect(withheld({ a: { password: 1234 }, secrets: { db: 'abc', create: true, name: 'x' } })).to.eql([
       'a.password',

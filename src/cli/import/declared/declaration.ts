@@ -70,9 +70,10 @@ export function localChart(
   reference: string,
   { chartRoot }: DeclaredFlags,
 ): ChartOrigin['chart'] | undefined {
-  const path = resolve(directory, reference);
-  if (reference && existsSync(path)) return { path: relative(chartRoot ?? '.', path) || '.' };
-  return /^\.{0,2}\//.test(reference) ? { path: join(reference) } : undefined;
+  const path = [directory, chartRoot ?? directory].map((start) => resolve(start, reference)).find(existsSync);
+  if (reference && path) return { path: relative(chartRoot ?? '.', path) || '.' };
+  // `REPOSITORY/CHART` has one slash.
+  return /^\.{0,2}\/|^[^:]*\/[^:]*\//.test(reference) ? { path: join(reference) } : undefined;
 }
 
 /** The content of these files on this machine, by the keys that a Secret is to have them under. */

@@ -157,7 +157,7 @@ async function filesInUse(
 ): Promise<string[] | undefined> {
   const listed = owner.take<string[]>(`${prefix}valuesFiles`);
   const [namespace, name] = stringAt(owner.object, 'status', 'helmChart')?.split('/') ?? [];
-  if (!owner.peek(`${prefix}ignoreMissingValuesFiles`)) return listed;
+  if (!owner.take<boolean>(`${prefix}ignoreMissingValuesFiles`)) return listed;
   const chart = namespace && name ? await readSource('HelmChart', namespace, name) : owner.object;
   return dig(chart, 'status', 'artifact') ? ((dig(chart, 'status', 'observedValuesFiles') ?? []) as string[]) : listed;
 }

@@ -59,7 +59,7 @@ export function isSecretKey(key: string, value: Json): boolean {
   const [, annotation] = /^[\w.-]+\.[a-z]+\/(.+)/.exec(key) ?? [];
   // An annotation with a domain speaks of Secret objects, as in `vault.hashicorp.com/agent-inject-secret-db`.
   const words = annotation ? wordsOf(annotation).replace(/(?<!client )\bsecrets?\b/g, 'object') : wordsOf(key);
-  if (SECRET_VARIABLE.test(key)) return true;
+  if (SECRET_VARIABLE.test(key) || (/\bauth$/.test(words) && /^[^\s:]+:[^\s/]\S*$/.test(String(value)))) return true;
   if (ABOUT_A_SECRET.test(words) || isReference(key, value)) return false;
   if (SECRET_PAIR.test(words)) return true;
   return !/ ur[il]$/.test(words) && words.split(' ').some((word) => SECRET_WORD.test(word));
