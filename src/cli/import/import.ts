@@ -29,8 +29,11 @@ interface ImportFlags extends ClusterFlags, ToolFlags, HelmImportFlags, FluxImpo
   output: DataFormat;
 }
 
-type Printed = { subject: string; draft: Draft; objects: JsonObject[]; findings: Findings };
-type LeftOut = { subject: string; reason: string; isError: boolean; warnings?: string[] };
+/** `values` are there once the release has been converted. */
+type Result = { subject: string; values?: JsonObject } & (
+  | { draft: Draft; objects: JsonObject[]; findings: Findings }
+  | { reason: string; isError: boolean; warnings?: string[] }
+);
 
 const RELEASES_AT_ONCE = 4;
 
@@ -57,29 +60,31 @@ async function importOne(
   { subject, convert }: WayIn['releases'][number],
   flags: ImportFlags,
   isNamed: boolean,
-): Promise<Printed | LeftOut> {
+): Promise<Result> {
   const findings = new Findings();
   try {
     const candidate = await convert(findings);
+    const { values } = candidate.draft;
     // What was not carried over may be why it differs.
     const warnings = [...findings.warnings];
     const draft = await prove(tools, candidate, flags, findings);
     if (findings.changes.length > 0 && !flags.allowChanges)
       return {
         subject,
+        values,
         reason: `${findings.changes.join('; ')}. --allow-changes prints it all the same`,
         isError: true,
         warnings,
       };
     findings.notes.push(...describeWithheld(draft.withheld, candidate.stored?.isDeployed ?? false));
-    return { subject, draft, objects: adoptingObjects(draft, flags.valuesSecret ?? false), findings };
+    return { subject, values, draft, objects: adoptingObjects(draft, flags.valuesSecret ?? false), findings };
   } catch (error) {
     tools.session.signal.throwIfAborted();
     return { subject, reason: messageOf(error), isError: isNamed || !(error instanceof NotToMove) };
   }
 }
 
-function report(terminal: Terminal, result: Printed | LeftOut): void {
+function report(terminal: Terminal, result: Result): void {
   const { subject } = result;
   if ('reason' in result) {
     terminal.note(`${result.isError ? 'error' : 'note'}: ${subject} is left out: ${result.reason}`);
@@ -101,7 +106,7 @@ async function printImport(tools: Tools, name: string | undefined, flags: Import
   const printed = results.filter((result) => 'draft' in result);
   const [drafts, subjects] = [printed.map(({ draft }) => draft), printed.map(({ subject }) => subject)];
   // A misspelt path would print the very value that it was to hide.
-  const named = drafts.flatMap(({ values }) => namedPathsIn(values, flags));
+  const named = results.flatMap(({ values = {} }) => namedPathsIn(values, flags));
   const unknown = flags.secretPath?.find((path) => !named.includes(path));
   if (unknown && drafts.length > 0)
     throw new Error(`--secret-path ${unknown} names no value; write it like a.b[0].c, with \\. for a dot in a key`);
