@@ -9,7 +9,7 @@ export function addWait(program: Command, environment: Environment): void {
     .addOption(outputOption());
   withExamples(
     command,
-    'kubectl apply -f web.yaml && windvane wait web',
     'windvane wait db -n shop --timeout 30m',
+    'kubectl apply -f web.yaml && windvane wait web',
   ).action(async (name: string) => (await import('../wait.js')).wait(name, command.opts(), environment));
 }
