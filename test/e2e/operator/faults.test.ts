@@ -26,8 +26,11 @@ function placeCounter() {
   };
 }
 
-/** Progress is reported only if a step takes its time, so not every lane gets to a later status write or Event. */
-const dependsOnTiming = (place: string) => /(\/status|\/events) #(?!1$)/.test(place);
+/**
+ * Progress is reported only if a step takes its time, so not every lane gets to a later status write. An Event is sent
+ * in the background, and may follow the status that ends a stage.
+ */
+const dependsOnTiming = (place: string) => /\/status #(?!1$)|\/events #/.test(place);
 
 async function startBehindProxy(scene: Scene) {
   const proxy = await proxyFor(scene);
