@@ -26,11 +26,8 @@ function placeCounter() {
   };
 }
 
-/**
- * Progress is reported only if a step takes its time, so not every lane gets to a later status write. An Event is sent
- * in the background, and may follow the status that ends a stage.
- */
-const dependsOnTiming = (place: string) => /\/status #(?!1$)|\/events #/.test(place);
+/** Progress is reported only if a step takes its time, so not every lane gets to a later status write or Event. */
+const dependsOnTiming = (place: string) => /(\/status|\/events) #(?!1$)/.test(place);
 
 async function startBehindProxy(scene: Scene) {
   const proxy = await proxyFor(scene);
@@ -91,17 +88,25 @@ async function liveThrough(scene: Scene, life: Stage[], places: string[][], faul
     requests.length = 0;
     const hits = arm(proxy, targets, fault);
     await Promise.all(names.map((name) => stage.begin(scene, name)));
+    const missed = () => [...targets].filter(([name, place]) => !hits.has(name) && !dependsOnTiming(place));
+    // An Event is sent in the background, and may follow the status that ends a stage.
+    const untilAllMet = () =>
+      eventually(
+        () => missed().length === 0,
+        () => `${fault} at these requests of ${stage.title}: ${JSON.stringify(missed())}`,
+      );
     if (isFatal(fault)) {
       await reach(scene, stage, names, (name) => hits.has(name));
+      await untilAllMet();
       await eventually(() => fault === 'hold-request' || [...hits.values()].every((request) => request.code));
       await proxy.close();
       proxy = await startBehindProxy(scene);
     }
     await reach(scene, stage, names);
+    await untilAllMet();
     const met = new Map(names.map((name) => [name, hits.has(name) ? `${fault} at ${targets.get(name)}` : 'no fault']));
     await checkEnd(scene, stage, met, uids, [...requests, ...proxy.requests]);
-    const missed = [...targets].filter(([name, place]) => !hits.has(name) && !dependsOnTiming(place));
-    expect(missed, `requests of ${stage.title} that met no ${fault}`).to.eql([]);
+    expect(missed(), `requests of ${stage.title} that met no ${fault}`).to.eql([]);
     expect(hits.size, `faults in ${stage.title}`).to.be.above(targets.size / 2);
   }
 }
