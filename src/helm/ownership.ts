@@ -3,6 +3,8 @@ import type { KubeObject } from '../kube/objects.js';
 
 export const RELEASE_NAME = 'meta.helm.sh/release-name';
 const RELEASE_NAMESPACE = 'meta.helm.sh/release-namespace';
+/** Flux labels each object of a manifest with the `name` and `namespace` of its HelmRelease, under this prefix. */
+export const FLUX_LABEL_PREFIX = 'helm.toolkit.fluxcd.io/';
 const OBJECT_NAME = /^[a-z0-9][a-z0-9.-]{0,62}$/;
 
 export interface ReleaseId {
@@ -22,12 +24,10 @@ export interface FluxOrigin {
   name: string;
 }
 
-/** Flux labels each object of a manifest with the resource that it was rendered for. */
+/** The resource that Flux rendered these objects for. */
 export function fluxOriginOf(objects: readonly KubeObject[]): FluxOrigin | undefined {
   for (const { metadata } of objects) {
-    const [namespace, name] = ['namespace', 'name'].map((key) =>
-      stringAt(metadata.labels, `helm.toolkit.fluxcd.io/${key}`),
-    );
+    const [namespace, name] = ['namespace', 'name'].map((key) => stringAt(metadata.labels, FLUX_LABEL_PREFIX + key));
     if (namespace && name && OBJECT_NAME.test(namespace) && OBJECT_NAME.test(name)) return { namespace, name };
   }
   return undefined;

@@ -1,5 +1,6 @@
 /** Ways in which a revision that Helm 3 or Flux made earlier differs from our render of the same chart and values. */
 import { isObject, type Json, sameJson } from '../api/json.js';
+import { FLUX_LABEL_PREFIX } from '../helm/ownership.js';
 import type { Mismatch } from '../helm/render/comparison.js';
 import { parseYamlDocuments, YamlError } from '../yaml/yaml.js';
 
@@ -62,7 +63,7 @@ function hasSameLines(stored: string, fresh: string): boolean {
 }
 
 export function isHarmless({ path, actual: stored, expected: fresh }: Mismatch): boolean {
-  if (path.at(-1)?.startsWith('helm.toolkit.fluxcd.io/')) return true;
+  if (path.at(-1)?.startsWith(FLUX_LABEL_PREFIX)) return true;
   if (typeof stored !== 'string' || typeof fresh !== 'string') return false;
   return areDigests(path, stored, fresh) || hasSameLines(stored, fresh) || differOnlyInNulls(stored, fresh);
 }

@@ -11,7 +11,7 @@ import type { Identities } from '../clusters.js';
 import type { FluxRelease, Snapshot } from '../decide/snapshot.js';
 import type { Identity, ReadReference } from '../inputs/references.js';
 
-const FLUX_RELEASE = { apiVersion: 'helm.toolkit.fluxcd.io/v2', kind: 'HelmRelease' };
+export const FLUX_RELEASE = { apiVersion: 'helm.toolkit.fluxcd.io/v2', kind: 'HelmRelease' };
 
 interface Access {
   identities: Identities;

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { dig, type Json, objectsAt } from '../../../api/json.js';
+import { dig, type Json, objectsAt, tryJson } from '../../../api/json.js';
 import { keyOf } from '../../../kube/objects.js';
 import { parseValuesFile } from '../../../values/merge.js';
 import { type Path, parsePath } from '../../../values/paths.js';
@@ -72,12 +72,8 @@ function resourcesIn(module: Json | undefined): Json[] {
 
 /** No message quotes the file, which holds secrets. */
 function helmReleasesIn(content: string, origin: string): Resource[] {
-  let shown: Json;
-  try {
-    shown = JSON.parse(content) as Json;
-  } catch {
-    throw new Error(`${origin} is not JSON; ${HOW_TO_MAKE}`);
-  }
+  const shown = tryJson(content);
+  if (shown === undefined) throw new Error(`${origin} is not JSON; ${HOW_TO_MAKE}`);
   if (!dig(shown, 'format_version')) throw new Error(`${origin} has no format_version; ${HOW_TO_MAKE}`);
   const state = dig(shown, 'prior_state') ?? shown;
   return resourcesIn(dig(state, 'values', 'root_module'))

@@ -1,6 +1,7 @@
 import { dig, type JsonObject, stringAt } from '../../../api/json.js';
 import { Discovery } from '../../../kube/discovery.js';
 import { type KubeObject, keyOf, pathOf } from '../../../kube/objects.js';
+import { FLUX_RELEASE } from '../../../release/observe/flux.js';
 import { placeOf } from '../../session.js';
 import type { Tools } from '../../tools.js';
 import type { Candidate, Findings, WayIn } from '../draft.js';
@@ -28,7 +29,6 @@ interface Context {
   account: FluxAccount;
 }
 
-const FLUX_RELEASES = { apiVersion: 'helm.toolkit.fluxcd.io/v2', kind: 'HelmRelease' };
 const FLUX_SOURCES = 'source.toolkit.fluxcd.io/v1';
 
 function accountOf(flux: FluxFields, { name, unknown, isAbsent }: FluxAccount, findings: Findings): string | undefined {
@@ -126,7 +126,7 @@ function stepsFor(origins: KubeObject[]): string[][] {
 export async function fromFlux(tools: Tools, name: string | undefined, flags: FluxImportFlags): Promise<WayIn> {
   const { client, scope } = tools.session;
   const discovery = new Discovery(client);
-  const resource = await discovery.findAnyVersion(FLUX_RELEASES);
+  const resource = await discovery.findAnyVersion(FLUX_RELEASE);
   if (!resource) throw new Error("this cluster does not have Flux's HelmRelease CRD");
   const listed = await client.list(pathOf(resource, scope));
   const origins = listed.filter(({ metadata }) => name === undefined || metadata.name === name);

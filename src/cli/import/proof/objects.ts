@@ -1,17 +1,16 @@
 /** Compares what a draft renders with what a record stores. */
 import { isObject } from '../../../api/json.js';
 import { type ManifestObject, parseManifest } from '../../../helm/manifest.js';
+import { FLUX_LABEL_PREFIX } from '../../../helm/ownership.js';
 import type { Release } from '../../../helm/records/release.js';
 import { byKindAndName, type Mismatch, type Rendered, textOf } from '../../../helm/render/comparison.js';
 import type { KubeObject } from '../../../kube/objects.js';
 import { isHarmless, tellsTime } from '../../../plan/harmless-differences.js';
 
-const FLUX_LABEL = /^helm\.toolkit\.fluxcd\.io\//;
-
 /** Flux's own labels are to go, and an object is in the release's namespace whether it says so or not. */
 function comparable(object: KubeObject, releaseNamespace: string): KubeObject {
   const { namespace, labels, ...rest } = object.metadata;
-  const own = Object.entries(isObject(labels) ? labels : {}).filter(([key]) => !FLUX_LABEL.test(key));
+  const own = Object.entries(isObject(labels) ? labels : {}).filter(([key]) => !key.startsWith(FLUX_LABEL_PREFIX));
   const metadata = {
     ...rest,
     ...(namespace && namespace !== releaseNamespace && { namespace }),

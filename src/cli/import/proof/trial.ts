@@ -68,12 +68,13 @@ export function isBetter(next: Outcome, present: Outcome): boolean {
 
 /** `helm template` prints hooks among the objects. */
 function withHooksApart(like: Release, text: string): Release {
-  const documents = splitManifest(text);
-  const isHook = (document: { text: string }): boolean =>
-    readableObjects(document.text).some((object) => dig(object, 'metadata', 'annotations', 'helm.sh/hook'));
-  const hooks = documents.filter(isHook).map(({ source, text }) => ({ path: source, manifest: text }) as Hook);
-  const rest = documents.filter((document) => !isHook(document));
-  return { ...like, manifest: rest.map((document) => `---${document.text}`).join('\n'), hooks };
+  const [hooks, rest]: [Hook[], string[]] = [[], []];
+  for (const { source, text: manifest } of splitManifest(text)) {
+    const isHook = readableObjects(manifest).some((object) => dig(object, 'metadata', 'annotations', 'helm.sh/hook'));
+    if (isHook) hooks.push({ path: source, manifest } as Hook);
+    else rest.push(`---${manifest}`);
+  }
+  return { ...like, manifest: rest.join('\n'), hooks };
 }
 
 /** Takes drafts of one release through the operator's own steps, as far as the render, and compares that with a record. */

@@ -1,18 +1,15 @@
 /** Finds the values that reach a Secret in a form that matching cannot see through, such as a hash. */
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { dig, type JsonObject, stringAt } from '../../../api/json.js';
+import { dig, type JsonObject } from '../../../api/json.js';
 import type { Release, StoredChart } from '../../../helm/records/release.js';
 import { textOf } from '../../../helm/render/comparison.js';
-import type { Capabilities } from '../../../helm/render/renderer.js';
 import { makeScratch } from '../../../helm/scratch.js';
-import { Discovery } from '../../../kube/discovery.js';
 import { allSettled } from '../../../kube/timing.js';
 import { archiveOf } from '../../../source/chart/from-record.js';
 import { formatPath, type Path } from '../../../values/paths.js';
 import { recordedValues } from '../../../values/recorded.js';
 import { splitValues } from '../../../views/diff/secret-values.js';
-import type { Session } from '../../session.js';
 import type { Tools } from '../../tools.js';
 import { leavesOf, secretPathsIn } from './find.js';
 import { RenderedSecrets } from './rendered.js';
@@ -56,22 +53,15 @@ async function search(render: Render, steady: Lines, paths: readonly Path[]): Pr
   return (await allSettled(halves.map((half) => search(render, steady, half)))).flat();
 }
 
-async function capabilitiesOf({ client }: Session): Promise<Capabilities> {
-  const [version, { served }] = await Promise.all([
-    client.request('GET', '/version'),
-    new Discovery(client).apiVersions(),
-  ]);
-  return { kubeVersion: stringAt(version, 'gitVersion') ?? '', apiVersions: [...served] };
-}
-
 /** Runs `work` with a way to render the chart that a record stores, with no cluster. */
 async function withRender<T>(
-  { session, renderer }: Tools,
+  { session, renderer, clusters: { local } }: Tools,
   release: Release,
   work: (render: Render) => Promise<T>,
 ): Promise<T> {
   const { signal } = session;
-  const capabilities = await capabilitiesOf(session);
+  const [kubeVersion, { served }] = await Promise.all([local.version(), local.discovery.apiVersions()]);
+  const capabilities = { kubeVersion, apiVersions: [...served] };
   const scratch = await makeScratch('render');
   try {
     const chartPath = join(scratch.path, 'chart.tgz');
