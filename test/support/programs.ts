@@ -1,6 +1,6 @@
 import { delimiter, join } from 'node:path';
 import { installPackages } from '../../src/sandbox/packages.js';
-import { PINNED_PACKAGES } from '../../src/sandbox/programs.js';
+import { pinnedPackages } from '../../src/sandbox/programs.js';
 
 const installs = new Map<string, Promise<string>>();
 
@@ -16,7 +16,7 @@ export async function pinnedProgram(name: string, ...specs: string[]): Promise<s
   return join(await binDirectory(specs), name);
 }
 
-const SANDBOX_SPECS = [...new Set(Object.values(PINNED_PACKAGES))];
+const SANDBOX_SPECS = [...new Set(Object.values(pinnedPackages(process.env)))];
 
 export const helm3 = () => pinnedProgram('helm', 'kubernetes-helm=3.19.0');
 export const helm4 = () => pinnedProgram('helm', ...SANDBOX_SPECS);
