@@ -40,9 +40,18 @@ function splitStream(text: string): string[] {
  * library accepts the same texts or gives them the same meaning. An empty document gives null.
  */
 export function parseYamlDocuments(text: string, options: ReadOptions = {}): Json[] {
+  return [...documentsIn(text, options)];
+}
+
+/** What Go reads from a file that should hold one document. All that follows it is ignored, errors included. */
+export function parseFirstYamlDocument(text: string, options: ReadOptions = {}): Json | undefined {
+  return documentsIn(text, options).next().value;
+}
+
+function* documentsIn(text: string, options: ReadOptions): Generator<Json, undefined> {
   const { maxDepth = MAX_DEPTH, aliases = newAliasBudget(), scalarsAsText = false } = options;
   const parts = splitStream(text);
-  return parts.flatMap((part, index) => {
+  for (const [index, part] of parts.entries()) {
     const end = part.search(END_MARKER);
     const linesBefore = (): number => parts.slice(0, index).join('').split('\n').length - 1;
     const scanner: Scanner = new Scanner(end < 0 ? part : part.slice(0, end + 1), linesBefore);
@@ -54,8 +63,8 @@ export function parseYamlDocuments(text: string, options: ReadOptions = {}): Jso
       scanner.mayOpen = scanner.column === 0;
     } else {
       scanner.skipSpace();
-      if (scanner.atEnd()) return [];
+      if (scanner.atEnd()) continue;
     }
-    return [new Parser(scanner, new Builder(scanner, aliases, { maxDepth, scalarsAsText })).document()];
-  });
+    yield new Parser(scanner, new Builder(scanner, aliases, { maxDepth, scalarsAsText })).document();
+  }
 }

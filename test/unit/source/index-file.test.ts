@@ -69,6 +69,7 @@ describe('repository indexes', () => {
       true,
     ],
     ['an unindented bracket', SMALL.replace('urls:\n    - wéb.tgz', 'urls: [\n  a.tgz\n]'), true],
+    ['a broken second document', `${SMALL.replace('entries:', 'entries: &all')}---\n[`, true],
     ['an empty first document', `---\n---\n${SMALL}`, false],
     ['no apiVersion', SMALL.replace('apiVersion: v1\n', ''), false],
     ['only a comment', '# nothing\n', false],

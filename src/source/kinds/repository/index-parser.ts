@@ -1,5 +1,5 @@
 import { dig, type Json } from '../../../api/json.js';
-import { newAliasBudget, parseYamlDocuments, YamlError } from '../../../yaml/yaml.js';
+import { newAliasBudget, parseFirstYamlDocument, YamlError } from '../../../yaml/yaml.js';
 import { MIB } from '../../limits.js';
 import { IndexError, IndexTable } from './index-table.js';
 
@@ -12,10 +12,10 @@ const MAX_EXPANSION = 8;
 /** Parses an index or a piece of one, YAML or JSON. Like Helm, it reads the first document only. */
 export function parseIndex(text: string): Json | undefined {
   try {
-    return parseYamlDocuments(text, {
+    return parseFirstYamlDocument(text, {
       scalarsAsText: true,
       aliases: newAliasBudget(MIB + text.length * MAX_EXPANSION),
-    })[0];
+    });
   } catch (error) {
     throw error instanceof YamlError ? new IndexError(`it is not valid YAML (${error.message})`) : error;
   }
