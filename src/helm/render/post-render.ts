@@ -14,8 +14,11 @@ export type PostRenderSettings = Pick<Spec, 'postRenderers' | 'commonMetadata' |
 type Build = (files: Record<string, string>) => Promise<string>;
 type Results = (KubeObject | undefined)[];
 
-/** Carries each object's place through kustomize, which may reorder, rename and drop objects. */
-const POSITION = `${GROUP}/position`;
+/**
+ * Carries each object's place through kustomize, which may reorder, rename and drop objects. Kustomize puts an annotation
+ * with this prefix back after a JSON patch, so such a patch may replace the whole map.
+ */
+const POSITION = 'internal.config.kubernetes.io/windvane-position';
 const RESTARTED_FOR = `${GROUP}/restarted-for-revision`;
 /** Kustomize drops an object that has this annotation, unless it says `false`. To Helm it means nothing. */
 const LOCAL_CONFIG = 'config.kubernetes.io/local-config';
@@ -51,11 +54,13 @@ async function writeManifest(objects: readonly ManifestObject[]): Promise<string
   return (await pacedMap(objects, ({ source, object }) => `---\n# Source: ${source}\n${toYaml(object)}`)).join('');
 }
 
-function takePosition({ metadata }: KubeObject): number {
-  const position = Number(metadata.annotations?.[POSITION]);
+/** A strategic merge patch can drop the annotation, but not rename an object, so that one is known by its identity. */
+function takePosition(object: KubeObject, positions: ReadonlyMap<string, number>): number {
+  const { metadata } = object;
+  const position = Number(metadata.annotations?.[POSITION] ?? positions.get(idOf(refOf(object))));
   if (Number.isNaN(position)) {
-    const message = `a patch replaces all annotations of ${metadata.name}; add or remove them one by one`;
-    throw new Failure('RenderFailed', message);
+    const advice = 'replace them with a JSON patch instead';
+    throw new Failure('RenderFailed', `patches both rename ${metadata.name} and merge away its annotations; ${advice}`);
   }
   delete metadata.annotations?.[POSITION];
   if (Object.keys(metadata.annotations ?? {}).length === 0) delete metadata.annotations;
@@ -87,7 +92,13 @@ async function kustomize(build: Build, objects: KubeObject[], steps: JsonObject[
     stream = await build({ 'kustomization.yaml': kustomization, 'objects.yaml': stream });
   }
   const built = await parseManifestInSlices(stream, 'a post-renderer');
-  const results = new Map(built.map(({ object }) => [takePosition(object), object]));
+  const positions = new Map(objects.map((object, index) => [idOf(refOf(object)), index]));
+  const results = new Map(built.map(({ object }) => [takePosition(object, positions), object]));
+  if (results.size < built.length)
+    throw new Failure(
+      'RenderFailed',
+      'patches give one object the name that another had, and merge away its annotations',
+    );
   return objects.map((object, index) => {
     const [result, local] = [results.get(index), localConfigOf(object)];
     const wasHidden = result && local !== undefined && localConfigOf(result) === 'false';

@@ -295,7 +295,8 @@ describe('post-rendering', () => {
     const app = await scene.get('Deployment', 'web');
     expect(app.spec.replicas).to.equal(2);
     expect(app.metadata.labels).to.include({ team: 'true' });
-    expect(app.metadata.annotations).to.include({ owner: 'shop' }).and.not.have.property('windvane.dev/position');
+    expect(app.metadata.annotations).to.include({ owner: 'shop' });
+    expect(Object.keys(app.metadata.annotations).join()).not.to.include('position');
     expect(app.spec.template.metadata.labels).to.eql({ app: 'web' });
     for (const { spec } of [app, await scene.get('Job', 'migrate')])
       expect(spec.template.spec.containers[0].image).to.equal('mirror/app:1.10');
