@@ -4,6 +4,7 @@ import { Failure } from '../api/failure.js';
 import { MemoryBudget } from '../shares/memory-budget.js';
 import { AllowedSources } from './allowed-sources.js';
 import { openChart } from './chart/open.js';
+import { refuseSchemaRisks } from './chart/schema-risks.js';
 import { ChartStore } from './chart/store.js';
 import type { Fetched } from './context.js';
 import { DiskCache } from './disk-cache.js';
@@ -67,11 +68,7 @@ export class ChartSource {
    */
   async resolve(request: ChartRequest, notBefore: number, asker?: Asker): Promise<Chart> {
     const { stored, sourceRevision, build } = await this.#resolve(request, new Freshness(notBefore, false, asker));
-    // Helm would fetch it, and follow its references to local files too.
-    if (stored.remoteSchema && this.#refuseRemoteSchemas && !request.skipSchemaValidation) {
-      const advice = 'set spec.skipSchemaValidation, or put the definition in the schema itself';
-      throw new Failure('NotAllowed', `${stored.remoteSchema}, and remote schemas are not loaded; ${advice}`);
-    }
+    if (!request.skipSchemaValidation) refuseSchemaRisks(stored.schemaRisks, this.#refuseRemoteSchemas);
     const { digest, name, version, appVersion } = stored;
     const subcharts = build?.remotes.map(({ subchart }) => subchart) ?? [];
     return { digest, name, version, appVersion, sourceRevision, ...(subcharts.length > 0 && { subcharts }) };

@@ -23,7 +23,7 @@ export interface ChartRequest {
   credentials?: SecretData | undefined;
   plainHTTP?: boolean | undefined;
   passCredentials?: boolean | undefined;
-  /** Helm then loads no schema, so a remote one does no harm. */
+  /** Helm then loads no schema, so what one refers to does no harm. */
   skipSchemaValidation?: boolean | undefined;
   verify?: { provider: 'PGP' | 'Cosign'; keys: SecretData } | undefined;
 }

@@ -1,6 +1,5 @@
 import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { Failure } from '../../api/failure.js';
 import { workLine } from '../../shares/fair-line.js';
 import type { MemoryBudget } from '../../shares/memory-budget.js';
 import type { DiskCache } from '../disk-cache.js';
@@ -8,9 +7,9 @@ import { hashOf } from '../hashes.js';
 import type { Asker, Freshness } from '../lookup-cache.js';
 import type { ChartTraits } from '../types.js';
 import { unpackArchive, writeArchive } from './archive.js';
-import { type ChartContent, contentDigest, everyChart, flatten, hashesOf, loadContent } from './content.js';
-import { asInvalidChart, Budget, FIRST_BYTES, quoted } from './files.js';
-import { outsideReferences } from './schema-references.js';
+import { type ChartContent, contentDigest, flatten, hashesOf, loadContent } from './content.js';
+import { asInvalidChart, Budget, FIRST_BYTES } from './files.js';
+import { type SchemaRisks, schemaRisksOf } from './schema-risks.js';
 import { traitsOf } from './traits.js';
 
 export interface StoredChart {
@@ -24,25 +23,10 @@ export interface StoredChart {
   version: string;
   appVersion: string | undefined;
   traits: ChartTraits;
-  /** Names a reference to a remote schema, if it has any. */
-  remoteSchema: string | undefined;
+  schemaRisks: SchemaRisks;
 }
 
 const CONCURRENT_UNPACKS = 2;
-
-/** Names each reference to a remote schema. Throws for one that could be a local file. */
-function remoteSchemasOf({ files, metadata }: ChartContent, origin: string): string[] {
-  const schema = files.get('values.schema.json');
-  return (schema ? outsideReferences(schema) : []).map(({ written, kind }) => {
-    const reference = quoted(written.replace(/\/\/[^/]*@/, '//').replace(/\?.*/s, ''));
-    const subject = `the values.schema.json of ${quoted(metadata.name)} in ${origin} refers to ${reference}`;
-    if (kind === 'remote') return subject;
-    throw new Failure(
-      'InvalidChart',
-      `${subject}, which could be a local file; put the definition in the schema itself`,
-    );
-  });
-}
 
 /** Checks charts and keeps them. Each is packed anew, so helm loads exactly the files that were checked. */
 export class ChartStore {
@@ -75,10 +59,6 @@ export class ChartStore {
   }
 
   async add(content: ChartContent, origin: string): Promise<StoredChart> {
-    const charts = everyChart(content);
-    const [remoteSchema] = await asInvalidChart(origin, async () =>
-      charts.flatMap((chart) => remoteSchemasOf(chart, origin)),
-    );
     const files = flatten(content);
     const id = `${hashOf(await hashesOf(files))}.tgz`;
     if (!this.cache.find(id)) {
@@ -90,6 +70,14 @@ export class ChartStore {
     }
     // A slice of a string keeps the whole Chart.yaml alive.
     const { name, version, appVersion } = structuredClone(content.metadata);
-    return { id, digest: contentDigest(content), name, version, appVersion, traits: traitsOf(content), remoteSchema };
+    return {
+      id,
+      digest: contentDigest(content),
+      name,
+      version,
+      appVersion,
+      traits: traitsOf(content),
+      schemaRisks: schemaRisksOf(content, origin),
+    };
   }
 }

@@ -72,11 +72,6 @@ describe('a bad chart', () => {
       },
       'larger than 100 MiB',
     ],
-    [
-      'a schema nested too deep',
-      () => archiveOf(chartFiles('a', '1.0.0', { 'values.schema.json': '['.repeat(9999) + ']'.repeat(9999) })),
-      '200 deep',
-    ],
   ];
   for (const [what, make, cause] of CASES) {
     it(`is refused: ${what}`, async () => {
@@ -136,6 +131,22 @@ describe('a values.schema.json', () => {
       const said = await bench.helm('template', bench.directory(withSchema(schema))).catch((error) => error.stderr);
       expect(said, JSON.stringify(schema)).to.include('failing loading').and.include('invalid character');
       await failureOf(source.resolve(inline(archiveOf(withSchema(schema))), 0), 'InvalidChart', 'local file');
+    }
+  });
+
+  it('is refused only while helm would load it, as helm refuses a reference to a file of the chart', async () => {
+    const source = bench.source();
+    for (const [schema, cause] of [
+      [{ properties: { image: { $ref: './image.json' } } }, '"./image.json"'],
+      ['['.repeat(9999) + ']'.repeat(9999), '200 deep'],
+    ] as const) {
+      const request = inline(archiveOf({ ...withSchema(schema), 'image.json': '{}' }));
+      const skipping = { ...request, skipSchemaValidation: true };
+      await source.use(skipping, await source.resolve(skipping, 0), async ({ archivePath }) => {
+        expect(await bench.helm('template', archivePath, '--skip-schema-validation')).to.include('kind: ConfigMap');
+        expect(await bench.helm('template', archivePath).catch((error) => error.stderr)).to.include('Error: ');
+      });
+      await failureOf(source.resolve(request, 0), 'InvalidChart', cause, 'skipSchemaValidation');
     }
   });
 
