@@ -1,5 +1,5 @@
 import { stat } from 'node:fs/promises';
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { Failure } from '../../api/failure.js';
 import { satisfies } from '../../helm/versions.js';
 import { type Build, type Fetched, type FetchOptions, fetchedAs, type LocationOf } from '../context.js';
@@ -10,10 +10,11 @@ import type { ChartRequest, SecretData } from '../types.js';
 import { originOf, tryUrl } from '../urls.js';
 import { unpackArchive } from './archive.js';
 import { type ChartContent, loadContent } from './content.js';
-import { isInside, listDirectory, locate, type Root, readListing } from './directory.js';
+import { isInside, listDirectory, locate, type Root, readListing, realPathOf } from './directory.js';
 import { asInvalidChart, type Budget, ChartError, quoted } from './files.js';
 import { type Dependency, readLock } from './metadata.js';
 import type { ChartStore } from './store.js';
+import { type Choice, fits, withSubcharts } from './subcharts.js';
 import { refuseUnfetched } from './unfetched.js';
 
 /** How a directory gets the dependencies that it names by repository. */
@@ -77,7 +78,9 @@ export class ChartBuilder {
     const built = await this.store.unpacking(freshness.asker, async (budget) => {
       const build: Build = { directories: [], remotes: [] };
       const progress = { ...options, ...build, budget, archives, missing };
-      const content = await asInvalidChart(origin, () => this.#load(directory, [], progress));
+      const content = await asInvalidChart(origin, async () =>
+        this.#withDependencies(await this.#read(directory, [], progress), [directory], progress),
+      );
       return missing.size === 0 && { ...fetchedAs(await this.store.add(content, origin), origin), build };
     });
     return built || this.#buildWith([...missing], options, archives);
@@ -106,7 +109,8 @@ export class ChartBuilder {
     return true;
   }
 
-  async #load(directory: string, above: string[], progress: Progress): Promise<ChartContent> {
+  /** A directory's chart as it lies there. */
+  async #read(directory: string, above: string[], progress: Progress): Promise<ChartContent> {
     if (above.includes(directory)) throw new ChartError('its file:// dependencies lead in a circle');
     if (above.length > LIMITS.subchartDepth)
       throw new ChartError(`subcharts nest more than ${LIMITS.subchartDepth} deep`);
@@ -114,17 +118,17 @@ export class ChartBuilder {
     progress.directories.push({ path: directory, stamp: listing.stamp });
     const files = await readListing(listing, progress.budget);
     if (progress.root.isCheckout) refuseUnfetched(files, listing.emptyDirectories);
-    const content = await loadContent(files, progress.budget, above.length);
+    return loadContent(files, progress.budget, above.length);
+  }
 
-    // One subchart may serve several dependencies, under their aliases.
-    const chosen = new Map<string, ChartContent>();
+  /** `chain` ends with the chart's own directory. */
+  async #withDependencies(content: ChartContent, chain: string[], progress: Progress): Promise<ChartContent> {
+    const choices: Choice[] = [];
     for (const dependency of content.metadata.dependencies ?? []) {
-      const subchart = await this.#subchart(dependency, content, [...above, directory], progress);
-      if (subchart) chosen.set(`${subchart.metadata.name} ${subchart.metadata.version}`, subchart);
+      const subchart = await this.#subchart(dependency, content, chain, progress);
+      if (subchart) choices.push({ dependency, subchart });
     }
-    const declared = new Set([...chosen.values()].map(({ metadata }) => metadata.name));
-    const undeclared = content.subcharts.filter(({ metadata }) => !declared.has(metadata.name));
-    return { ...content, subcharts: [...undeclared, ...chosen.values()] };
+    return withSubcharts(content, choices, progress.budget);
   }
 
   async #subchart(
@@ -133,10 +137,10 @@ export class ChartBuilder {
     chain: string[],
     progress: Progress,
   ): Promise<ChartContent | undefined> {
-    const { name, version, repository = '' } = dependency;
+    const { name, repository = '' } = dependency;
     const present = parent.subcharts.filter(({ metadata }) => metadata.name === name);
-    const copy = present.find(({ metadata }) => !version || satisfies(metadata.version, version));
-    if (repository.startsWith(FILE_SCHEME)) return this.#fromDirectory(dependency, copy, chain, progress);
+    const copy = present.find((subchart) => fits(subchart, dependency));
+    if (repository.startsWith(FILE_SCHEME)) return this.#fromDirectory(dependency, copy ?? present[0], chain, progress);
     // Helm installs and packages a copy that is in place, whatever the lock file says.
     if (copy) return copy;
 
@@ -151,7 +155,10 @@ export class ChartBuilder {
     );
   }
 
-  /** The directory wins over a copy in charts/, which `helm dependency build` left there at some earlier time. */
+  /**
+   * The directory wins over a copy in charts/, which `helm dependency build` left there at some earlier time. Where the
+   * directory no longer holds the chart that is asked for, the copy is used, as Helm uses it.
+   */
   async #fromDirectory(
     dependency: Dependency,
     copy: ChartContent | undefined,
@@ -161,17 +168,18 @@ export class ChartBuilder {
     const { name, version, repository = '' } = dependency;
     const subject = `the dependency ${quoted(name)}`;
     const path = resolve(chain.at(-1) ?? '', repository.slice(FILE_SCHEME.length));
-    if (copy && !isInside(progress.root.path, path)) return copy;
+    if (copy && !(await holdsChart(progress.root, path))) return copy;
     const directory = await locate(progress.root, path, subject);
-    if (directory === undefined || !(await stat(directory)).isDirectory()) {
-      if (copy) return copy;
+    if (directory === undefined || !(await stat(directory)).isDirectory())
       throw new ChartError(`${subject} is missing: there is no directory at ${quoted(repository)}`);
-    }
-    const subchart = await this.#load(directory, chain, progress).catch((error: unknown) => {
+    const naming = (error: unknown): never => {
       throw error instanceof ChartError ? new ChartError(`in ${subject}, ${error.message}`) : error;
-    });
+    };
+    const subchart = await this.#read(directory, chain, progress).catch(naming);
+    if (fits(subchart, dependency))
+      return this.#withDependencies(subchart, [...chain, directory], progress).catch(naming);
+    if (copy) return copy;
     const found = subchart.metadata;
-    if (found.name === name && (!version || satisfies(found.version, version))) return subchart;
     const holds = `${quoted(repository)} holds ${quoted(found.name)} ${found.version}`;
     throw new ChartError(`${subject} wants ${version ?? 'a chart of that name'}, but ${holds}`);
   }
@@ -189,6 +197,12 @@ export class ChartBuilder {
     progress.remotes.push({ request, id, subchart: { name, version, range: location.version } });
     return loadContent(await unpackArchive(archive.path, progress.budget), progress.budget, 1);
   }
+}
+
+async function holdsChart(root: Root, path: string): Promise<boolean> {
+  const directory = isInside(root.path, path) ? await realPathOf(path) : undefined;
+  if (directory === undefined || !isInside(root.path, directory)) return false;
+  return (await realPathOf(join(directory, 'Chart.yaml'))) !== undefined;
 }
 
 /** Says in a failure that it is about a dependency. A mistake in its declaration is the chart's, not the spec's. */

@@ -10,6 +10,7 @@ export interface Dependency {
   name: string;
   version?: string | undefined;
   repository?: string | undefined;
+  alias?: string | undefined;
 }
 
 /** Chart.yaml as Helm holds it: known fields only, scalars as text, empty ones left out. */

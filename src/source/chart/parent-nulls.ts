@@ -1,5 +1,5 @@
 import { Failure } from '../../api/failure.js';
-import { dig, isObject, type Json, type JsonObject, stringAt } from '../../api/json.js';
+import { dig, isObject, type Json, type JsonObject } from '../../api/json.js';
 import { decodeText } from '../../api/text.js';
 import { satisfies } from '../../helm/versions.js';
 import { hasNull } from '../../values/dropped-nulls.js';
@@ -34,7 +34,7 @@ function subchartsByKey({ metadata, subcharts }: ChartContent): [string, ChartCo
     const { name, version } = subchart.metadata;
     const keys = (metadata.dependencies ?? [])
       .filter((dependency) => dependency.name === name && satisfies(version, dependency.version ?? ''))
-      .map((dependency) => stringAt(dependency, 'alias') ?? name);
+      .map((dependency) => dependency.alias ?? name);
     return (keys.length > 0 ? keys : [name]).map((key): [string, ChartContent] => [key, subchart]);
   });
 }
