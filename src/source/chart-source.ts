@@ -83,8 +83,10 @@ export class ChartSource {
   ): Promise<T> {
     const fetched =
       this.#grants.get(`${requestKey(request)} ${chart.digest}`) ?? (await this.#fetchAgain(request, request, chart));
+    const readNearby: OpenChart['readNearby'] = (path) =>
+      this.#tracked(request, this.#fetcher.readNearby(request, chart.sourceRevision, path));
     return this.#withArchive(request, fetched, (path) =>
-      work(openChart(path, fetched.stored, (read) => this.#store.unpacking(asker, read))),
+      work({ ...openChart(path, fetched.stored, (read) => this.#store.unpacking(asker, read)), readNearby }),
     );
   }
 
@@ -105,14 +107,14 @@ export class ChartSource {
     this.#closing.signal.throwIfAborted();
     const key = requestKey(request);
     const fetched = await this.#resolved.get(key, freshness, (previous, nested) =>
-      this.#fetch(request, nested, previous),
+      this.#tracked(request, this.#fetcher.fetch({ request, freshness: nested, previous })),
     );
     this.#grants.set(`${key} ${fetched.stored.digest}`, fetched);
     return fetched;
   }
 
-  async #fetch(request: ChartRequest, freshness: Freshness, previous: Fetched | undefined): Promise<Fetched> {
-    const fetching = this.#fetcher({ request, freshness, previous });
+  /** Makes `close` wait for work at a source, and words its local errors. */
+  async #tracked<T>(request: ChartRequest, fetching: Promise<T>): Promise<T> {
     this.#underWay.add(fetching);
     try {
       return await fetching;

@@ -70,6 +70,11 @@ export interface OpenChart extends ChartTraits {
   readSources(): Promise<string>;
   /** A file of the root chart, or undefined if it has none of that name. */
   readFile(path: string): Promise<Buffer | undefined>;
+  /**
+   * A values file that is no part of the chart, by its path from the chart's directory: from the chart's commit, or from
+   * the chart root as that is now. Undefined if there is none, as for every other kind of source.
+   */
+  readNearby(path: string): Promise<Buffer | undefined>;
 }
 
 export interface SourceOptions {

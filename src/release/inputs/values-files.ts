@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import { Failure } from '../../api/failure.js';
 import type { JsonObject } from '../../api/json.js';
 import type { HelmRelease } from '../../api/release.js';
@@ -20,6 +21,8 @@ export interface ValuesFile {
   text: string;
   /** Names it in messages. */
   origin: string;
+  /** It is no part of the chart, so it can change while the chart does not. */
+  isNearby?: boolean;
 }
 
 export interface FileLayer {
@@ -45,13 +48,21 @@ export async function fileLayer(
   return { merge, plain: { merge: plain } };
 }
 
+export function leavesChart(path: string): boolean {
+  return /^(\.\.)?\//.test(posix.normalize(path));
+}
+
 export async function valuesFilesIn(chart: OpenChart, paths: readonly string[]): Promise<ValuesFile[]> {
   const files: ValuesFile[] = [];
   for (const path of paths) {
-    const content = await chart.readFile(path);
-    if (!content) throw new Failure('InvalidValues', `the chart has no file ${path}; correct chart.valuesFiles`);
-    const origin = `${path} in the chart`;
-    files.push({ text: valuesText(content, origin), origin });
+    const own = await chart.readFile(path);
+    const content = own ?? (await chart.readNearby(path));
+    if (!content) {
+      const hint = leavesChart(path) ? ', which may leave a chart only in git or under --chart-root' : '';
+      throw new Failure('InvalidValues', `the chart has no file ${path}; correct chart.valuesFiles${hint}`);
+    }
+    const origin = `${path} ${own ? 'in' : 'beside'} the chart`;
+    files.push({ text: valuesText(content, origin), origin, isNearby: !own });
   }
   return files;
 }

@@ -43,7 +43,7 @@ export async function realPathOf(path: string): Promise<string | undefined> {
 export async function locate(root: Root, path: string, subject: string): Promise<string | undefined> {
   const real = isInside(root.path, path) ? await realPathOf(path) : path;
   if (real === undefined || isInside(root.path, real)) return real;
-  throw new Failure('NotAllowed', `${subject} leads outside ${root.name}; charts must lie within it`);
+  throw new Failure('NotAllowed', `${subject} leads outside ${root.name}; a chart and its files must lie within it`);
 }
 
 export function stampOf(stats: Stats[]): string | undefined {

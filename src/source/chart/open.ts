@@ -25,7 +25,7 @@ export function openChart(
   archivePath: string,
   { traits, version }: { traits: ChartTraits; version: string },
   unpacking: Unpacking,
-): OpenChart {
+): Omit<OpenChart, 'readNearby'> {
   return {
     ...traits,
     version,

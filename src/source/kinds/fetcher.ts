@@ -2,7 +2,7 @@ import { Failure } from '../../api/failure.js';
 import { ChartBuilder, type RemoteCharts } from '../chart/builder.js';
 import type { Fetched, FetchOptions, LocationOf, SourceContext } from '../context.js';
 import { normalDigest } from '../hashes.js';
-import type { ChartLocation } from '../types.js';
+import type { ChartLocation, ChartRequest } from '../types.js';
 import { ArchiveCharts } from './archive-charts.js';
 import { GitCharts } from './git/git-charts.js';
 import { LocalCharts } from './local-charts.js';
@@ -13,7 +13,11 @@ type Kinds = {
   [Kind in ChartLocation['kind']]: { fetch(location: LocationOf<Kind>, options: FetchOptions): Promise<Fetched> };
 };
 
-export type Fetcher = (options: FetchOptions) => Promise<Fetched>;
+export interface Fetcher {
+  fetch(options: FetchOptions): Promise<Fetched>;
+  /** See `OpenChart.readNearby`. */
+  readNearby(request: ChartRequest, sourceRevision: string, path: string): Promise<Buffer | undefined>;
+}
 
 /**
  * Sends each request to its kind of source, and holds the result to `chart.digest`.
@@ -25,10 +29,11 @@ export function createFetcher(context: SourceContext, dependencies: RemoteCharts
   const builder = new ChartBuilder(context.store, dependencies);
   const archive = new ArchiveCharts(context);
   const local = new LocalCharts(context, builder);
+  const git = new GitCharts(context, builder);
   const kinds: Kinds = {
     repository: new RepositoryCharts(context, archive, new RegistryCharts(context)),
     archive,
-    git: new GitCharts(context, builder),
+    git,
     local,
     inline: { fetch: (location, options) => local.inline(location, options) },
   };
@@ -38,7 +43,7 @@ export function createFetcher(context: SourceContext, dependencies: RemoteCharts
     options: FetchOptions,
   ): Promise<Fetched> => kinds[kind].fetch(location, options);
 
-  return async (options) => {
+  const fetch: Fetcher['fetch'] = async (options) => {
     const { location, digest } = options.request;
     const pinned = digest && normalDigest(digest);
     const fetched = await route(location.kind, location, options);
@@ -48,4 +53,10 @@ export function createFetcher(context: SourceContext, dependencies: RemoteCharts
       `${fetched.origin} has the digest ${fetched.digests[0]}, but chart.digest pins ${pinned}; change it if you trust the new content`,
     );
   };
+  const readNearby: Fetcher['readNearby'] = async (request, sourceRevision, path) => {
+    const { location } = request;
+    if (location.kind === 'git') return git.readNearby(location, request, sourceRevision, path);
+    return location.kind === 'local' ? local.readNearby(location, path) : undefined;
+  };
+  return { fetch, readNearby };
 }

@@ -4,6 +4,7 @@ import { Failure } from '../../api/failure.js';
 import type { ChartBuilder } from '../chart/builder.js';
 import { isInside, listDirectory, locate, type Root, realPathOf, stampOf } from '../chart/directory.js';
 import { quoted } from '../chart/files.js';
+import { readNearby } from '../chart/nearby.js';
 import {
   type Build,
   type Fetched,
@@ -61,6 +62,11 @@ export class LocalCharts {
     const isUnchanged = previous?.build && (await hasSameFiles(root, previous.build, found));
     if (isUnchanged && (await this.builder.serves(previous, freshness))) return previous;
     return this.builder.build({ ...options, root, directory: found, origin });
+  }
+
+  async readNearby(location: LocationOf<'local'>, path: string): Promise<Buffer | undefined> {
+    const { root, found } = await this.#find(location.path, `the path ${quoted(location.path)}`);
+    return readNearby(root, found, path);
   }
 
   async #find(path: string, origin: string): Promise<{ root: Root; found: string }> {

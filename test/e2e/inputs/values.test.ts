@@ -1,4 +1,4 @@
-import { readFile, writeFile } from 'node:fs/promises';
+import { cp, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { writeInScene } from '../../support/fixtures/accounts.js';
@@ -6,6 +6,7 @@ import { configMapWith, secretWith } from '../../support/fixtures/objects.js';
 import { configMap, deployment, hook, job } from '../../support/fixtures/templates.js';
 import { kubectl } from '../../support/programs.js';
 import { conditionOf, messageOf, SLOW_RETRY, scenario } from '../../support/scene.js';
+import { startGitServer } from '../../support/servers/git-server.js';
 
 const PRINT = { print: configMap('{{ .Release.Name }}-seen', 'values: {{ toJson .Values | quote }}') };
 const seenBy = async (scene, name) => JSON.parse((await scene.get('ConfigMap', `${name}-seen`)).data.values);
@@ -148,6 +149,34 @@ describe('values', () => {
       await scene.edit('web', change);
       await scene.ready('web', 3 + index);
     }
+  });
+
+  scenario('follow a file beside the chart, under the chart root and in git', async (scene) => {
+    const git = await startGitServer();
+    scene.onClose(() => git.close());
+    await cp(await scene.chart('web', PRINT), join(git.directory, 'web'), { recursive: true });
+    const save = (text) =>
+      Promise.all([writeFile(join(scene.chartRoot, 'prod.yaml'), text), git.commit({ 'prod.yaml': text })]);
+    await save('a: 1');
+    const chart = { path: 'web', valuesFiles: ['../prod.yaml'] };
+    await scene.release('local', { chart });
+    await scene.release('git', { chart: { ...chart, git: { url: git.url } } });
+    for (const [text, a] of [
+      ['a: 1', 1],
+      [Buffer.from('\ufeffa: 2\r\n', 'utf16le'), 2],
+      ['a: 2 # again', 2],
+    ]) {
+      for (const name of ['local', 'git']) await scene.ready(name);
+      await save(text);
+      for (const name of ['local', 'git']) {
+        await scene.reconcile(name);
+        expect((await scene.ready(name, a)).status.release.revision).to.equal(a);
+        expect(await seenBy(scene, name)).to.eql({ a });
+      }
+    }
+    await scene.edit('git', { chart: { valuesFiles: ['../../prod.yaml'] } });
+    await scene.reason('git', 'NotAllowed', /leads outside the git repository/);
+    expect(await seenBy(scene, 'git')).to.eql({ a: 2 });
   });
 
   scenario('start from the last deployed ones with reuseValues', async (scene) => {

@@ -4,8 +4,9 @@ import { LRUCache } from 'lru-cache';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { Failure } from '../../../api/failure.js';
 import type { ChartBuilder } from '../../chart/builder.js';
-import { locate } from '../../chart/directory.js';
+import { locate, type Root } from '../../chart/directory.js';
 import { quoted } from '../../chart/files.js';
+import { readNearby } from '../../chart/nearby.js';
 import { isLfsPointer } from '../../chart/unfetched.js';
 import { type Fetched, type FetchOptions, fetchedAs, type LocationOf, type SourceContext } from '../../context.js';
 import { hashOf, sha256 } from '../../hashes.js';
@@ -13,6 +14,7 @@ import { type Access, accessFor } from '../../http/credentials.js';
 import { unavailable } from '../../http/response.js';
 import { checkArchiveSize, MIB } from '../../limits.js';
 import { Freshness, LookupCache } from '../../lookup-cache.js';
+import type { ChartRequest } from '../../types.js';
 import { shown } from '../../urls.js';
 import { notVerified } from '../../verify/failures.js';
 import { checkOut } from './checkout.js';
@@ -64,12 +66,9 @@ export class GitCharts {
 
   async fetch(location: LocationOf<'git'>, options: FetchOptions): Promise<Fetched> {
     const { request, freshness, previous } = options;
-    const address = parseGitUrl(location.url);
-    const access = accessFor(address.url, request);
-    const repository = { address, access, name: shown(address.url), key: hashOf(address.argument, access.key) };
+    const repository = this.#repository(location, request);
     const { path = '.' } = location;
     const origin = `${quoted(path)} in ${repository.name}`;
-    this.context.allowed.reachOf(address.url);
     if (request.verify)
       throw notVerified(origin, 'a chart in git has no signature; pin a commit with chart.git.ref instead');
     if (path.includes('\0')) throw new Failure('InvalidSpec', 'chart.path holds a NUL character');
@@ -77,18 +76,40 @@ export class GitCharts {
     const revision = await this.#revision(repository, location.ref, freshness);
     const isUnchanged = previous?.sourceRevision.startsWith(revision);
     if (previous && isUnchanged && (await this.#serves(previous, freshness))) return previous;
-    return this.#withCheckout(repository, revision, async (tree, commit) => {
-      const root = { path: tree, name: 'the git repository', isCheckout: true };
-      const found = await locate(root, join(tree, path), origin);
+    return this.#withCheckout(repository, revision, async (root, commit) => {
+      const found = await locate(root, join(root.path, path), origin);
       if (found === undefined) {
         const missing = `there is no directory or archive ${origin} at commit ${commit}`;
         throw new Failure('ChartNotFound', `${missing}; check chart.path`);
       }
       const built = (await stat(found)).isDirectory()
-        ? await this.builder.build({ ...options, root, directory: found, origin, home: address.url })
+        ? await this.builder.build({ ...options, root, directory: found, origin, home: repository.address.url })
         : await this.#archive(found, origin, freshness);
       return { ...built, sourceRevision: commit, exactLocation: { ...location, ref: commit } };
     });
+  }
+
+  /** From the commit that a chart was fetched from, wherever its ref is now. */
+  readNearby(
+    location: LocationOf<'git'>,
+    request: ChartRequest,
+    commit: string,
+    path: string,
+  ): Promise<Buffer | undefined> {
+    const { ref = '', path: chart = '.' } = location;
+    // The checkout of an abbreviated commit is kept under the abbreviation.
+    const revision = ABBREVIATED_COMMIT.test(ref) && commit.startsWith(ref.toLowerCase()) ? ref.toLowerCase() : commit;
+    return this.#withCheckout(this.#repository(location, request), revision, async (root) => {
+      const found = await locate(root, join(root.path, chart), quoted(chart));
+      return found === undefined ? undefined : readNearby(root, found, path);
+    });
+  }
+
+  #repository({ url }: LocationOf<'git'>, request: ChartRequest): Repository {
+    const address = parseGitUrl(url);
+    const access = accessFor(address.url, request);
+    this.context.allowed.reachOf(address.url);
+    return { address, access, name: shown(address.url), key: hashOf(address.argument, access.key) };
   }
 
   async #serves(previous: Fetched, freshness: Freshness): Promise<boolean> {
@@ -143,7 +164,7 @@ export class GitCharts {
   #withCheckout<T>(
     repository: Repository,
     revision: string,
-    work: (tree: string, commit: string) => Promise<T>,
+    work: (root: Root, commit: string) => Promise<T>,
   ): Promise<T> {
     const { cache, signal } = this.context;
     const id = hashOf(repository.key, revision);
@@ -160,7 +181,7 @@ export class GitCharts {
       const commit = await this.#checkouts.get(id, new Freshness(cache.find(id) ? 0 : Number.POSITIVE_INFINITY), fetch);
       const tree = cache.find(id);
       if (!tree) throw unavailable(repository.name, 'its checkout vanished from --cache-dir');
-      return work(await realpath(tree), commit);
+      return work({ path: await realpath(tree), name: 'the git repository', isCheckout: true }, commit);
     });
   }
 }
