@@ -3,6 +3,7 @@ import { KubeClient } from '../kube/client.js';
 import { hasCode, ignoring } from '../kube/errors.js';
 import { loadConnection } from '../kube/kubeconfig.js';
 import { keyOf } from '../kube/objects.js';
+import { linkedAbort } from '../kube/timing.js';
 import { findRelease, listReleases, type Reader } from '../views/reader.js';
 import type { Environment } from './environment.js';
 import type { ClusterFlags } from './flags.js';
@@ -21,7 +22,15 @@ export async function inSession<T>(
   environment: Environment,
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
-  const connection = await loadConnection({ ...flags, env: environment.env });
+  const { env, terminal } = environment;
+  // A login that is still waiting must not outlive the command.
+  const ended = linkedAbort(environment.signal);
+  const connection = await loadConnection({
+    ...flags,
+    env,
+    signal: ended.signal,
+    attend: (login) => terminal.lend(login),
+  });
   const client = new KubeClient(connection).until(environment.signal);
   const namespace = flags.namespace || connection.namespace || 'default';
   try {
@@ -29,6 +38,8 @@ export async function inSession<T>(
   } catch (error) {
     throw hasCode(error, 401) ? new Error(`${connection.server} refused your credentials; log in again`) : error;
   } finally {
+    ended.abort();
+    ended.release();
     await client.close();
   }
 }

@@ -56,6 +56,7 @@ export class Terminal {
   readonly live: boolean;
   readonly #colour: boolean;
   #drawn = 0;
+  #lent = false;
 
   constructor(
     private readonly stdout: NodeJS.WriteStream,
@@ -93,12 +94,23 @@ export class Terminal {
 
   /** Shows lines until the next output replaces them. They are cut to the window's height, and a pipe gets none. */
   draw(lines: readonly Line[]): void {
-    if (!this.live) return;
+    if (!this.live || this.#lent) return;
     const room = Math.max(2, (this.stdout.rows || FALLBACK_SIZE.rows) - 1);
     const rows = lines.flatMap((line) => wrapped(line, this.columns)).map((row) => this.#format(row));
     const shown = rows.length > room ? [...rows.slice(0, room - 1), `… ${rows.length - room + 1} more lines`] : rows;
     this.stdout.write(this.#erase() + WRAP_OFF + shown.map((row) => `${row}\n`).join('') + WRAP_ON);
     this.#drawn = shown.length;
+  }
+
+  /** Draws nothing while another program may be prompting, since a redraw would erase its lines. */
+  async lend<T>(work: () => Promise<T>): Promise<T> {
+    if (this.#drawn > 0) this.stdout.write(this.#erase());
+    this.#lent = true;
+    try {
+      return await work();
+    } finally {
+      this.#lent = false;
+    }
   }
 
   #erase(): string {

@@ -3,7 +3,7 @@ import type { Dispatcher } from 'undici';
 import { messageOf } from '../api/failure.js';
 import { toJson, tryJson } from '../api/json.js';
 import { NOBODY, type Party } from '../shares/rota.js';
-import { type Connection, type Impersonation, toKubeconfig } from './connection.js';
+import { type Connection, type Impersonation, identityHeaders, toKubeconfig } from './connection.js';
 import { ApiError, ConnectionError, hasCode, ignoring } from './errors.js';
 import type { KubeObject } from './objects.js';
 import { backoff, linkedAbort, sleep, unlessAborted, waitAtMost } from './timing.js';
@@ -224,9 +224,11 @@ export class KubeClient {
     return new KubeClient(this.connection, this.#options, shared);
   }
 
-  #exchange(method: Method, path: string, options: RequestOptions, refresh: boolean): Promise<Reply> {
+  async #exchange(method: Method, path: string, options: RequestOptions, refresh: boolean): Promise<Reply> {
+    const { attended } = this.connection;
+    if (attended) await unlessAborted(this.connection.credentials(refresh ? 'renewed' : 'recent'), options.signal);
     const exchange = async (signal: AbortSignal): Promise<Reply> => {
-      const response = await this.#send(method, path, { ...options, signal }, refresh, 'requests');
+      const response = await this.#send(method, path, { ...options, signal }, refresh && !attended, 'requests');
       const text = await response.body.text().catch((error: unknown) => this.#fail(error, signal));
       return { code: response.statusCode, text, retryAfterMs: retryAfterIn(response) };
     };
@@ -250,9 +252,7 @@ export class KubeClient {
       accept: options.accept ?? 'application/json',
       'user-agent': 'windvane',
       'content-type': options.body === undefined ? undefined : (options.contentType ?? 'application/json'),
-      authorization: credentials.token && `Bearer ${credentials.token}`,
-      'impersonate-user': as?.user,
-      'impersonate-group': as?.groups,
+      ...identityHeaders(credentials, as),
     };
     const pairs = Object.entries(options.query ?? {}).filter(([, value]) => value !== undefined);
     const query =

@@ -1,9 +1,14 @@
-import { Agent, type Dispatcher, ProxyAgent } from 'undici';
+import { isIP, type Socket } from 'node:net';
+import { checkServerIdentity, createSecureContext, type PeerCertificate, rootCertificates } from 'node:tls';
+import { Agent, buildConnector, type Dispatcher, errors } from 'undici';
+import { messageOf } from '../api/failure.js';
 import type { Party } from '../shares/rota.js';
+import { certificatesIn, trusting } from './authorities.js';
 import type { Connection, Credentials } from './connection.js';
 import { ConnectionError } from './errors.js';
 import { MAX_REQUESTS, RequestLine } from './request-line.js';
 import { linkedAbort, unlessAborted } from './timing.js';
+import { connectorOver, type ProxyServer, tunnel } from './tunnel.js';
 
 const CONNECT_TIMEOUT_MS = 10_000;
 
@@ -18,6 +23,7 @@ interface Pools {
 export class Transport {
   readonly #connection: Connection;
   readonly #line = new RequestLine();
+  readonly #closing = new AbortController();
   #pools: Pools | undefined;
   #answeredAt = Number.NEGATIVE_INFINITY;
 
@@ -66,14 +72,22 @@ export class Transport {
   dispatcher(credentials: Credentials, use: 'requests' | 'watches'): Dispatcher {
     const identity = `${credentials.ca}${credentials.cert}`;
     if (this.#pools?.identity !== identity) {
+      // Callers set deadlines by signal.
+      const options = {
+        connect: this.#connector(credentials),
+        keepAliveTimeout: 60_000,
+        headersTimeout: 0,
+        bodyTimeout: 0,
+      };
       for (const pool of this.#open()) pool.close().catch(() => {});
-      const requests = this.#create(credentials, MAX_REQUESTS);
-      this.#pools = { identity, requests, watches: this.#create(credentials, null) };
+      const requests = new Agent({ ...options, connections: MAX_REQUESTS });
+      this.#pools = { identity, requests, watches: new Agent({ ...options, connections: null }) };
     }
     return this.#pools[use];
   }
 
   async close(): Promise<void> {
+    this.#closing.abort();
     await Promise.all(this.#open().map((pool) => pool.destroy()));
   }
 
@@ -81,20 +95,38 @@ export class Transport {
     return this.#pools ? [this.#pools.requests, this.#pools.watches] : [];
   }
 
-  #create({ ca, cert, key }: Credentials, connections: number | null): Dispatcher {
-    const { insecure, tlsServerName, proxyUrl } = this.#connection;
+  #connector({ ca, cert, key }: Credentials): buildConnector.connector {
+    const { insecure, tlsServerName, proxyUrl, systemAuthorities } = this.#connection;
+    const authorities = ca ? certificatesIn(ca) : systemAuthorities?.();
     const tls = {
-      ca,
-      cert,
-      key,
+      secureContext: createSecureContext({ ...(authorities && trusting(authorities)), cert, key }),
       rejectUnauthorized: !insecure,
-      servername: tlsServerName,
       timeout: CONNECT_TIMEOUT_MS,
+      ...(tlsServerName && {
+        // TLS can't send an address as the server's name.
+        servername: isIP(tlsServerName) ? undefined : tlsServerName,
+        checkServerIdentity: (_: string, peer: PeerCertificate) => checkServerIdentity(tlsServerName, peer),
+      }),
     };
-    // Callers set deadlines by signal.
-    const options = { connections, keepAliveTimeout: 60_000, headersTimeout: 0, bodyTimeout: 0 };
-    return proxyUrl
-      ? new ProxyAgent({ ...options, uri: proxyUrl, requestTls: tls })
-      : new Agent({ ...options, connect: tls });
+    if (!proxyUrl) return buildConnector(tls);
+    const url = new URL(proxyUrl);
+    // client-go checks a proxy as it checks the server, so the kubeconfig's authority counts for it too.
+    const forProxy = (): string[] => [...certificatesIn(ca ?? ''), ...(systemAuthorities?.() ?? rootCertificates)];
+    const secureContext = url.protocol === 'https:' ? createSecureContext(trusting(forProxy())) : undefined;
+    return connectorOver((origin) => this.#tunnel({ url, secureContext, rejectUnauthorized: !insecure }, origin), tls);
+  }
+
+  async #tunnel(proxy: ProxyServer, origin: URL): Promise<Socket> {
+    const abort = linkedAbort(this.#closing.signal);
+    const timer = setTimeout(() => abort.abort(), CONNECT_TIMEOUT_MS);
+    try {
+      return await tunnel(proxy, origin, abort.signal);
+    } catch (error) {
+      if (abort.signal.aborted) throw new errors.ConnectTimeoutError(`the proxy ${proxy.url.host} did not answer`);
+      throw new Error(`${messageOf(error)} (through the proxy ${proxy.url.host})`, { cause: error });
+    } finally {
+      clearTimeout(timer);
+      abort.release();
+    }
   }
 }

@@ -138,7 +138,7 @@ export class HttpClient {
       const { code, hostname } = error as NodeJS.ErrnoException & { hostname?: string };
       if (code === 'UND_ERR_CONNECT_TIMEOUT') throw silent();
       const advice = proxy && hostname === url.hostname ? `; ${BY_NAME}` : '';
-      throw unavailable(route, describeNetworkError(error) + advice, { cause: error });
+      throw unavailable(route, describeNetworkError(error, reach === 'public') + advice, { cause: error });
     } finally {
       clearTimeout(timer);
     }

@@ -1,24 +1,13 @@
 import { once } from 'node:events';
-import { request as httpRequest, type IncomingMessage } from 'node:http';
-import { request as httpsRequest } from 'node:https';
 import { connect, isIP, type Socket } from 'node:net';
-import type { SecureContext } from 'node:tls';
-import { decoded } from '../urls.js';
+import { type ProxyServer, TunnelRefused, tunnel } from '../../kube/tunnel.js';
 import { asHost } from './addresses.js';
-import { basicAuthorization } from './credentials.js';
 
 /** Where to connect. No name is left in it for anyone to look up again. */
 export interface Destination {
   addresses: readonly string[];
   port: number;
-  proxy?: { url: URL; secureContext: SecureContext | undefined } | undefined;
-}
-
-/** The proxy would not, or cannot, open a tunnel to an address. */
-export class TunnelRefused extends Error {
-  constructor(readonly status?: number) {
-    super('the proxy opened no tunnel');
-  }
+  proxy?: ProxyServer | undefined;
 }
 
 async function direct({ addresses, port }: Destination, signal: AbortSignal): Promise<Socket> {
@@ -39,31 +28,6 @@ async function direct({ addresses, port }: Destination, signal: AbortSignal): Pr
   }
 }
 
-async function tunnel(proxy: NonNullable<Destination['proxy']>, target: string, signal: AbortSignal): Promise<Socket> {
-  const { url, secureContext } = proxy;
-  if (!/^https?:$/.test(url.protocol)) throw new TunnelRefused();
-  const login = url.username && basicAuthorization(decoded(url.username), decoded(url.password));
-  const host = url.hostname.replace(/^\[|\]$/g, '');
-  const options = {
-    method: 'CONNECT',
-    path: target,
-    headers: { host: target, ...(login && { 'proxy-authorization': login }) },
-    agent: false,
-    servername: isIP(host) ? '' : host,
-    secureContext,
-  };
-  const request = (url.protocol === 'https:' ? httpsRequest : httpRequest)(url.origin, options).end();
-  try {
-    const [{ statusCode }, socket] = (await once(request, 'connect', { signal })) as [IncomingMessage, Socket];
-    if (statusCode === 200) return socket;
-    socket.destroy();
-    throw new TunnelRefused(statusCode);
-  } catch (error) {
-    request.on('error', () => {}).destroy();
-    throw error;
-  }
-}
-
 /** A connection to one of the addresses. A proxy is asked for the address too, and for plain HTTP as well. */
 export async function dial(destination: Destination, signal: AbortSignal): Promise<Socket> {
   const { addresses, port, proxy } = destination;
@@ -71,7 +35,7 @@ export async function dial(destination: Destination, signal: AbortSignal): Promi
   let refusal: unknown;
   for (const address of addresses) {
     try {
-      return await tunnel(proxy, `${asHost(address)}:${port}`, signal);
+      return await tunnel(proxy, new URL(`http://${asHost(address)}:${port}`), signal);
     } catch (error) {
       if (!(error instanceof TunnelRefused)) throw error;
       refusal ??= error;

@@ -1,6 +1,6 @@
 import { STATUS_CODES } from 'node:http';
 import { dig } from '../../api/json.js';
-import { TunnelRefused } from './dial.js';
+import { TunnelRefused } from '../../kube/tunnel.js';
 
 /** Errors' own messages hold addresses that change between attempts, and sometimes the URL's query. */
 const CAUSES: [code: RegExp, cause: string][] = [
@@ -31,11 +31,10 @@ const CAUSES: [code: RegExp, cause: string][] = [
 /** For a source that must be public, where a proxy or the operator's DNS stands in the way. */
 export const BY_NAME = 'the proxy is asked for a source by name only if an administrator lists it in --allowed-source';
 
-export function describeNetworkError(error: unknown): string {
-  if (error instanceof TunnelRefused) {
-    const refusal = error.status ? `the proxy answered ${describeStatus(error.status)}` : error.message;
-    return error.status === 407 ? refusal : `${refusal}; ${BY_NAME}`;
-  }
+/** `byAddress` is for a source that must be public, so that a proxy was asked for its address. */
+export function describeNetworkError(error: unknown, byAddress = true): string {
+  if (error instanceof TunnelRefused)
+    return error.wantsLogin || !byAddress ? error.message : `${error.message}; ${BY_NAME}`;
   const { code, message } = error as NodeJS.ErrnoException;
   const proxyStatus = /^Proxy (?:response|Authentication Required) \((\d+)\)/.exec(message)?.[1];
   if (proxyStatus) return `the proxy answered ${describeStatus(Number(proxyStatus))}`;

@@ -1,12 +1,12 @@
 import { setMaxListeners } from 'node:events';
-import { readFileSync } from 'node:fs';
 import type { Socket } from 'node:net';
-import { createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
+import { createSecureContext, type SecureContext } from 'node:tls';
 import { LRUCache } from 'lru-cache';
-import { Agent, buildConnector, type Dispatcher, errors, ProxyAgent } from 'undici';
+import { Agent, type Dispatcher, errors, ProxyAgent } from 'undici';
 import { Failure } from '../../api/failure.js';
-import { decodeText } from '../../api/text.js';
+import { certificatesIn, systemAuthorities, trusting } from '../../kube/authorities.js';
 import { linkedAbort, unlessAborted } from '../../kube/timing.js';
+import { connectorOver, portOf, tunnel } from '../../kube/tunnel.js';
 import type { Reach } from '../allowed-sources.js';
 import { hashOf } from '../hashes.js';
 import type { SecretData, SourceOptions } from '../types.js';
@@ -15,21 +15,7 @@ import { keyIn, secretText } from './credentials.js';
 import { dial } from './dial.js';
 import { proxyFor } from './proxy.js';
 
-const SYSTEM_BUNDLES = ['/etc/ssl/certs/ca-certificates.crt', '/etc/pki/tls/certs/ca-bundle.crt', '/etc/ssl/cert.pem'];
 const MAX_POOLS = 64;
-
-function certificatesIn(pem: string): string[] {
-  return pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
-}
-
-function readBundle(path: string | undefined): string[] {
-  try {
-    return path ? certificatesIn(decodeText(readFileSync(path))) : [];
-  } catch {
-    // As in Node and Go, a missing bundle adds nothing.
-    return [];
-  }
-}
 
 /** The client certificate in a Secret, if it has one. */
 export function clientCertificate(secret: SecretData): { cert: string; key: string } | undefined {
@@ -57,11 +43,7 @@ export class Network {
 
   /** The authorities that a source trusts: its `ca.crt` adds to the default ones. */
   roots(secret: SecretData): string[] {
-    const { SSL_CERT_FILE, NODE_EXTRA_CA_CERTS } = this.options.env;
-    if (!this.#defaultRoots) {
-      const all = [...rootCertificates, ...[...SYSTEM_BUNDLES, SSL_CERT_FILE, NODE_EXTRA_CA_CERTS].flatMap(readBundle)];
-      this.#defaultRoots = [...new Map(all.map((pem) => [pem.replace(/\s/g, ''), pem])).values()];
-    }
+    this.#defaultRoots ??= systemAuthorities(this.options.env);
     const own = certificatesIn(secretText(secret, 'ca.crt') ?? '');
     const key = keyIn(secret, 'ca.crt');
     if (secret[key]?.length && own.length === 0) {
@@ -78,7 +60,7 @@ export class Network {
   /** A connection to an HTTP source that must be public, made to the very address that was judged. */
   async connectToPublic(url: URL, secret: SecretData): Promise<Socket> {
     const addresses = await this.publicAddresses(url);
-    const port = Number(url.port || (url.protocol === 'https:' ? 443 : 80));
+    const port = portOf(url);
     const via = proxyFor(url, this.options.env);
     const secureContext = via?.protocol === 'https:' ? this.#secureContext(secret, undefined) : undefined;
     return this.#inTime((signal) => dial({ addresses, port, proxy: via && { url: via, secureContext } }, signal));
@@ -99,7 +81,11 @@ export class Network {
       // The client keeps the deadlines itself, more exactly than undici's coarse timers.
       const timeouts = { headersTimeout: 0, bodyTimeout: 0 };
       if (reach === 'public') {
-        pool = new Agent({ ...timeouts, connect: this.#publicConnector(secret, connect(identity)) });
+        const open = (origin: URL): Promise<Socket> => this.connectToPublic(origin, secret);
+        pool = new Agent({ ...timeouts, connect: connectorOver(open, connect(identity)) });
+      } else if (proxy?.protocol === 'socks5:') {
+        const open = (origin: URL): Promise<Socket> => this.#inTime((signal) => tunnel({ url: proxy }, origin, signal));
+        pool = new Agent({ ...timeouts, connect: connectorOver(open, connect(identity)) });
       } else if (proxy) {
         const tls = { requestTls: connect(identity), proxyTls: connect(undefined) };
         pool = new ProxyAgent({ ...timeouts, ...tls, uri: proxy.href, proxyTunnel: false });
@@ -113,18 +99,6 @@ export class Network {
     this.#closing.abort(new Failure('SourceUnavailable', 'the operator is stopping'));
     await Promise.all([...this.#pools.values()].map((pool) => pool.destroy()));
     this.#pools.clear();
-  }
-
-  #publicConnector(secret: SecretData, tls: buildConnector.BuildOptions): buildConnector.connector {
-    const startTls = buildConnector(tls);
-    return (options, done) => {
-      this.connectToPublic(new URL(`${options.protocol}//${options.host}`), secret)
-        .then((socket) => {
-          if (options.protocol === 'https:') startTls({ ...options, httpSocket: socket }, done);
-          else done(null, socket.setNoDelay());
-        })
-        .catch((error: Error) => done(error, null));
-    };
   }
 
   async #inTime<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
@@ -142,7 +116,7 @@ export class Network {
   #secureContext(secret: SecretData, identity: ReturnType<typeof clientCertificate>): SecureContext {
     const ca = this.roots(secret);
     try {
-      return createSecureContext({ ca, ...identity });
+      return createSecureContext({ ...trusting(ca), ...identity });
     } catch (cause) {
       throw new Failure(
         'SourceUnavailable',

@@ -70,6 +70,8 @@ describe('a kubeconfig', () => {
   withoutOperator('has a plugin that hangs, fails or babbles named, without its arguments or output', async (scene) => {
     for (const [script, message, pluginTimeoutMs] of [
       ['exec sleep 600', /plugin did not finish within 0.2s$/, 200],
+      ['(while echo >&2; do sleep 0.1; done) &', /plugin did not finish within 0.2s$/, 200],
+      ['exec yes', /plugin printed too much$/],
       ['echo "please log in" >&2; exit 3', /plugin failed \(3\) please log in$/],
       ['echo hunter2', /plugin printed no token and no certificate$/],
     ]) {

@@ -4,14 +4,18 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 
+/** A name that only the test proxies know. Clients ask no proxy for a loopback address. */
+export const BEHIND_PROXY = 'behind-proxy.localhost';
+
 export interface KeyPair {
   cert: Buffer;
   key: Buffer;
 }
 
 export interface Authority {
+  /** The certificate of the authority that signed the two below. */
   ca: Buffer;
-  /** For 127.0.0.1 and localhost. */
+  /** For 127.0.0.1, localhost and `BEHIND_PROXY`. */
   server: KeyPair;
   client: KeyPair;
 }
@@ -22,8 +26,8 @@ export interface ServerTls {
   requireClientCertificate?: boolean;
 }
 
-/** A new certificate authority, with one server and one client certificate. */
-export async function createAuthority(name = 'Test CA'): Promise<Authority> {
+/** A new certificate authority, with one server and one client certificate. The root above an intermediate one is lost. */
+export async function createAuthority(name = 'Test CA', { intermediate = false } = {}): Promise<Authority> {
   const directory = await mkdtemp(join(tmpdir(), 'windvane-ca-'));
   const issue = async (file: string, subject: string, ...extra: string[]): Promise<KeyPair> => {
     const key = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-keyout', `${file}.key`];
@@ -36,18 +40,18 @@ export async function createAuthority(name = 'Test CA'): Promise<Authority> {
   };
   try {
     await writeFile(join(directory, 'config'), '[req]\ndistinguished_name=name\n[name]\n');
-    const ca = await issue(
-      'ca',
-      name,
-      '-addext',
-      'basicConstraints=critical,CA:TRUE',
-      '-addext',
-      'keyUsage=keyCertSign',
-    );
+    const signs = ['-addext', 'basicConstraints=critical,CA:TRUE', '-addext', 'keyUsage=keyCertSign'];
+    if (intermediate) await issue('root', 'Root', ...signs);
+    const ca = await issue('ca', name, ...signs, ...(intermediate ? ['-CA', 'root.crt', '-CAkey', 'root.key'] : []));
     const signed = ['-CA', 'ca.crt', '-CAkey', 'ca.key', '-addext'];
     return {
       ca: ca.cert,
-      server: await issue('server', 'localhost', ...signed, 'subjectAltName=IP:127.0.0.1,DNS:localhost'),
+      server: await issue(
+        'server',
+        'localhost',
+        ...signed,
+        `subjectAltName=IP:127.0.0.1,DNS:localhost,DNS:${BEHIND_PROXY}`,
+      ),
       client: await issue('client', 'client', ...signed, 'extendedKeyUsage=clientAuth'),
     };
   } finally {

@@ -13,6 +13,7 @@ describe('a kubeconfig that someone else wrote', () => {
       new RegExp(`uses "${key}"`),
     ]),
     [{}, { 'certificate-authority': 'file' }, /uses "certificate-authority"/],
+    [{ token: 'unused', exec: { command: 'true' } }, { server: 'http://127.0.0.1:1' }, /uses "exec"/],
     [{ token: 5 }, {}, /"token" in the kubeconfig must be a string/],
     [{}, { server: [place.server] }, /"server" in the kubeconfig must be a string/],
     [{}, { server: 'file:///x' }, /"server" .* must be an https/],
@@ -22,6 +23,16 @@ describe('a kubeconfig that someone else wrote', () => {
       expect(() => untrustedConnection(kubeconfigFor(place, user, cluster))).to.throw(KubeconfigError, message);
     });
   }
+
+  it('cannot bring in a plugin through a merge key', () => {
+    const text = kubeconfigFor(place, 'USER').replace('"USER"', '{<<: {exec: {command: "true"}}}');
+    expect(() => untrustedConnection(text)).to.throw(KubeconfigError, /uses "exec"/);
+  });
+
+  it('takes no proxy from the environment', () => {
+    const text = kubeconfigFor(place, {}, { server: 'https://edge.example.com' });
+    expect(untrustedConnection(text, { HTTPS_PROXY: 'http://127.0.0.1:2' }).proxyUrl).to.equal(undefined);
+  });
 
   it('is not quoted when it cannot be parsed', () => {
     expect(() => untrustedConnection('token: "hunter2')).to.throw(/^the kubeconfig is not valid YAML \(line \d\)$/);

@@ -6,7 +6,7 @@ import { proxyFor } from '../../../src/source/http/proxy.js';
 import type { ChartRequest } from '../../../src/source/types.js';
 import { type Authority, createAuthority, type ServerTls } from '../../support/servers/certificates.js';
 import { startGitServer } from '../../support/servers/git-server.js';
-import { startProxy } from '../../support/servers/http-proxy.js';
+import { startProxy, startSocksProxy } from '../../support/servers/http-proxy.js';
 import { registryProgram, startRegistry } from '../../support/servers/registry.js';
 import { basicHeader, startRepository, startServer } from '../../support/servers/repository.js';
 import { archiveOf, chartFiles, indexOf } from '../../support/source/fixtures.js';
@@ -75,6 +75,20 @@ describe('the way to a source', () => {
         0,
       );
       expect((await failureOf(refused, 'SourceUnavailable', 'the proxy answered 407')).message).not.to.include('guess');
+    });
+
+    it(`reaches ${kind} through a SOCKS5 proxy, trusting only an intermediate authority`, async () => {
+      const intermediate = await createAuthority('Intermediate', { intermediate: true });
+      const request = {
+        ...(await start({ authority: intermediate })),
+        credentials: secret({ 'ca.crt': intermediate.ca }),
+      };
+      const proxy = bench.closing(await startSocksProxy(LOGIN));
+      const through = (url: string) => bench.source({ env: { PATH: process.env.PATH, HTTPS_PROXY: url } });
+      await through(proxy.url).resolve(request, 0);
+      expect(proxy.targets).to.have.length.of.at.least(kind === 'git' ? 3 : 1);
+      const refused = through(proxy.url.replace('hunter2', 'guess')).resolve(request, 0);
+      expect((await failureOf(refused, 'SourceUnavailable', 'Authentication failed')).message).not.to.include('guess');
     });
   }
 

@@ -81,7 +81,8 @@ async function httpTransport(context: SourceContext, url: URL, access: Access, d
     'http.followRedirects': 'false',
     'http.lowSpeedLimit': '1',
     'http.lowSpeedTime': String(Math.ceil(context.options.timeoutMs / 1000)),
-    'http.proxy': proxyFor(target, context.options.env)?.href ?? '',
+    // With socks5h the proxy looks up the name, as it does for our own client.
+    'http.proxy': proxyFor(target, context.options.env)?.href.replace(/^socks5:/, 'socks5h:') ?? '',
   };
   const addFile = async (setting: string, content: string | Buffer): Promise<void> => {
     config[setting] = join(directory, setting);
