@@ -82,6 +82,30 @@ describe('repository indexes', () => {
     });
   }
 
+  const entry = (version: string, more = {}) => ({ name: 'web', version, urls: [`${version}.tgz`], ...more });
+  const listing = (...web: unknown[]) => ({ apiVersion: 'v1', entries: { web } });
+  const besideFirst = (more: object) => dump(listing(entry('1.0.0'), entry('2.0.0', more)));
+  const capitals = { APIVersion: 'v1', Entries: { web: [{ Name: 'web', Version: '1.0.0', URLs: ['1.0.0.tgz'] }] } };
+  for (const [form, text, path = '/stable/1.0.0.tgz'] of [
+    ['null and empty entries', dump(listing(null, {}, entry('1.0.0'), entry('latest')))],
+    ['one version twice', dump(listing(entry('1.0.0'), entry('1.0.0', { urls: ['again.tgz'] })))],
+    ['anchors', `${SMALL.replace('- name', '- &web\n    name').replace('wéb', '1.0.0')}  db: [{<<: *web}]\n`],
+    ['an alias that no chart may have', besideFirst({ dependencies: [{ name: 'db', alias: 'a.b' }] })],
+    ['a dependency twice', besideFirst({ dependencies: [{ name: 'db' }, { name: 'db' }, null] }), '/stable/2.0.0.tgz'],
+    ['capitals in their keys', dump(capitals)],
+    ['capitals in their keys, as JSON', JSON.stringify(capitals)],
+    [
+      'JSON that escapes an emoji and a half',
+      JSON.stringify(listing(entry('1.0.0', { home: 'E' }))).replace('"E"', '"\\ud83d\\ude42\\ud83d"'),
+    ],
+    ['JSON that is no YAML', JSON.stringify(listing(entry('1.0.0'))).replaceAll(':', '\n:')],
+    ['a URL above the repository', besideFirst({ urls: ['../a b+é.tgz?x=1'] }), '/a%20b+%C3%A9.tgz'],
+  ]) {
+    it(`with ${form} yield the archive that helm picks`, async () => {
+      expect((await compareChoices(text, [['web', '']]))[0]).to.include({ helm: path, windvane: path });
+    });
+  }
+
   it('give the same table in pieces as whole, in every layout', async () => {
     const index = largeIndex();
     const block = dump(index, { seqNoIndent: true });
@@ -100,7 +124,11 @@ describe('repository indexes', () => {
     const odd = [{ name: 'odd', version: '1.0.0', description: '"],{\\', urls: ["#'\x7f\x85\u2028 🙂\\"] }];
     const index = { entries: { 'a"[,': odd, ...entries }, apiVersion };
     const expected = parseWholeIndex(dump(index)).rows();
-    for (const text of [JSON.stringify(index), `\t${JSON.stringify(index, null, '\t')}\n`]) {
+    for (const text of [
+      JSON.stringify(index),
+      `\t${JSON.stringify(index, null, '\t')}\n`,
+      JSON.stringify(index).replaceAll('"name":', '"name"\n:'),
+    ]) {
       const reader = new JsonIndexReader();
       for (let start = 0; start < text.length; start += 97) reader.write(text.slice(start, start + 97));
       expect(reader.end().rows()).to.deep.equal(expected);

@@ -1,6 +1,6 @@
-import { dig, type Json, safeAsYaml } from '../../../api/json.js';
+import { type Json, safeAsYaml } from '../../../api/json.js';
 import { checkHead, MAX_PIECE_CHARS, PIECE_CHARS, parseIndex } from './index-parser.js';
-import { IndexError, IndexTable } from './index-table.js';
+import { fieldOf, IndexError, IndexTable } from './index-table.js';
 
 /** All up to the next bracket or comma outside strings. It stops short at YAML's single quotes and comments. */
 const TO_NEXT_MARK = /[^"'#{}[\],]*(?:"[^"\\]*(?:\\.[^"\\]*)*"[^"'#{}[\],]*)*([{}[\],])/gy;
@@ -44,7 +44,7 @@ export class JsonIndexReader {
     else if (mark !== ',') this.#open.pop();
     else if (this.#open.length <= MAX_CUT_DEPTH && this.#piece.length >= PIECE_CHARS) {
       const closers = this.#open.map((opener) => (opener.endsWith('{') ? '}' : ']')).reverse();
-      this.#add(this.#piece + closers.join(''));
+      this.#add(this.#piece.slice(0, -1) + closers.join(''));
       this.#piece = this.#open.join('');
     }
   }
@@ -52,7 +52,7 @@ export class JsonIndexReader {
   #add(piece: string): void {
     // JSON may be indented with tabs, and YAML allows those only within brackets.
     const index = parseIndex(piece.trim());
-    this.#apiVersion ??= dig(index, 'apiVersion');
-    this.#table.addAll(dig(index, 'entries'));
+    this.#apiVersion ??= fieldOf(index, 'apiVersion');
+    this.#table.addAll(fieldOf(index, 'entries'));
   }
 }

@@ -1,7 +1,7 @@
-import { dig, type Json } from '../../../api/json.js';
+import { type Json, tryJson } from '../../../api/json.js';
 import { newAliasBudget, parseFirstYamlDocument, YamlError } from '../../../yaml/yaml.js';
 import { MIB } from '../../limits.js';
-import { IndexError, IndexTable } from './index-table.js';
+import { fieldOf, IndexError, IndexTable } from './index-table.js';
 
 /** A piece is cut at the first chance after this size. */
 export const PIECE_CHARS = 64 * 1024;
@@ -17,13 +17,17 @@ export function parseIndex(text: string): Json | undefined {
       aliases: newAliasBudget(MIB + text.length * MAX_EXPANSION),
     });
   } catch (error) {
-    throw error instanceof YamlError ? new IndexError(`it is not valid YAML (${error.message})`) : error;
+    if (!(error instanceof YamlError)) throw error;
+    // Helm has a JSON parser for indexes, which takes what YAML does not, such as an escape for half an emoji.
+    const json = tryJson(text);
+    if (json === undefined) throw new IndexError(`it is not valid YAML (${error.message})`);
+    return json;
   }
 }
 
 export function checkHead(index: Json | undefined): void {
   if (index === undefined || index === null) throw new IndexError('it is empty');
-  if (!dig(index, 'apiVersion')) throw new IndexError('it has no apiVersion');
+  if (!fieldOf(index, 'apiVersion')) throw new IndexError('it has no apiVersion');
 }
 
 /** Reads an index of any layout, at several times its size in memory. */
@@ -31,6 +35,6 @@ export function parseWholeIndex(text: string): IndexTable {
   const index = parseIndex(text);
   checkHead(index);
   const table = new IndexTable();
-  table.addAll(dig(index, 'entries'));
+  table.addAll(fieldOf(index, 'entries'));
   return table;
 }

@@ -1,4 +1,4 @@
-import { dig, isObject, stringAt } from '../../../api/json.js';
+import { isObject, type Json, stringAt } from '../../../api/json.js';
 import { parseVersion } from '../../../helm/versions.js';
 import { LIMITS } from '../../limits.js';
 
@@ -18,18 +18,40 @@ const CHART_OVERHEAD_BYTES = 100;
 
 type Row = [version: string, url: string | null, digest: string | null];
 
+/** A field of one of Helm's structs. Go takes its key in any case, such as `URLs` for `urls`. */
+export function fieldOf(struct: unknown, name: string): Json | undefined {
+  if (!isObject(struct)) return undefined;
+  if (Object.hasOwn(struct, name)) return struct[name];
+  const key = Object.keys(struct).find((key) => key.length === name.length && key.toLowerCase() === name.toLowerCase());
+  return key === undefined ? undefined : struct[key];
+}
+
+function listOf(entry: unknown, name: string): Json[] {
+  const list = fieldOf(entry, name);
+  return Array.isArray(list) ? list : [];
+}
+
+/** Helm checks them in order, and forgives the rest at the first name that comes twice. */
+function areValid(dependencies: Json[]): boolean {
+  const names = new Set<Json | undefined>();
+  for (const dependency of dependencies) {
+    const alias = stringAt(fieldOf(dependency, 'alias'));
+    if (dependency === null || /[^\w-]/.test(alias ?? '')) return false;
+    const name = alias || fieldOf(dependency, 'name');
+    if (names.has(name)) break;
+    names.add(name);
+  }
+  return true;
+}
+
 /** Helm skips entries that would not be valid as a Chart.yaml. */
 function rowOf(entry: unknown): Row | undefined {
-  const [name, version, type] = ['name', 'version', 'type'].map((key) => dig(entry, key) ?? '');
+  const [name, version, type] = ['name', 'version', 'type'].map((key) => fieldOf(entry, key) ?? '');
   if (typeof name !== 'string' || /^\.{0,2}$|\//.test(name)) return undefined;
   if (typeof version === 'object' || !parseVersion(String(version))) return undefined;
   if (type !== '' && type !== 'application' && type !== 'library') return undefined;
-  const hasGaps = (key: string): boolean => {
-    const list = dig(entry, key);
-    return Array.isArray(list) && list.includes(null);
-  };
-  if (hasGaps('maintainers') || hasGaps('dependencies')) return undefined;
-  return [String(version), stringAt(entry, 'urls', 0) ?? null, stringAt(entry, 'digest') ?? null];
+  if (listOf(entry, 'maintainers').includes(null) || !areValid(listOf(entry, 'dependencies'))) return undefined;
+  return [String(version), stringAt(listOf(entry, 'urls'), 0) ?? null, stringAt(fieldOf(entry, 'digest')) ?? null];
 }
 
 /**

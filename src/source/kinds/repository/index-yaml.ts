@@ -1,6 +1,5 @@
-import { dig } from '../../../api/json.js';
 import { checkHead, MAX_PIECE_CHARS, PIECE_CHARS, parseIndex } from './index-parser.js';
-import { IndexError, IndexTable } from './index-table.js';
+import { fieldOf, IndexError, IndexTable } from './index-table.js';
 
 /**
  * Reads an index in block style, as Helm and its kin write it, a few entries at a time. A cut at a wrong place, such
@@ -32,7 +31,7 @@ export class YamlIndexReader {
     this.#flush();
     const head = parseIndex(this.#head);
     checkHead(head);
-    this.#table.addAll(dig(head, 'entries'));
+    this.#table.addAll(fieldOf(head, 'entries'));
     return this.#table;
   }
 
