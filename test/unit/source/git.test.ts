@@ -201,6 +201,16 @@ describe('git sources', () => {
     await failureOf(source.resolve(fromGit(server.url, first), 0), 'SourceUnavailable', '401');
   });
 
+  it("gives a lone token the user that GitHub's apps need, or else Bitbucket's", async () => {
+    for (const username of ['x-access-token', 'x-token-auth']) {
+      const { server, first } = await serverWithChart({ auth: { username, password: 'abc' } });
+      const resolve = (token: string) =>
+        bench.source().resolve({ ...fromGit(server.url), credentials: secret({ token }) }, 0);
+      expect((await resolve('abc')).sourceRevision).to.equal(first);
+      await failureOf(resolve('wrong'), 'SourceUnavailable', '401', 'check the credentials');
+    }
+  });
+
   it('follows a moved repository without taking the credentials along, if the new place is allowed', async () => {
     const { server } = await serverWithChart();
     const old = bench.closing(

@@ -9,7 +9,7 @@ import { type Access, authorizationOf, basicAuthorization, mayIdentify, secretTe
 import { describeNetworkError } from '../../http/errors.js';
 import { clientCertificate } from '../../http/network.js';
 import { proxyFor } from '../../http/proxy.js';
-import { unavailable } from '../../http/response.js';
+import { type HttpResponse, unavailable } from '../../http/response.js';
 import type { SecretData } from '../../types.js';
 import { shown } from '../../urls.js';
 import { type Relay, startRelay } from './relay.js';
@@ -45,19 +45,25 @@ async function judgedAddress({ allowed, network }: SourceContext, url: URL): Pro
   return address;
 }
 
-/** Git hosts take a `token` as the password of any user. A `bearerToken` is sent as such and wins, as in Flux. */
-function gitAuthorization(secret: SecretData): string | undefined {
+/** The user whose password a lone `token` is. GitHub's apps need the first and Bitbucket the second; others take any. */
+const TOKEN_USERS = ['x-access-token', 'x-token-auth'];
+
+/** The Authorization headers to try, in order. A `bearerToken` is sent as such and wins, as in Flux. */
+function gitAuthorizations(secret: SecretData): (string | undefined)[] {
   const bearerToken = secretText(secret, 'bearerToken');
-  if (bearerToken) return `Bearer ${bearerToken}`;
+  if (bearerToken) return [`Bearer ${bearerToken}`];
   const authorization = authorizationOf(secret);
-  return authorization?.startsWith('Bearer ')
-    ? basicAuthorization('x-access-token', secretText(secret, 'token'))
-    : authorization;
+  if (!authorization?.startsWith('Bearer ')) return [authorization];
+  return TOKEN_USERS.map((user) => basicAuthorization(user, secretText(secret, 'token')));
 }
 
-/** Our own client knocks first and follows redirects, so that they obey the same rules as any other source's. */
-async function httpTransport(context: SourceContext, url: URL, access: Access, directory: string): Promise<Transport> {
-  const authorization = gitAuthorization(access.secret);
+/** Asks for the repository as git would, and gives the answer with the header that got it. */
+async function knock(
+  context: SourceContext,
+  url: URL,
+  access: Access,
+  [authorization, ...others]: (string | undefined)[],
+): Promise<{ response: HttpResponse; authorization: string | undefined }> {
   const response = await context.http.send({
     url: new URL(`${shown(url).replace(/\/$/, '')}${INFO_REFS}?service=git-upload-pack`),
     access,
@@ -66,6 +72,14 @@ async function httpTransport(context: SourceContext, url: URL, access: Access, d
     subject: shown(url),
     place: shown(url),
   });
+  if (others.length === 0 || ![401, 403].includes(response.status)) return { response, authorization };
+  response.discard();
+  return knock(context, url, access, others);
+}
+
+/** Our own client knocks first and follows redirects, so that they obey the same rules as any other source's. */
+async function httpTransport(context: SourceContext, url: URL, access: Access, directory: string): Promise<Transport> {
+  const { response, authorization } = await knock(context, url, access, gitAuthorizations(access.secret));
   if (response.status !== 200) {
     throw response.refusal(
       response.status === 404 ? 'check the URL, and that the credentials may read this repository' : undefined,
