@@ -1,3 +1,4 @@
+import { stringAt } from '../api/json.js';
 import { pacedMap } from '../api/pace.js';
 import type { KubeObject } from '../kube/objects.js';
 import { newAliasBudget } from '../yaml/yaml.js';
@@ -26,6 +27,33 @@ export function hooksFor(hooks: readonly Hook[] | null | undefined, event: HookE
         compareText(a.name, b.name) ||
         installRank(a.kind) - installRank(b.kind),
     );
+}
+
+const EVENT = /^((pre|post)-(install|upgrade|rollback|delete)|test)$/;
+
+/**
+ * The hook with the name, events, weight and delete policies of its patched object, as Helm 4 reads them after
+ * post-rendering. An object that names no event any more, or an unknown one, stays the hook that it was.
+ */
+export function withSettingsOf(hook: Hook, { kind, metadata }: KubeObject): Hook {
+  const wordsOf = (key: string): string[] | undefined =>
+    stringAt(metadata.annotations, key)
+      ?.split(',')
+      .map((word) => word.trim().toLowerCase());
+  const events = wordsOf('helm.sh/hook')?.map((event) => (event === 'test-success' ? 'test' : event));
+  if (hook.kind.endsWith('List') || !events?.every((event): event is HookEvent => EVENT.test(event))) return hook;
+  const { weight: _weight, delete_policies: _policies, ...rest } = hook;
+  const weight = Number(/^[+-]?\d+$/.exec(stringAt(metadata.annotations, 'helm.sh/hook-weight') ?? '')?.[0] ?? 0);
+  const policies = wordsOf('helm.sh/hook-delete-policy');
+  const name = metadata.name ?? hook.name;
+  return {
+    ...rest,
+    name,
+    kind,
+    events,
+    ...(weight !== 0 && { weight }),
+    ...(policies && { delete_policies: policies }),
+  };
 }
 
 /** The objects of these hooks, as they were rendered. */

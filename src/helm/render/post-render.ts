@@ -5,6 +5,7 @@ import { GROUP } from '../../api/release.js';
 import type { Spec } from '../../api/spec.js';
 import { describe, idOf, isKind, type KubeObject, refOf } from '../../kube/objects.js';
 import { toYaml } from '../../yaml/yaml.js';
+import { withSettingsOf } from '../hooks.js';
 import { type ManifestObject, parseManifest, parseManifestInSlices } from '../manifest.js';
 import { withAnnotations } from '../ownership.js';
 import type { Hook, Release } from '../records/release.js';
@@ -166,7 +167,11 @@ export async function postRender(
   return {
     ...release,
     manifest: await writeManifest(left.filter((item) => !item.hook)),
-    hooks: (await pacedMap(left, ({ hook, object }) => (hook ? [{ ...hook, manifest: toYaml(object) }] : []))).flat(),
+    hooks: (
+      await pacedMap(left, ({ hook, object }) =>
+        hook ? [{ ...withSettingsOf(hook, object), manifest: toYaml(object) }] : [],
+      )
+    ).flat(),
   };
 }
 

@@ -7,6 +7,7 @@ import type { Release } from '../../../src/helm/records/release.js';
 import { postRender } from '../../../src/helm/render/post-render.js';
 import { Renderer } from '../../../src/helm/render/renderer.js';
 import { helm4, kustomize } from '../../support/programs.js';
+import { chartFiles } from '../../support/source/fixtures.js';
 import { workbench } from '../../support/source/workbench.js';
 
 const MANIFEST = `---
@@ -67,7 +68,7 @@ const PATCHES: Record<string, Kustomize['patches']> = {
   'finds no object': [on('absent', ADD_MAP)],
 };
 
-describe('a post-render patch gives what kustomize alone gives when it', () => {
+describe('a post-render patch', () => {
   const bench = workbench();
   let [program, renderer]: [string, Renderer] = [];
 
@@ -80,7 +81,7 @@ describe('a post-render patch gives what kustomize alone gives when it', () => {
     Object.fromEntries(parseManifest(manifest).map(({ object }) => [object.metadata.name, object]));
 
   for (const [name, patches] of Object.entries(PATCHES)) {
-    it(name, async () => {
+    it(`gives what kustomize alone gives when it ${name}`, async () => {
       const kustomization = JSON.stringify({ resources: ['all.yaml'], patches });
       const directory = bench.directory({ 'kustomization.yaml': kustomization, 'all.yaml': MANIFEST });
       const { stdout } = await promisify(execFile)(program, ['build', directory]);
@@ -91,4 +92,26 @@ describe('a post-render patch gives what kustomize alone gives when it', () => {
       expect(sources).to.deep.equal(['bare', 'noted', 'web'].slice(-sources.length));
     });
   }
+
+  it("changes a hook's settings to what helm reads from the patched object", async () => {
+    const recordOf = async (name: string, annotations: object) => {
+      const hook = JSON.stringify({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, annotations } });
+      const chart = bench.directory(chartFiles('web', '1.0.0', { 'templates/hook.yaml': hook }));
+      return JSON.parse(await bench.helm('install', 'web', chart, '--dry-run=client', '--output=json')) as Release;
+    };
+    const settingsOf = ({ hooks }: Release) => hooks?.map(({ manifest: _manifest, ...settings }) => settings);
+    const [event, weight, policy] = ['', '-weight', '-delete-policy'].map((end) => `helm.sh/hook${end}`);
+    const release = await recordOf('early', { [event]: 'pre-install', [weight]: '5', [policy]: 'hook-failed' });
+    const patched = async (annotations: object) => {
+      const replace = JSON.stringify([{ op: 'add', path: '/metadata/annotations', value: annotations }]);
+      const patches = [on('early', replace), on('early', RENAME)];
+      return settingsOf(await postRender(renderer, release, { postRenderers: [{ kustomize: { patches } }] }));
+    };
+    for (const annotations of [
+      { [event]: 'Post-Upgrade, test-success', [weight]: '-3', [policy]: 'hook-succeeded, Hook-Failed' },
+      { [event]: 'pre-install', [weight]: '1.5' },
+    ])
+      expect(await patched(annotations)).to.deep.equal(settingsOf(await recordOf('renamed', annotations)));
+    expect(await patched({ a: 'b' })).to.deep.equal(settingsOf(release));
+  });
 });
