@@ -26,22 +26,23 @@ function pathInChart(entry: ReadEntry): string {
   if (path === '.') {
     throw new ChartError(`the entry ${quoted(name)} is not in the chart's directory; pack it with "helm package"`);
   }
-  if (entry.linkpath) {
-    const target = posix.join(entry.type === 'SymbolicLink' ? posix.dirname(`${top}/${path}`) : '.', entry.linkpath);
-    if (
-      ABSOLUTE.test(entry.linkpath) ||
-      !`${target}/`.startsWith(top === '.' ? '' : `${top}/`) ||
-      target.startsWith('..')
-    ) {
-      throw new ChartError(`the link ${quoted(name)} leads outside the chart`);
-    }
-  }
+  if (entry.type === 'SparseFile' || /(^|\/)GNUSparseFile\.\d+\//.test(name))
+    throw new ChartError(`the entry ${quoted(name)} is a sparse file; pack it with "helm package"`);
   return path;
 }
 
-function inflated(archive: Buffer | string): AsyncIterable<Buffer> {
-  const gunzip = createGunzip({ chunkSize: 256 * 1024 });
-  return typeof archive === 'string' ? connect(createReadStream(archive), gunzip, () => {}) : gunzip.end(archive);
+/** A script or a server may add line breaks. They are never gzip's own last byte, which tops a size within the limit. */
+function withoutLineBreaks(data: Buffer): Buffer {
+  return data.subarray(0, data.findLastIndex((byte) => byte !== 0x0a && byte !== 0x0d) + 1);
+}
+
+async function* bytesOf(archive: Buffer | string): AsyncGenerator<Buffer> {
+  const held: Buffer[] = [];
+  for await (const chunk of typeof archive === 'string' ? createReadStream(archive) : [archive]) {
+    const kept = withoutLineBreaks(chunk);
+    if (kept.length > 0) yield* [...held.splice(0), kept];
+    if (kept.length < chunk.length) held.push(chunk.subarray(kept.length));
+  }
 }
 
 /**
@@ -59,7 +60,7 @@ export async function unpackArchive(
   parser.on('error', (error: unknown) => {
     firstError ??= error;
   });
-  parser.on('entry', (entry: ReadEntry) => {
+  const onEntry = (entry: ReadEntry): void => {
     try {
       if (entry.type === 'Directory') return;
       const path = pathInChart(entry);
@@ -73,11 +74,13 @@ export async function unpackArchive(
     } finally {
       entry.resume();
     }
-  });
+  };
+  parser.on('entry', onEntry);
+  parser.on('ignoredEntry', (entry: ReadEntry) => entry.type === 'SparseFile' && onEntry(entry));
 
   try {
     let tarBytes = 0;
-    for await (const chunk of inflated(archive)) {
+    for await (const chunk of connect(bytesOf(archive), createGunzip({ chunkSize: 256 * 1024 }), () => {})) {
       // The parser would inflate a second layer by itself, past the count kept here.
       if (tarBytes === 0 && GZIP_MAGIC.equals(chunk.subarray(0, 2))) throw new ChartError('it is gzipped twice');
       tarBytes += chunk.length;

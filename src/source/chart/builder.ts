@@ -1,7 +1,6 @@
 import { stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { Failure } from '../../api/failure.js';
-import { satisfies } from '../../helm/versions.js';
 import { type Build, type Fetched, type FetchOptions, fetchedAs, type LocationOf } from '../context.js';
 import { accessFor, withoutIdentity } from '../http/credentials.js';
 import { LIMITS } from '../limits.js';
@@ -12,7 +11,8 @@ import { unpackArchive } from './archive.js';
 import { type ChartContent, loadContent } from './content.js';
 import { isInside, listDirectory, locate, type Root, readListing, realPathOf } from './directory.js';
 import { asInvalidChart, type Budget, ChartError, quoted } from './files.js';
-import { type Dependency, readLock } from './metadata.js';
+import type { Dependency } from './metadata.js';
+import { remoteOf } from './remote-dependency.js';
 import type { ChartStore } from './store.js';
 import { type Choice, fits, withSubcharts } from './subcharts.js';
 import { refuseUnfetched } from './unfetched.js';
@@ -48,20 +48,6 @@ function credentialsFor(repository: URL, { request, home }: BuildOptions): Secre
   return (home && origin === originOf(home)) || (request.passCredentials && !isDowngrade)
     ? secret
     : withoutIdentity(secret);
-}
-
-/** The version to get: the lock file's if there is one, else the declared range. */
-function lockedVersion(dependency: Dependency, lock: ReturnType<typeof readLock>): string | undefined {
-  if (!lock) return dependency.version;
-  const bare = (repository = ''): string => repository.replace(/\/$/, '');
-  const locked = lock.dependencies.find(
-    ({ name, repository, version = '' }) =>
-      name === dependency.name &&
-      bare(repository) === bare(dependency.repository) &&
-      (version === dependency.version || satisfies(version, dependency.version)),
-  );
-  if (locked) return locked.version;
-  throw new ChartError(`${lock.file} is out of date for ${quoted(dependency.name)}; run "helm dependency update"`);
 }
 
 /** Makes charts from directories, local or checked out, with their declared dependencies. Nothing is written there. */
@@ -144,14 +130,12 @@ export class ChartBuilder {
     // Helm installs and packages a copy that is in place, whatever the lock file says.
     if (copy) return copy;
 
-    const url = tryUrl(repository);
-    if (url?.hostname && /^(https?|oci):$/.test(url.protocol)) {
-      const wanted = lockedVersion(dependency, readLock(parent.files));
-      return this.#fromRepository({ kind: 'repository', url: repository, name, version: wanted }, url, progress);
-    }
+    // Only a URL in Chart.yaml itself outweighs a copy that is out of range.
+    const remote = present[0] && !tryUrl(repository)?.hostname ? undefined : remoteOf(dependency, parent.files);
+    if (remote) return this.#fromRepository(remote.location, remote.url, progress);
     if (present[0]) return present[0];
     throw new ChartError(
-      `the dependency ${quoted(name)} is not in charts/, and its repository is not an http(s)://, oci:// or file:// URL`,
+      `the dependency ${quoted(name)} is not in charts/, and neither Chart.yaml nor a lock gives it an http(s)://, oci:// or file:// URL`,
     );
   }
 

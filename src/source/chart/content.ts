@@ -3,6 +3,7 @@ import { pacedMap } from '../../api/pace.js';
 import { sha256 } from '../hashes.js';
 import { LIMITS } from '../limits.js';
 import { unpackArchive } from './archive.js';
+import { readableDefaults } from './defaults.js';
 import { type Budget, ChartError, type ChartFiles, quoted } from './files.js';
 import { type Metadata, readMetadata } from './metadata.js';
 
@@ -72,9 +73,12 @@ export function everyChart(content: ChartContent): ChartContent[] {
   return [content, ...content.subcharts.flatMap(everyChart)];
 }
 
-/** All files in a fixed order, with subcharts unpacked. Helm names a subchart by its Chart.yaml, not its directory. */
+/** What helm is given: all files in a fixed order, with subcharts unpacked. Helm names a subchart by its Chart.yaml, not its directory. */
 export function flatten({ files, subcharts }: ChartContent): ChartFiles {
-  const all = [...files];
+  const all = [...files].map(([path, data]): [string, Buffer] => [
+    path,
+    path === 'values.yaml' ? readableDefaults(data) : data,
+  ]);
   const label = ({ metadata }: ChartContent): string => `${metadata.name}-${metadata.version}`.replace(/[^\w-]/g, '_');
   for (const [index, subchart] of subcharts.toSorted((a, b) => (label(a) < label(b) ? -1 : 1)).entries()) {
     for (const [path, data] of flatten(subchart)) all.push([`charts/${index}-${label(subchart)}/${path}`, data]);

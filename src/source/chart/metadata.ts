@@ -2,7 +2,7 @@ import { isObject, type Json, type JsonObject } from '../../api/json.js';
 import { decodeText } from '../../api/text.js';
 import { parseVersion } from '../../helm/versions.js';
 import { float32Text } from '../../yaml/scalars.js';
-import { parseYamlDocuments, YamlError } from '../../yaml/yaml.js';
+import { parseFirstYamlDocument, YamlError } from '../../yaml/yaml.js';
 import { inMebibytes, LIMITS } from '../limits.js';
 import { ChartError, type ChartFiles, quoted } from './files.js';
 
@@ -126,7 +126,7 @@ function readDocument(files: ChartFiles, name: string): JsonObject | undefined {
     throw new ChartError(`${name} is larger than the limit of ${inMebibytes(LIMITS.metadataBytes)}`);
   }
   try {
-    const document = parseYamlDocuments(decodeText(data))[0] ?? {};
+    const document = parseFirstYamlDocument(decodeText(data)) ?? {};
     checkExpandedSize(document, name);
     return readFields(document, name);
   } catch (error) {

@@ -15,10 +15,17 @@ export interface OutsideReference {
 }
 
 const ROOT = 'file:///values.schema.json';
+const MAX_ADDRESS = 2048;
 const LATEST_DRAFT = 2020;
 const BUILT_IN = /^https?:\/\/json-schema\.org\/(?:draft-0([467])\/|draft\/(2019-09|2020-12)\/)?schema$/;
 /** Addresses that Go's URL parser and ours resolve alike. */
 const PLAIN = /^(?:urn:[\w:.~+-]+|(?:https?:\/\/[\w.-]+(?::\d+)?(?:\/|$)|\/)?(?:[\w.~@+-]+(?:\/|$))*)$/;
+/** Further ids that Go leaves as they are when it resolves a bare fragment against them. An empty query is not one. */
+const STABLE =
+  /^(?:[a-z]+:\/\/(?:[\w.-]+(?::\d+)?)?(?:\/(?:[\w.~@+: -]|%20)+)+\/?|[a-z]+:\/\/[\w.-]+\/?|\/?(?:[\w.~@+ -]+(?:\/|$))+)(?:\?[\w=&.-]+)?$/;
+/** Fragments that lead to a schema by the usual keywords, and so never into an example or a default. */
+const TO_SCHEMA = /^(?:[\w.-]*|(?:\/(?:definitions|\$defs|properties)\/[^/%]+|\/items|\/additionalProperties)*)$/;
+const DATA_KEYWORDS = new Set(['default', 'examples', 'const', 'enum']);
 const ORIGIN_AND_PATH = /^(\w+:\/\/[^/]*)(.*)$/;
 
 /** For each shape of value, the keywords that hold schemas so, and the draft since which they do. */
@@ -39,11 +46,15 @@ interface Scope {
   base: string | undefined;
   /** Every id above is plain, so a bare fragment stays in the document. */
   plain: boolean;
+  /** Within an example or a default. */
+  isData?: boolean | undefined;
 }
 
 interface Findings {
   ids: Set<string>;
-  references: { written: string; address: string; needsLoading: boolean }[];
+  references: { written: string; address: string; needsLoading: boolean; isData: boolean | undefined }[];
+  /** Whether a pointer may make a schema of an example or a default. */
+  mayReachData: boolean;
 }
 
 function addressIn(node: JsonObject, key: string): string | undefined {
@@ -51,7 +62,7 @@ function addressIn(node: JsonObject, key: string): string | undefined {
 }
 
 function resolveAddress(address: string, base: string | undefined): string | undefined {
-  if (address.length > 2048 || !PLAIN.test(address)) return undefined;
+  if (address.length > MAX_ADDRESS || !PLAIN.test(address)) return undefined;
   if (address.startsWith('urn:')) return address;
   const [, origin, path] = ORIGIN_AND_PATH.exec(address) ?? [];
   if (origin) return path ? origin + new URL(path, 'http://host').pathname : origin;
@@ -67,11 +78,13 @@ function draftOf(node: JsonObject, inherited: number): number | undefined {
 }
 
 function enter(node: JsonObject, outer: Scope, isRoot: boolean, findings: Findings): Scope {
-  const isPlain = (id: string): boolean => resolveAddress(id, ROOT) !== undefined;
+  const isPlain = (id: string): boolean =>
+    resolveAddress(id, ROOT) !== undefined || (id.length <= MAX_ADDRESS && STABLE.test(id));
   const draft = outer.draft && draftOf(node, outer.draft);
   if (draft === undefined || (draft !== outer.draft && !isRoot)) {
     const ids = ['$id', 'id'].flatMap((key) => addressIn(node, key) || []);
     return {
+      ...outer,
       draft: undefined,
       base: ids.length > 0 ? undefined : outer.base,
       plain: outer.plain && ids.every(isPlain),
@@ -89,10 +102,12 @@ function noteReferences(node: JsonObject, scope: Scope, findings: Findings): voi
     const address = addressIn(node, key);
     if (address === undefined || BUILT_IN.test(address)) continue;
     const written = stringAt(node, key) ?? '';
-    if (key === '$schema') findings.references.push({ written, address, needsLoading: true });
+    const { isData } = scope;
+    if (!isData && !TO_SCHEMA.test(written.slice(address.length + 1))) findings.mayReachData = true;
+    if (key === '$schema') findings.references.push({ written, address, needsLoading: true, isData });
     else if (address !== '' || !scope.plain) {
       const resolved = address === '' ? undefined : resolveAddress(address, scope.base);
-      findings.references.push({ written, address: resolved ?? address, needsLoading: resolved === undefined });
+      findings.references.push({ written, address: resolved ?? address, needsLoading: resolved === undefined, isData });
     }
   }
 }
@@ -110,16 +125,18 @@ function visit(node: Json | undefined, outer: Scope, depth: number, findings: Fi
         ? scope.draft
         : undefined;
     const draft = membersDraft ?? draftAs('one');
-    visit(value, { ...scope, draft }, depth + 1, findings, draftAs(Array.isArray(value) ? 'list' : 'map'));
+    const isData = scope.isData || (scope.draft !== undefined && DATA_KEYWORDS.has(key));
+    visit(value, { ...scope, draft, isData }, depth + 1, findings, draftAs(Array.isArray(value) ? 'list' : 'map'));
   }
 }
 
 export function outsideReferences(schema: Buffer): OutsideReference[] {
   // If it is no JSON, Helm loads nothing, and reports that unless validation is skipped.
   const document = tryJson(schema.toString());
-  const findings: Findings = { ids: new Set([ROOT]), references: [] };
+  const findings: Findings = { ids: new Set([ROOT]), references: [], mayReachData: false };
   visit(document, { draft: LATEST_DRAFT, base: ROOT, plain: true }, 0, findings);
   return findings.references
+    .filter(({ isData }) => !isData || findings.mayReachData)
     .filter(({ address, needsLoading }) => !address.startsWith('urn:') && (needsLoading || !findings.ids.has(address)))
     .map(({ written, address }) => ({ written, kind: /^https?:\/\//i.test(address) ? 'remote' : 'local' }));
 }

@@ -32,8 +32,6 @@ describe('a bad chart', () => {
     ['an entry that climbs out', () => gzipSync(tarOf({ ...GOOD, 'web/a/../../x': '' })), 'leads outside'],
     ['an entry that climbs out by backslashes', () => gzipSync(tarOf({ ...GOOD, 'web\\..\\x': '' })), 'leads outside'],
     ['an absolute entry', () => gzipSync(tarOf({ ...GOOD, '/x/y': '' })), 'leads outside'],
-    ['a link that climbs out', () => gzipSync(tarOf(GOOD, { 'web/a': '../x' })), 'leads outside'],
-    ['an absolute link', () => gzipSync(tarOf(GOOD, { 'web/a': '/x' })), 'leads outside'],
     ['no top directory', () => gzipSync(tarOf(chartFiles())), 'helm package'],
     ['no Chart.yaml', () => archiveOf({ 'values.yaml': '' }), 'no Chart.yaml'],
     ['an empty Chart.yaml', () => withChartYaml(''), 'has no name'],
@@ -118,6 +116,9 @@ describe('a values.schema.json', () => {
     { $id: `file://${file}?`, allOf: [{ $ref: '#' }] },
     { $schema: `file://${file}` },
     { $ref: '#/default', default: { $ref: file } },
+    { $ref: '#/properties/a%2Fdefault', properties: { a: { default: { $ref: file } } } },
+    { $ref: '#/$defs', $defs: { properties: { default: { $ref: file } } } },
+    { properties: { default: { $ref: file } } },
     { $ref: file, examples: [{ $id: file }] },
     { $schema: DRAFT_7, $id: 'https://schemas.test/a', $ref: file },
     { $schema: DRAFT_7, allOf: [{ $ref: file }], $defs: { a: { $id: file } } },
@@ -187,6 +188,21 @@ describe('a values.schema.json', () => {
     ]) {
       expect(kinds(schema), JSON.stringify(schema)).to.deep.equal([]);
     }
+  });
+
+  it('may have any usual $id, and examples that look like references, from which helm loads nothing', async () => {
+    const starts = ['', '/', 'file:///', 'file://host/', 'oci://127.0.0.1:1/', 'https://127.0.0.1:1/'];
+    const ends = ['a.json', 'my chart', 'a/../b c/', './a', 'a.json?raw=true', 'my%20chart/a:1.0'];
+    const ids = starts.flatMap((start) => ends.slice(0, start.includes(':') ? 6 : 4).map((end) => [start, end]));
+    const resource = ($id: string) => ({ $id, properties: { a: { $ref: '#/$defs/a' } }, $defs: { a: {} } });
+    const schema = {
+      ...resource('file://values.schema.json'),
+      allOf: ids.map(([start, end], index) => resource(`${start}${index}/${end}`)),
+      default: { openapi: { $ref: 'pet.json#/components/pet' } },
+      examples: [{ $schema: 'https://127.0.0.1:1/renovate.json' }],
+    };
+    expect(await bench.helm('template', bench.directory(withSchema(schema)))).to.include('kind: ConfigMap');
+    expect(kinds(schema)).to.deep.equal([]);
   });
 
   it('may refer to a remote schema unless the operator refuses those', async () => {

@@ -196,6 +196,18 @@ describe('dependencies of a directory', () => {
     );
   });
 
+  it('come from the URL that helm wrote into the lock for the name of a repository', async () => {
+    const { chartRoot, repository } = await parentOf();
+    const named = readFileSync(join(chartRoot, 'Chart.yaml'), 'utf8').replaceAll(repository.url, '@team');
+    const [copy, home] = [bench.directory({ 'Chart.yaml': named }), bench.directory()];
+    const flags = [`--repository-config=${home}/repositories.yaml`, `--repository-cache=${home}`];
+    await bench.helm('repo', 'add', 'team', repository.url, ...flags);
+    await bench.helm('dependency', 'update', copy, ...flags);
+    writeFiles(chartRoot, { 'Chart.yaml': named, 'Chart.lock': readFileSync(join(copy, 'Chart.lock')) });
+    const [ours, helms] = [chartRoot, copy].map((root) => bench.source({ chartRoot: root }).resolve(local('.'), 0));
+    expect((await ours).digest).to.equal((await helms).digest);
+  });
+
   it('need no repository when they are in charts/, whatever the lock says', async () => {
     const { chartRoot, repository } = await parentOf((url) => ({
       ...lockedAt('1.1.0')(url),
