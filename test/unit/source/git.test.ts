@@ -6,7 +6,12 @@ import { expect } from 'chai';
 import { sha256 } from '../../../src/source/hashes.js';
 import { parseGitUrl } from '../../../src/source/kinds/git/remote.js';
 import type { ChartRequest } from '../../../src/source/types.js';
-import { createSshKey, type GitServerOptions, startGitServer } from '../../support/servers/git-server.js';
+import {
+  createSshKey,
+  type GitServer,
+  type GitServerOptions,
+  startGitServer,
+} from '../../support/servers/git-server.js';
 import { basicHeader, startRepository, startServer } from '../../support/servers/repository.js';
 import { chartFiles, under } from '../../support/source/fixtures.js';
 import { LOGIN, local, now, secret } from '../../support/source/requests.js';
@@ -56,6 +61,44 @@ describe('git sources', () => {
       await failureOf(commitOf('f'.repeat(40)), 'ChartNotFound', 'f'.repeat(40));
     });
   }
+
+  const TRANSPORTS: Record<string, (server: GitServer) => Promise<{ url: string; secret?: object }>> = {
+    HTTP: async ({ url }) => ({ url }),
+    SSH: (server) => server.startSsh(),
+    "git's own protocol": async (server) => ({ url: await server.startDaemon() }),
+  };
+  for (const [transport, start] of Object.entries(TRANSPORTS)) {
+    it(`is sent the refs of pull requests only when it names one, over ${transport}`, async () => {
+      const { server, first } = await serverWithChart();
+      await server.git('tag', '--annotate', '--message', 'Release', 'v1');
+      const proposed = await server.commit({ proposed: '' });
+      await server.git('update-ref', 'refs/pull/1/head', proposed);
+      await server.git('reset', '--hard', first);
+      const tip = await server.commit({ merged: '' });
+      const [source, access] = [bench.source(), await start(server)];
+      const commitOf = async (ref?: string) =>
+        (await source.resolve({ ...fromGit(access.url, ref), credentials: secret({ ...access.secret }) }, now()))
+          .sourceRevision;
+
+      const refs = [undefined, 'HEAD', 'main', 'refs/heads/main', 'v1', 'refs/tags/v1', first, first.slice(0, 8)];
+      expect(await Promise.all(refs.map(commitOf))).to.deep.equal([tip, tip, tip, tip, first, first, first, first]);
+      await failureOf(commitOf('mian'), 'ChartNotFound', '"main"');
+      expect(server.sent()).to.include('refs/heads/main').and.not.include('refs/pull/');
+      expect(await commitOf('refs/pull/1/head')).to.equal(proposed);
+    });
+  }
+
+  it('follows a change of the default branch, and says when there is none', async () => {
+    const { server, first } = await serverWithChart();
+    const source = bench.source();
+    const commitOf = async () => (await source.resolve(fromGit(server.url), now())).sourceRevision;
+    expect(await commitOf()).to.equal(first);
+    await server.git('switch', '--create', 'next');
+    const next = await server.commit({ a: '' });
+    expect(await commitOf()).to.equal(next);
+    await server.git('symbolic-ref', 'HEAD', 'refs/heads/gone');
+    await failureOf(commitOf(), 'ChartNotFound', 'no default branch', '"main", "next"');
+  });
 
   it('builds a file:// dependency and an unpacked subchart, and sees an edit to the child alone', async () => {
     const { server } = await serverWithChart();

@@ -1,10 +1,9 @@
 import { mkdir, readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Failure } from '../../../api/failure.js';
-import { ProgramError } from '../../../helm/program.js';
 import { linkedAbort } from '../../../kube/timing.js';
 import { inMebibytes, LIMITS } from '../../limits.js';
-import type { GitRemote } from './remote.js';
+import { type GitRemote, gitSaid } from './remote.js';
 
 export interface Checkout {
   commit: string;
@@ -33,12 +32,6 @@ function tooLarge(name: string): Failure {
     'InvalidChart',
     `${name} is larger than the limit of ${limits}; publish the chart to a repository instead`,
   );
-}
-
-function gitSaid(error: unknown): string {
-  return error instanceof Failure && error.cause instanceof ProgramError && error.cause.kind === 'failed'
-    ? error.cause.message
-    : '';
 }
 
 async function bytesIn(directory: string): Promise<number> {

@@ -18,6 +18,7 @@ import type { ChartRequest } from '../../types.js';
 import { shown } from '../../urls.js';
 import { notVerified } from '../../verify/failures.js';
 import { checkOut } from './checkout.js';
+import { listRefs, type Refs, scopeOf } from './refs.js';
 import { connect, type GitRemote, parseGitUrl } from './remote.js';
 import type { GitAddress } from './transport.js';
 
@@ -28,18 +29,10 @@ interface Repository {
   key: string;
 }
 
-/** Commit ids by the full name of their ref. An annotated tag stands for its commit. */
-type Refs = Map<string, string>;
-
 const WHOLE_COMMIT = /^([0-9a-f]{40}|[0-9a-f]{64})$/i;
 const ABBREVIATED_COMMIT = /^[0-9a-f]{7,39}$/i;
 /** Per host, so that a dead one holds up only its own releases. */
 const CONCURRENT_CHECKOUTS = 3;
-
-function parseRefs(listing: string): Refs {
-  const lines = [...listing.matchAll(/^([0-9a-f]{40}|[0-9a-f]{64})\t(.+?)(?:\^\{\})?$/gm)];
-  return new Map(lines.map(([, commit = '', name = '']) => [name, commit]));
-}
 
 function refNotFound({ name }: Repository, ref: string | undefined, refs: Refs): Failure {
   const names = [...refs.keys()].flatMap((full) => /^refs\/(?:heads|tags)\/(.+)/.exec(full)?.[1] ?? []);
@@ -141,16 +134,9 @@ export class GitCharts {
 
   async #revision(repository: Repository, ref: string | undefined, freshness: Freshness): Promise<string> {
     if (ref && WHOLE_COMMIT.test(ref)) return ref.toLowerCase();
-    // Hosts keep a ref for every pull request. Those are listed only for a release that names one.
-    const patterns = ref?.startsWith('refs/') ? [] : ['HEAD', 'refs/heads/*', 'refs/tags/*'];
-    const refs = await this.#refs.get(hashOf(repository.key, patterns), freshness, () =>
-      this.#withRemote(repository, async (remote) =>
-        parseRefs(
-          await remote.run(['ls-remote', '--', remote.url, ...patterns], {
-            timeoutMs: this.context.options.timeoutMs,
-          }),
-        ),
-      ),
+    const scope = scopeOf(ref);
+    const refs = await this.#refs.get(hashOf(repository.key, scope), freshness, () =>
+      this.#withRemote(repository, (remote) => listRefs(remote, scope, this.context.options.timeoutMs)),
     );
     const commit = ref
       ? (refs.get(ref) ?? refs.get(`refs/tags/${ref}`) ?? refs.get(`refs/heads/${ref}`))

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { Failure } from '../../../api/failure.js';
-import { ProgramError, runProgram } from '../../../helm/program.js';
+import { ProgramError, type ProgramOptions, runProgram } from '../../../helm/program.js';
 import type { SourceContext } from '../../context.js';
 import type { Access } from '../../http/credentials.js';
 import { unavailable } from '../../http/response.js';
@@ -10,6 +10,8 @@ import { type GitAddress, notConnected, transportFor } from './transport.js';
 export interface RunOptions {
   timeoutMs: number;
   signal?: AbortSignal;
+  /** Gives the start of git's trace of packets as the output. */
+  trace?: boolean;
 }
 
 /** A way to run git against one repository, isolated from the machine's own configuration, keys and agent. */
@@ -20,6 +22,7 @@ export interface GitRemote {
   close(): void;
 }
 
+const TRACE_BYTES = 64 * 1024;
 const SCP_LIKE = /^((?:\w[\w.-]*@)?\w[\w.-]+):(?!\/\/|:)\/?([\w~.][^\s?#]*)$/;
 
 /** Network transports only, and nothing that git or ssh could take for an option. */
@@ -77,6 +80,27 @@ function explain(error: ProgramError, directory: string): string {
   return known?.[1] ?? `git said: ${said.trim().slice(0, 300)}`;
 }
 
+/** The standard error of the git that `run` failed with, or else nothing. */
+export function gitSaid(error: unknown): string {
+  return error instanceof Failure && error.cause instanceof ProgramError && error.cause.kind === 'failed'
+    ? error.cause.message
+    : '';
+}
+
+/** The trace goes to a pipe, since a server could fill the disk through a file. Only a shell can add that descriptor. */
+function runTraced(args: string[], options: ProgramOptions): Promise<Buffer> {
+  let seen = 0;
+  return runProgram('/bin/sh', ['-c', 'exec git "$@" 3>&1', 'git', ...args], {
+    ...options,
+    env: { ...options.env, GIT_TRACE_PACKET: '3' },
+    keep(chunk) {
+      const kept = seen < TRACE_BYTES ? [chunk] : [];
+      seen += chunk.length;
+      return kept;
+    },
+  });
+}
+
 /** Keys and certificates are written to `directory`, which is also where git runs. Passwords stay in its environment. */
 export async function connect(
   context: SourceContext,
@@ -110,9 +134,10 @@ export async function connect(
   };
   const remote: GitRemote = {
     url: transport.url,
-    async run(args, { timeoutMs, signal = context.signal }) {
+    async run(args, { timeoutMs, signal = context.signal, trace }) {
+      const options = { env, cwd: directory, timeoutMs, signal };
       try {
-        return (await runProgram('git', args, { env, cwd: directory, timeoutMs, signal })).toString();
+        return (await (trace ? runTraced(args, options) : runProgram('git', args, options))).toString();
       } catch (error) {
         if (transport.relay?.failure) throw notConnected(address.url, transport.relay.failure);
         throw error instanceof ProgramError
@@ -124,6 +149,6 @@ export async function connect(
   };
   // Git's own protocol has no setting for a time-out, so a dead server is found out by a short question.
   if (address.url.protocol === 'git:')
-    await remote.run(['ls-remote', '--', remote.url, 'HEAD'], { timeoutMs: context.options.timeoutMs });
+    await remote.run(['ls-remote', '--heads', '--', remote.url, 'HEAD'], { timeoutMs: context.options.timeoutMs });
   return remote;
 }
