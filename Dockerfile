@@ -6,9 +6,9 @@ FROM --platform=$BUILDPLATFORM $BUILD_IMAGE AS tools
 ARG TARGETARCH
 # The checksums are from a copy of Helm's release notes for this version.
 ARG HELM_URL=https://get.helm.sh
-ARG HELM_VERSION=4.2.0
-ARG HELM_SHA256_AMD64=97dbeb971be4ac4b27e3839976d9564c0fb35c6f3b1da89dd1e292d236af4096
-ARG HELM_SHA256_ARM64=1f8de130dfbd04de64978e7b852a7a547be1404956a366608276d2520b678670
+ARG HELM_VERSION=4.2.4
+ARG HELM_SHA256_AMD64=c306b46f719b0a4da32d0f78ee21bf90ce8d602f15b22ab753f0674d1670a7f3
+ARG HELM_SHA256_ARM64=564de2191b881e9f71b5606b25345821ea1682f06ab90499d3ab22b530176da1
 # The checksums are those that several unrelated public projects pin for these two archives.
 ARG KUSTOMIZE_URL=https://github.com/kubernetes-sigs/kustomize/releases/download
 ARG KUSTOMIZE_VERSION=5.8.1

@@ -32,7 +32,7 @@ jobs:
           node-version: 24
       - uses: azure/setup-helm@1a275c3b69536ee54be43f2070a358922e12c8d4 # v4.3.1
         with:
-          version: v4.2.0
+          version: v4.2.4
 
       - name: Derive the names
         run: |

@@ -8,6 +8,7 @@ import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { expect } from 'chai';
 import { create as pack } from 'tar';
+import { pinnedPackages } from '../../src/sandbox/programs.js';
 import { helm4, kustomize, sops } from '../support/programs.js';
 import { startRepository } from '../support/servers/repository.js';
 import { type Launcher, LISTEN } from './operator-pods.js';
@@ -17,6 +18,8 @@ import { installScenarios } from './scenarios.js';
 
 const BUILD_MS = 30 * 60_000;
 const ARCH = process.arch === 'x64' ? 'amd64' : process.arch;
+/** The sandbox's, which can be behind the Dockerfile's. */
+const [, HELM_VERSION] = pinnedPackages(process.env).helm.split('=');
 
 /** Mounts the image read-only in a private mount namespace, with `$1` as the pod's directory, and drops to `$2`. */
 const ENTER = `set -eu
@@ -86,7 +89,7 @@ describe('the image', () => {
     const downloads = await startRepository();
     cleanUps.push(() => downloads.close());
     const archives = {
-      HELM: [`helm-v4.2.0-linux-${ARCH}.tar.gz`, await archive(await helm4(), `linux-${ARCH}/helm`)],
+      HELM: [`helm-v${HELM_VERSION}-linux-${ARCH}.tar.gz`, await archive(await helm4(), `linux-${ARCH}/helm`)],
       KUSTOMIZE: [
         `kustomize/v5.8.1/kustomize_v5.8.1_linux_${ARCH}.tar.gz`,
         await archive(await kustomize(), 'kustomize'),
@@ -101,6 +104,7 @@ describe('the image', () => {
       BUILD_IMAGE: base,
       RUNTIME_IMAGE: base,
       HELM_URL: downloads.url,
+      HELM_VERSION,
       KUSTOMIZE_URL: downloads.url,
       SOPS_URL: downloads.url,
     };
@@ -133,17 +137,9 @@ describe('the image', () => {
       sops --disable-version-check --version; ssh -G localhost | head -n 1; touch /var/tmp/file`;
     const child = enter(directory, ['sh', '-c', `exec 2>&1; ${script}`]);
     const [output] = await Promise.all([text(child.stdout), once(child, 'close')]);
-    for (const line of [
-      /^windvane$/m,
-      /^v24\./m,
-      /^\d+\.\d+\.\d+/m,
-      /^v4\.2\.0/m,
-      /5\.8\.1/,
-      /^sops 3\.13\.1/m,
-      /^git version/m,
-    ])
+    for (const line of [/^windvane$/m, /^v24\./m, /^\d+\.\d+\.\d+/m, /5\.8\.1/, /^sops 3\.13\.1/m, /^git version/m])
       expect(output).to.match(line);
-    expect(output).to.include('host localhost').and.include('Read-only file system');
+    expect(output).to.include(`\nv${HELM_VERSION}`).and.include('host localhost').and.include('Read-only file system');
   });
 
   describe('as the pods of the sandbox', () => installScenarios(() => sandboxPlatform(fromImage)));
