@@ -124,7 +124,10 @@ export async function loadConnection(options: KubeconfigOptions): Promise<Connec
   const files = await Promise.all(paths.map(readConfigFile));
   const podServer = env.KUBERNETES_SERVICE_HOST;
   if (podServer && !kubeconfig && files.every(({ content }) => objectsAt(content, 'clusters').length === 0))
-    return inCluster(podServer, env.KUBERNETES_SERVICE_PORT ?? '443');
+    return {
+      ...(await inCluster(podServer, env.KUBERNETES_SERVICE_PORT ?? '443')),
+      systemAuthorities: authoritiesOf(env),
+    };
   if (files.length === 0) throw new KubeconfigError('no kubeconfig found; pass --kubeconfig or set KUBECONFIG');
   const connection = connect(selectContext(files, context), options);
   // In the operator's pod the proxy variables are there for chart sources, and such a proxy rarely leads to a cluster.
@@ -140,13 +143,13 @@ export async function loadConnection(options: KubeconfigOptions): Promise<Connec
 
 /**
  * A connection from a kubeconfig that someone else wrote. It may run no program and read no file, and its only proxy is
- * its own `proxy-url`. `env` says where the system's authorities are; without it, Node's are the default.
+ * its own `proxy-url`.
  */
-export function untrustedConnection(text: string, env?: Variables): Connection {
+export function untrustedConnection(text: string): Connection {
   const selection = selectContext([{ content: parseKubeconfig(text, 'the kubeconfig'), directory: '' }]);
   for (const type of ['user', 'cluster'] as const) {
     const key = UNSAFE_KEYS[type].find((name) => dig(selection[type].written, name));
     if (key) throw new KubeconfigError(`the kubeconfig uses "${key}"; give a token or certificate data inline instead`);
   }
-  return { ...connect(selection, { env: {} }), systemAuthorities: env && authoritiesOf(env) };
+  return connect(selection, { env: {} });
 }
