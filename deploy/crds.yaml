@@ -138,6 +138,13 @@ spec:
                       required:
                         - name
                       description: "Credentials for the source. Keys: username, password, token, bearerToken, .dockerconfigjson, ca.crt (or caFile), tls.crt and tls.key (or certFile and keyFile), identity, known_hosts."
+                    provider:
+                      type: string
+                      enum:
+                        - AWS
+                        - GCP
+                        - Azure
+                      description: "Log in to ECR, Artifact Registry or ACR with the cloud identity of the release's ServiceAccount, or else the operator's."
                     plainHTTP:
                       type: boolean
                       description: "Reach an OCI registry without TLS. Default: false."
@@ -164,11 +171,42 @@ spec:
                               description: "A Secret in the resource's namespace."
                           required:
                             - name
-                          description: The public keys.
+                          description: "The public keys. For identities, it may hold a trusted_root.json, which replaces that of Sigstore's public service."
+                        identities:
+                          maxItems: 32
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              issuer:
+                                type: string
+                                minLength: 1
+                                maxLength: 2048
+                                description: The OIDC issuer, exactly, such as https://token.actions.githubusercontent.com.
+                              subject:
+                                type: string
+                                minLength: 1
+                                maxLength: 2048
+                                description: The email address or URL in the certificate, exactly.
+                              subjectRegex:
+                                type: string
+                                minLength: 1
+                                maxLength: 1024
+                                description: "In place of subject: a pattern in Go's syntax that must match all of it."
+                            required:
+                              - issuer
+                            x-kubernetes-validations:
+                              - rule: "has(self.subject) != has(self.subjectRegex)"
+                                message: give either subject or subjectRegex
+                          description: Who may have signed without a key, through Sigstore.
                       required:
                         - provider
-                        - secretRef
-                      description: Render the chart only if one of these keys signed it.
+                      description: Render the chart only if one of these keys or identities signed it.
+                      x-kubernetes-validations:
+                        - rule: "has(self.secretRef) || (has(self.identities) && size(self.identities) > 0)"
+                          message: give secretRef or identities, or both
+                        - rule: "!has(self.identities) || self.provider == 'Cosign'"
+                          message: "identities needs provider: Cosign"
                     renderedVersion:
                       type: string
                       minLength: 1
@@ -789,9 +827,41 @@ spec:
                       required:
                         - name
                       description: The kubeconfig. It may name no program and no file.
-                  required:
-                    - secretRef
+                    provider:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          enum:
+                            - AWS
+                            - GCP
+                            - Azure
+                          description: The cloud.
+                        cluster:
+                          type: string
+                          minLength: 1
+                          maxLength: 512
+                          description: "The cloud's own name for the cluster: an ARN, projects/…/clusters/NAME, or a resource id."
+                        server:
+                          type: string
+                          minLength: 1
+                          maxLength: 2048
+                          description: "The https:// URL of its API server. Default: what the cloud says of cluster."
+                        caData:
+                          type: string
+                          minLength: 1
+                          maxLength: 65536
+                          description: "Its certificate authority, as PEM or the base64 of that. Default: what the cloud says of cluster, or without cluster the system's."
+                      required:
+                        - name
+                      description: "In place of secretRef: reach an EKS, GKE or AKS cluster with the cloud identity of the release's ServiceAccount, or else the operator's."
+                      x-kubernetes-validations:
+                        - rule: "has(self.cluster) || (self.name != 'AWS' && has(self.server))"
+                          message: "give cluster; for GCP and Azure, server alone will do too"
                   description: Deploy to another cluster.
+                  x-kubernetes-validations:
+                    - rule: "has(self.secretRef) != has(self.provider)"
+                      message: give either secretRef or provider
               required:
                 - chart
               description: The release that is wanted.
@@ -1378,6 +1448,13 @@ spec:
                   required:
                     - name
                   description: "Credentials, which a release cannot override. Keys: username, password, token, bearerToken, .dockerconfigjson, ca.crt (or caFile), tls.crt and tls.key (or certFile and keyFile), identity, known_hosts."
+                provider:
+                  type: string
+                  enum:
+                    - AWS
+                    - GCP
+                    - Azure
+                  description: "Log in to ECR, Artifact Registry or ACR with the cloud identity of the release's ServiceAccount, or else the operator's."
                 plainHTTP:
                   type: boolean
                   description: "Reach an OCI registry without TLS. Default: false."

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { flag, list, rules, secretRef, text } from './fields.js';
-import { CREDENTIAL_KEYS } from './spec.js';
+import { CREDENTIAL_KEYS, registryProvider } from './spec.js';
 
 export const repositorySpecSchema = z
   .object({
@@ -8,6 +8,7 @@ export const repositorySpecSchema = z
       rules(["self.matches('^(https?|oci)://')", 'url must start with https://, http:// or oci://']),
     ),
     secretRef: secretRef(`Credentials, which a release cannot override. Keys: ${CREDENTIAL_KEYS}.`).optional(),
+    provider: registryProvider,
     plainHTTP: flag('Reach an OCI registry without TLS. Default: false.'),
     passCredentials: flag(
       "Send the credentials also to other hosts that the repository's index names. Default: false.",

@@ -18,6 +18,13 @@ const RELEASE_NAME_PATTERN = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9
 export const CREDENTIAL_KEYS =
   'username, password, token, bearerToken, .dockerconfigjson, ca.crt (or caFile), tls.crt and tls.key (or certFile and keyFile), identity, known_hosts';
 
+const CLOUD_PROVIDERS = ['AWS', 'GCP', 'Azure'] as const;
+
+export const registryProvider = choice(
+  CLOUD_PROVIDERS,
+  "Log in to ECR, Artifact Registry or ACR with the cloud identity of the release's ServiceAccount, or else the operator's.",
+).optional();
+
 const targetFields = {
   group: z.string().max(253).meta({ description: 'API group; "" is the core group.' }).optional(),
   kind: text('Kind.', 253).optional(),
@@ -26,6 +33,14 @@ const targetFields = {
   labelSelector: text('Label selector, as kubectl takes it.').optional(),
 };
 const target = z.object(targetFields).meta({ description: 'Selects the objects that match every field given.' });
+
+const signer = z
+  .object({
+    issuer: text('The OIDC issuer, exactly, such as https://token.actions.githubusercontent.com.'),
+    subject: text('The email address or URL in the certificate, exactly.').optional(),
+    subjectRegex: text("In place of subject: a pattern in Go's syntax that must match all of it.", 1024).optional(),
+  })
+  .meta(rules(['has(self.subject) != has(self.subjectRegex)', 'give either subject or subjectRegex']));
 
 const chart = z
   .object({
@@ -57,6 +72,7 @@ const chart = z
       .meta({ description: 'An archive kept in the cluster.' })
       .optional(),
     secretRef: secretRef(`Credentials for the source. Keys: ${CREDENTIAL_KEYS}.`).optional(),
+    provider: registryProvider,
     plainHTTP: flag('Reach an OCI registry without TLS. Default: false.'),
     passCredentials: flag(
       "Send the credentials also to other hosts that the repository's index names. Default: false.",
@@ -64,9 +80,21 @@ const chart = z
     verify: z
       .object({
         provider: choice(['PGP', 'Cosign'], 'PGP checks the .prov file; Cosign checks a signature in the registry.'),
-        secretRef: secretRef('The public keys.'),
+        secretRef: secretRef(
+          "The public keys. For identities, it may hold a trusted_root.json, which replaces that of Sigstore's public service.",
+        ).optional(),
+        identities: list(signer, 'Who may have signed without a key, through Sigstore.', 32),
       })
-      .meta({ description: 'Render the chart only if one of these keys signed it.' })
+      .meta({
+        description: 'Render the chart only if one of these keys or identities signed it.',
+        ...rules(
+          [
+            'has(self.secretRef) || (has(self.identities) && size(self.identities) > 0)',
+            'give secretRef or identities, or both',
+          ],
+          ["!has(self.identities) || self.provider == 'Cosign'", 'identities needs provider: Cosign'],
+        ),
+      })
       .optional(),
     renderedVersion: text(
       "What templates see as .Chart.Version, as long as the chart's own version differs from it only after the +. It keeps a suffix that Flux added.",
@@ -191,6 +219,28 @@ const window = z
     ),
   );
 
+const clusterProvider = z
+  .object({
+    name: choice(CLOUD_PROVIDERS, 'The cloud.'),
+    cluster: text(
+      "The cloud's own name for the cluster: an ARN, projects/…/clusters/NAME, or a resource id.",
+      512,
+    ).optional(),
+    server: text('The https:// URL of its API server. Default: what the cloud says of cluster.').optional(),
+    caData: text(
+      "Its certificate authority, as PEM or the base64 of that. Default: what the cloud says of cluster, or without cluster the system's.",
+      65_536,
+    ).optional(),
+  })
+  .meta({
+    description:
+      "In place of secretRef: reach an EKS, GKE or AKS cluster with the cloud identity of the release's ServiceAccount, or else the operator's.",
+    ...rules([
+      "has(self.cluster) || (self.name != 'AWS' && has(self.server))",
+      'give cluster; for GCP and Azure, server alone will do too',
+    ]),
+  });
+
 const stringMap = (description: string): z.ZodOptional<z.ZodRecord<z.ZodString, z.ZodString>> =>
   z.record(z.string(), z.string()).meta({ description }).optional();
 
@@ -313,9 +363,14 @@ export const specSchema = z
             name: objectName("A Secret in the resource's namespace."),
             key: text('Default: value.', 253).optional(),
           })
-          .meta({ description: 'The kubeconfig. It may name no program and no file.' }),
+          .meta({ description: 'The kubeconfig. It may name no program and no file.' })
+          .optional(),
+        provider: clusterProvider.optional(),
       })
-      .meta({ description: 'Deploy to another cluster.' })
+      .meta({
+        description: 'Deploy to another cluster.',
+        ...rules(['has(self.secretRef) != has(self.provider)', 'give either secretRef or provider']),
+      })
       .optional(),
   })
   .meta({
@@ -338,6 +393,9 @@ export const specSchema = z
 
 export type Spec = z.infer<typeof specSchema>;
 export type ChartSpec = Spec['chart'];
+export type CloudProvider = (typeof CLOUD_PROVIDERS)[number];
+export type ClusterProvider = z.infer<typeof clusterProvider>;
+export type Signer = z.infer<typeof signer>;
 export type Target = z.infer<typeof target>;
 export type ValuesSource = z.infer<typeof valuesSource>;
 export type Dependency = z.infer<typeof dependency>;

@@ -1,15 +1,20 @@
 import { Failure } from '../api/failure.js';
 import { digestOf } from '../api/json.js';
 import { HELM_RELEASES, type HelmRelease } from '../api/release.js';
+import type { CloudProvider, ClusterProvider } from '../api/spec.js';
 import type { Accounts, ClusterMarks } from '../api/status.js';
 import { decodeText } from '../api/text.js';
+import { cloudConnection, endpointOf, givenEndpoint } from '../cloud/connection.js';
+import type { CloudLogin } from '../cloud/login.js';
 import { Cluster, type ClusterOptions } from '../health/cluster.js';
 import { type ClientOptions, KubeClient } from '../kube/client.js';
+import type { Connection } from '../kube/connection.js';
 import { hasCode, ignoring } from '../kube/errors.js';
 import { KubeconfigError, untrustedConnection } from '../kube/kubeconfig.js';
 import { NAMESPACES, pathOf, SECRETS, SERVICE_ACCOUNTS, secretData } from '../kube/objects.js';
 import type { Party } from '../shares/rota.js';
 import { isBelow } from '../source/allowed-sources.js';
+import { CloudIdentities, type CloudOptions } from './cloud-identities.js';
 import type { OperatorConfig } from './config.js';
 import type { Identity, ReadReference } from './inputs/references.js';
 
@@ -20,9 +25,12 @@ export interface Identities {
   target: Identity;
   /** The managing cluster's id, when the target is another cluster. */
   clusterId: string | undefined;
+  /** The release's identity in a cloud. */
+  loginTo(provider: CloudProvider): Promise<CloudLogin>;
 }
 
-type Config = Pick<OperatorConfig, 'multiTenant' | 'defaultServiceAccount' | 'allowedClusters' | 'clusterId'>;
+type Config = Pick<OperatorConfig, 'multiTenant' | 'defaultServiceAccount' | 'allowedClusters' | 'clusterId'> &
+  CloudOptions;
 
 function identity(cluster: Cluster, { namespace, name }: Party, account: string | undefined): Identity {
   const user = account && `system:serviceaccount:${namespace}:${account}`;
@@ -30,11 +38,12 @@ function identity(cluster: Cluster, { namespace, name }: Party, account: string 
   return { cluster, user, client: user ? client.as(user) : client };
 }
 
-/** The managing cluster, and one shared connection for each kubeconfig in use. */
+/** The managing cluster, and one shared connection for each kubeconfig or cloud login in use. */
 export class Clusters {
   readonly local: Cluster;
   readonly #remotes = new Map<string, Cluster>();
   readonly #marks = new WeakMap<Cluster, ClusterMarks>();
+  readonly #clouds: CloudIdentities;
   #id: string | undefined;
 
   constructor(
@@ -43,6 +52,7 @@ export class Clusters {
     private readonly options: ClusterOptions & ClientOptions & { signal: AbortSignal },
   ) {
     this.local = new Cluster(client.until(options.signal), options);
+    this.#clouds = new CloudIdentities(this.operator, config);
     this.#id = config.clusterId;
   }
 
@@ -68,7 +78,7 @@ export class Clusters {
   /** The accounts that a release acts as. Without one, it has the rights of the operator or of its kubeconfig. */
   accountsOf(release: HelmRelease): Accounts {
     const { kubeConfig, serviceAccountName } = release.spec;
-    return { home: this.#homeAccount(release), remote: (kubeConfig && serviceAccountName) || undefined };
+    return { home: this.#homeAccount(release), remote: (kubeConfig?.secretRef && serviceAccountName) || undefined };
   }
 
   /** What a remote cluster is known by. It is asked once for each kubeconfig. */
@@ -99,14 +109,15 @@ export class Clusters {
     ) {
       throw new Failure('ReferenceNotFound', `Waiting for ServiceAccount ${namespace}/${homeAccount}`);
     }
-    if (!spec.kubeConfig) return { home, target: home, clusterId: undefined };
-    const { name, key = 'value' } = spec.kubeConfig.secretRef;
-    const secret = await read(home, SECRETS, namespace, name);
-    const kubeconfig = secret && secretData(secret)[key];
-    if (!kubeconfig)
-      throw new Failure('ReferenceNotFound', `Waiting for a kubeconfig in key ${key} of Secret ${namespace}/${name}`);
-    const remote = this.#remote(decodeText(kubeconfig), `Secret ${namespace}/${name}`);
-    return { home, target: identity(remote, metadata, spec.serviceAccountName), clusterId: await this.#clusterId() };
+    const cloudAccount = spec.serviceAccountName || homeAccount;
+    const loginTo: Identities['loginTo'] = (provider) => this.#clouds.loginTo(provider, namespace, cloudAccount, read);
+    const { secretRef, provider } = spec.kubeConfig ?? {};
+    const remote = secretRef
+      ? await this.#byKubeconfig(read, home, namespace, secretRef)
+      : provider && (await this.#byCloud(provider, loginTo));
+    if (!remote) return { home, target: home, clusterId: undefined, loginTo };
+    const target = identity(remote, metadata, this.accountsOf(release).remote);
+    return { home, target, clusterId: await this.#clusterId(), loginTo };
   }
 
   /** Closes the remote connections that no release uses any more. */
@@ -121,33 +132,58 @@ export class Clusters {
 
   async close(): Promise<void> {
     this.local.watches.stop();
-    await this.closeAllBut(new Set());
+    await Promise.all([this.closeAllBut(new Set()), this.#clouds.close()]);
   }
 
   /** Undefined means the operator's own rights, which multi-tenant mode never gives. */
   #homeAccount({ spec }: HelmRelease): string | undefined {
     const { defaultServiceAccount, multiTenant } = this.config;
-    const named = spec.kubeConfig ? undefined : spec.serviceAccountName;
+    const named = spec.kubeConfig?.secretRef ? undefined : spec.serviceAccountName;
     return named || defaultServiceAccount || (multiTenant ? 'default' : undefined);
   }
 
-  #remote(kubeconfig: string, origin: string): Cluster {
-    const key = digestOf(kubeconfig);
-    const known = this.#remotes.get(key);
-    if (known) return known;
+  async #byKubeconfig(
+    read: ReadReference,
+    home: Identity,
+    namespace: string,
+    { name, key = 'value' }: { name: string; key?: string | undefined },
+  ): Promise<Cluster> {
+    const origin = `Secret ${namespace}/${name}`;
+    const secret = await read(home, SECRETS, namespace, name);
+    const bytes = secret && secretData(secret)[key];
+    if (!bytes) throw new Failure('ReferenceNotFound', `Waiting for a kubeconfig in key ${key} of ${origin}`);
+    const kubeconfig = decodeText(bytes);
     try {
-      const connection = untrustedConnection(kubeconfig);
-      for (const url of [connection.server, connection.proxyUrl ?? []].flat()) this.#checkAllowed(url);
-      const client = new KubeClient(connection, this.options).until(this.options.signal);
-      const cluster = new Cluster(client, { ...this.options, namespaced: false });
-      this.#remotes.set(key, cluster);
-      return cluster;
+      return this.#remote(kubeconfig, origin, () => untrustedConnection(kubeconfig));
     } catch (error) {
       throw error instanceof KubeconfigError ? new Failure('NotAllowed', `${origin}: ${error.message}`) : error;
     }
   }
 
-  #checkAllowed(address: string): void {
+  async #byCloud(provider: ClusterProvider, loginTo: Identities['loginTo']): Promise<Cluster> {
+    const origin = 'kubeConfig.provider';
+    const { server } = givenEndpoint(provider);
+    if (server) this.#checkAllowed(server, origin);
+    const login = await loginTo(provider.name);
+    const endpoint = await endpointOf(provider, login);
+    const connect = (): Connection => cloudConnection(endpoint, provider.cluster, login);
+    return this.#remote([endpoint, provider.cluster, login.key], origin, connect);
+  }
+
+  /** Releases share a connection if all that it is `madeOf` is equal. */
+  #remote(madeOf: unknown, origin: string, connect: () => Connection): Cluster {
+    const key = digestOf(madeOf);
+    const known = this.#remotes.get(key);
+    if (known) return known;
+    const connection = connect();
+    for (const url of [connection.server, connection.proxyUrl ?? []].flat()) this.#checkAllowed(url, origin);
+    const client = new KubeClient(connection, this.options).until(this.options.signal);
+    const cluster = new Cluster(client, { ...this.options, namespaced: false });
+    this.#remotes.set(key, cluster);
+    return cluster;
+  }
+
+  #checkAllowed(address: string, origin: string): void {
     const { multiTenant, allowedClusters } = this.config;
     const url = new URL(address);
     if (
@@ -155,8 +191,9 @@ export class Clusters {
       allowedClusters.some((prefix) => isBelow(url, new URL(prefix)))
     )
       return;
-    throw new KubeconfigError(
-      `${url.origin} is not an allowed cluster; an administrator can add it with --allowed-cluster`,
+    throw new Failure(
+      'NotAllowed',
+      `${origin}: ${url.origin} is not an allowed cluster; an administrator can add it with --allowed-cluster`,
     );
   }
 

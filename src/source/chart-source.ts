@@ -8,7 +8,7 @@ import { refuseSchemaRisks } from './chart/schema-risks.js';
 import { ChartStore } from './chart/store.js';
 import type { Fetched } from './context.js';
 import { DiskCache } from './disk-cache.js';
-import { hashOf, secretKey, sha256 } from './hashes.js';
+import { hashOf, secretKey, sha256, verificationKey } from './hashes.js';
 import { HttpClient } from './http/client.js';
 import { Network } from './http/network.js';
 import { createFetcher, type Fetcher } from './kinds/fetcher.js';
@@ -19,10 +19,11 @@ const MAX_GRANTS = 20_000;
 const MAX_REFETCHES = 3;
 
 /** Equal only for requests that may share a chart: the same place, credentials and checks. */
-function requestKey({ location, digest, credentials, plainHTTP, passCredentials, verify }: ChartRequest): string {
+function requestKey(request: ChartRequest): string {
+  const { location, digest, credentials, cloudLogin, plainHTTP, passCredentials, verify } = request;
   const place = location.kind === 'inline' ? [sha256(location.archive), location.origin] : location;
-  const checks = verify && [verify.provider, secretKey(verify.keys)];
-  return hashOf(place, digest, secretKey(credentials), Boolean(plainHTTP), Boolean(passCredentials), checks);
+  const logins = [secretKey(credentials), cloudLogin?.key, Boolean(plainHTTP), Boolean(passCredentials)];
+  return hashOf(place, digest, logins, verificationKey(verify));
 }
 
 /**

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { canonicalJson } from '../api/json.js';
-import type { SecretData } from './types.js';
+import type { SecretData, Verification } from './types.js';
 
 /** `sha256:<hex>`. */
 export function sha256(data: Buffer | string): string {
@@ -15,6 +15,11 @@ export function hashOf(...parts: unknown[]): string {
 
 export function secretKey(secret: SecretData | undefined): string {
   return hashOf(Object.fromEntries(Object.entries(secret ?? {}).map(([name, data]) => [name, sha256(data)])));
+}
+
+/** Equal only for checks that pass the same charts. */
+export function verificationKey(verify: Verification | undefined): string | undefined {
+  return verify && hashOf(verify.provider, secretKey(verify.keys), verify.identities);
 }
 
 /** `chart.digest` in the form that `sha256` gives. */

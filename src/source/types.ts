@@ -1,4 +1,5 @@
 import type { JsonObject } from '../api/json.js';
+import type { Signer } from '../api/spec.js';
 import type { MemoryBudget } from '../shares/memory-budget.js';
 import type { AddressBook } from './http/addresses.js';
 
@@ -15,17 +16,35 @@ export type ChartLocation =
   /** An archive that was read from the cluster; `origin` names the place in messages. */
   | { kind: 'inline'; archive: Buffer; origin: string };
 
+/** A login that a cloud gives out for its registries. */
+export interface RegistryLogin {
+  /** Equal only for one identity. */
+  readonly key: string;
+  /** Whether this is a registry of that cloud, over TLS. No other origin may get the login. */
+  serves(origin: URL): boolean;
+  /** `isRefused` says that the registry did not take the last one. `renewAt` is epoch ms. */
+  authorization(origin: URL, isRefused: boolean): Promise<{ authorization: string; renewAt: number }>;
+}
+
+export interface Verification {
+  provider: 'PGP' | 'Cosign';
+  keys: SecretData;
+  identities?: readonly Signer[] | undefined;
+}
+
 /** All that is needed to get a chart. Whatever lives in the cluster has been read by the caller. */
 export interface ChartRequest {
   location: ChartLocation;
   /** `chart.digest`: hex, with or without `sha256:`. */
   digest?: string | undefined;
   credentials?: SecretData | undefined;
+  /** Used where `credentials` have no login. */
+  cloudLogin?: RegistryLogin | undefined;
   plainHTTP?: boolean | undefined;
   passCredentials?: boolean | undefined;
   /** Helm then loads no schema, so what one refers to does no harm. */
   skipSchemaValidation?: boolean | undefined;
-  verify?: { provider: 'PGP' | 'Cosign'; keys: SecretData } | undefined;
+  verify?: Verification | undefined;
 }
 
 /** A dependency that a directory took from a repository. */
@@ -99,3 +118,5 @@ export interface SourceOptions {
   /** Refuse charts whose `values.schema.json` refers to a remote schema. */
   refuseRemoteSchemas: boolean;
 }
+
+export type NetworkOptions = Pick<SourceOptions, 'env' | 'timeoutMs' | 'addressBook'>;

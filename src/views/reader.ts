@@ -7,6 +7,8 @@ import { pathOf } from '../kube/objects.js';
 export interface Reader {
   client: KubeClient;
   signal: AbortSignal;
+  /** It may name that person's login to a cloud. */
+  env: Readonly<Record<string, string | undefined>>;
 }
 
 /** Sorted by namespace and name. */

@@ -6,15 +6,18 @@ import { Clusters } from '../release/clusters.js';
 import { readDirectly } from '../release/inputs/references.js';
 import type { Reader } from './reader.js';
 
+const CLOUD_TIMEOUT_MS = 30_000;
+
 /** Runs `work` with the operator's way of reaching clusters, under the user's own credentials. */
 export async function withClusters<T>(
-  { client, signal }: Reader,
+  { client, signal, env }: Reader,
   defaultServiceAccount: string | undefined,
   work: (clusters: Clusters) => Promise<T>,
 ): Promise<T> {
   // The id only marks records that are written, and finding it out takes a right that few users have.
   const config = { multiTenant: false, allowedClusters: [], clusterId: 'unused', defaultServiceAccount };
-  const clusters = new Clusters(client, config, { namespaced: true, onWatchError: () => {}, signal });
+  const clouds = { env, sourceTimeoutMs: CLOUD_TIMEOUT_MS, prefersOwnLogin: true };
+  const clusters = new Clusters(client, { ...config, ...clouds }, { namespaced: true, onWatchError: () => {}, signal });
   try {
     return await work(clusters);
   } finally {
@@ -29,7 +32,12 @@ export function withRecords<T>(
   work: (access: ReleaseAccess, revisions: Revisions) => Promise<T>,
 ): Promise<T> {
   return withClusters(reader, undefined, async (clusters) => {
-    const asUser = { ...release, spec: { ...release.spec, serviceAccountName: undefined } };
+    const { kubeConfig, serviceAccountName } = release.spec;
+    // A cloud's cluster is not impersonated in: there, the account only gives a login to a user who has none.
+    const asUser = {
+      ...release,
+      spec: { ...release.spec, serviceAccountName: kubeConfig?.provider && serviceAccountName },
+    };
     const { cluster, client } = (await clusters.identitiesOf(asUser, readDirectly)).target;
     const settings = settingsOf(release);
     const store = new RecordStore({ name: settings.releaseName, namespace: settings.targetNamespace });

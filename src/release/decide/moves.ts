@@ -39,10 +39,16 @@ export function moveToWiderRights(state: ReleaseState, resource: HelmRelease, ac
     return moveOf(state, resource, [home, remote, accounts], {
       summary: "act with the operator's own rights",
       cause: cause(home),
-      wayBack: resource.spec.kubeConfig ? flags : `set serviceAccountName, or ${flags}`,
+      wayBack: resource.spec.kubeConfig?.secretRef ? flags : `set serviceAccountName, or ${flags}`,
     });
   }
   if (!remote || accounts.remote) return undefined;
+  if (resource.spec.kubeConfig?.provider)
+    return moveOf(state, resource, [home, remote, accounts], {
+      summary: "act with its cloud identity's own rights",
+      cause: `${cause(remote)} in that cluster`,
+      wayBack: 'use kubeConfig.secretRef',
+    });
   return moveOf(state, resource, [home, remote, accounts], {
     summary: "act with the kubeconfig's own rights",
     cause: cause(remote),
@@ -66,9 +72,10 @@ export function moveToOtherCluster(
 ): Move | undefined {
   const known = state.ledger.cluster;
   if (!hasRevisions(state) || isSameCluster(known, seen, history)) return undefined;
+  const secret = resource.spec.kubeConfig?.secretRef;
   return moveOf(state, resource, [known?.endpoint, seen.id ?? seen.endpoint], {
     summary: 'move to another cluster',
-    cause: `Secret ${resource.spec.kubeConfig?.secretRef.name} now names a cluster at ${seen.server}, which is not the release's. What is deployed${known ? ` at ${known.server}` : ''} would be left there, unmanaged`,
-    wayBack: "put a kubeconfig for the release's cluster in that Secret",
+    cause: `${secret ? `Secret ${secret.name}` : 'kubeConfig.provider'} now names a cluster at ${seen.server}, which is not the release's. What is deployed${known ? ` at ${known.server}` : ''} would be left there, unmanaged`,
+    wayBack: secret ? "put a kubeconfig for the release's cluster in that Secret" : "name the release's cluster there",
   });
 }

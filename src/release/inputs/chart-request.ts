@@ -2,9 +2,11 @@ import { Failure } from '../../api/failure.js';
 import { stringAt } from '../../api/json.js';
 import { HELM_REPOSITORIES, type HelmRelease } from '../../api/release.js';
 import type { RepositorySpec } from '../../api/repository.js';
-import type { ChartSpec } from '../../api/spec.js';
+import type { ChartSpec, CloudProvider } from '../../api/spec.js';
+import { PROVIDERS } from '../../cloud/providers.js';
 import { CONFIG_MAPS, SECRETS, secretData } from '../../kube/objects.js';
-import type { ChartLocation, ChartRequest, SecretData } from '../../source/types.js';
+import type { ChartLocation, ChartRequest, RegistryLogin, SecretData } from '../../source/types.js';
+import { tryUrl } from '../../source/urls.js';
 import type { Identity, ReadReference } from './references.js';
 
 export interface RequestContext {
@@ -13,7 +15,13 @@ export interface RequestContext {
   /** Reads a HelmRepository that another namespace shares, whose credentials the release's account may not see. */
   operator: Identity;
   multiTenant: boolean;
+  loginTo(provider: CloudProvider): Promise<RegistryLogin>;
 }
+
+/** How a source is reached, as a HelmRepository or the release itself says. */
+type SourceAccess = Pick<ChartRequest, 'location' | 'credentials' | 'plainHTTP' | 'passCredentials'> & {
+  provider: CloudProvider | undefined;
+};
 
 const HAS_SCHEME = /^[a-z][a-z0-9+.-]*:\/\//i;
 
@@ -43,9 +51,16 @@ async function readSecret(
 
 async function throughRepository(
   release: HelmRelease,
-  name: string,
+  location: Extract<ChartLocation, { kind: 'repository' }>,
   context: RequestContext,
-): Promise<Omit<ChartRequest, 'location'> & { url: string }> {
+): Promise<SourceAccess> {
+  const name = location.url;
+  if (!/^[a-z0-9][a-z0-9.-]*$/.test(name)) {
+    throw new Failure(
+      'InvalidSpec',
+      "chart.repository must be a HelmRepository's name, or a URL that starts with https://, http:// or oci://",
+    );
+  }
   const own = release.metadata.namespace;
   const namespace = release.spec.chart.repositoryNamespace ?? own;
   const found = await context.read(context.operator, HELM_REPOSITORIES, namespace, name);
@@ -54,7 +69,7 @@ async function throughRepository(
       'RepositoryNotFound',
       `Waiting for HelmRepository ${namespace}/${name}; create it, or give a URL as the repository`,
     );
-  const { url, secretRef, plainHTTP, passCredentials, allowedNamespaces = [] } = found.spec as RepositorySpec;
+  const { url, secretRef, provider, plainHTTP, passCredentials, allowedNamespaces = [] } = found.spec as RepositorySpec;
   if (namespace !== own && !allowedNamespaces.some((allowed) => allowed === '*' || allowed === own)) {
     throw new Failure(
       'NotAllowed',
@@ -63,7 +78,8 @@ async function throughRepository(
   }
   const reader = namespace === own ? context.home : context.operator;
   return {
-    url,
+    location: { ...location, url },
+    provider: provider ?? release.spec.chart.provider,
     plainHTTP,
     passCredentials,
     credentials: secretRef && (await readSecret(context.read, reader, namespace, secretRef)),
@@ -93,29 +109,49 @@ async function directLocation(
     : { kind: 'archive', url: name };
 }
 
+async function sourceAccess(
+  release: HelmRelease,
+  location: ChartLocation,
+  context: RequestContext,
+): Promise<SourceAccess> {
+  if (location.kind === 'repository' && !HAS_SCHEME.test(location.url))
+    return throughRepository(release, location, context);
+  const { secretRef, provider, plainHTTP, passCredentials } = release.spec.chart;
+  const credentials =
+    secretRef && (await readSecret(context.read, context.home, release.metadata.namespace, secretRef));
+  return { location, credentials, provider, plainHTTP, passCredentials };
+}
+
+/** The identity is the release's also through a shared HelmRepository, which any tenant could make. */
+async function cloudLoginFor(
+  { provider, location, plainHTTP }: SourceAccess,
+  context: RequestContext,
+): Promise<RegistryLogin | undefined> {
+  if (!provider) return undefined;
+  const login = await context.loginTo(provider);
+  // A directory's dependencies may be in the cloud's registries.
+  if (location.kind === 'git' || location.kind === 'local') return login;
+  const url = location.kind === 'repository' && !plainHTTP ? tryUrl(location.url) : undefined;
+  const origin = url?.protocol === 'oci:' ? tryUrl(`https://${url.host}`) : undefined;
+  if (origin && login.serves(origin)) return login;
+  throw new Failure(
+    'InvalidSpec',
+    `provider ${provider} logs in only to oci://${PROVIDERS[provider].registryExample}, and never with plainHTTP; for this source, use secretRef`,
+  );
+}
+
 /** `spec.chart` with all that it refers to filled in. Throws a `Failure` for what is missing or not allowed. */
 export async function chartRequestOf(release: HelmRelease, context: RequestContext): Promise<ChartRequest> {
   const { namespace } = release.metadata;
-  const { digest, verify, secretRef, plainHTTP, passCredentials } = release.spec.chart;
+  const { digest, verify } = release.spec.chart;
   const location = await directLocation(release, context);
-  const checks = {
+  const keys = verify?.secretRef && (await readSecret(context.read, context.home, namespace, verify.secretRef));
+  const access = await sourceAccess(release, location, context);
+  return {
+    ...access,
+    cloudLogin: await cloudLoginFor(access, context),
     skipSchemaValidation: release.spec.skipSchemaValidation,
     digest,
-    verify: verify && {
-      provider: verify.provider,
-      keys: await readSecret(context.read, context.home, namespace, verify.secretRef),
-    },
+    verify: verify && { provider: verify.provider, keys: keys ?? {}, identities: verify.identities },
   };
-  if (location.kind === 'repository' && !HAS_SCHEME.test(location.url)) {
-    if (!/^[a-z0-9][a-z0-9.-]*$/.test(location.url)) {
-      throw new Failure(
-        'InvalidSpec',
-        "chart.repository must be a HelmRepository's name, or a URL that starts with https://, http:// or oci://",
-      );
-    }
-    const { url, ...access } = await throughRepository(release, location.url, context);
-    return { ...access, ...checks, location: { ...location, url } };
-  }
-  const credentials = secretRef && (await readSecret(context.read, context.home, namespace, secretRef));
-  return { ...checks, location, credentials, plainHTTP, passCredentials };
 }

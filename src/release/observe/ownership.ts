@@ -21,7 +21,9 @@ export function ownerFor({ metadata }: HelmRelease, clusterId: string | undefine
 /** The index term that all resources of one namespace share which name the same release. */
 export function releaseTerm(resource: HelmRelease): string {
   const { releaseName, targetNamespace, kubeConfig } = settingsOf(resource);
-  return ['release', resource.metadata.namespace, kubeConfig?.secretRef.name, targetNamespace, releaseName].join(' ');
+  const { secretRef, provider } = kubeConfig ?? {};
+  const cluster = secretRef?.name ?? provider?.cluster ?? provider?.server;
+  return ['release', resource.metadata.namespace, cluster, targetNamespace, releaseName].join(' ');
 }
 
 /** The index term of the resources that have found their release to be this one's, by whatever way to its cluster. */

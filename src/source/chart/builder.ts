@@ -173,7 +173,8 @@ export class ChartBuilder {
     url: URL,
     progress: Progress,
   ): Promise<ChartContent | undefined> {
-    const request = { location, credentials: credentialsFor(url, progress), plainHTTP: progress.request.plainHTTP };
+    const { plainHTTP, cloudLogin } = progress.request;
+    const request = { location, credentials: credentialsFor(url, progress), plainHTTP, cloudLogin };
     const key = JSON.stringify(location);
     const archive = progress.archives.get(key);
     if (!archive) return void progress.missing.set(key, request);

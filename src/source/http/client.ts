@@ -4,11 +4,11 @@ import { Failure } from '../../api/failure.js';
 import { unlessAborted } from '../../kube/timing.js';
 import { type AllowedSources, isBelow, notPublic, type Reach } from '../allowed-sources.js';
 import { LIMITS } from '../limits.js';
-import type { SourceOptions } from '../types.js';
+import type { NetworkOptions } from '../types.js';
 import { shown, tryUrl } from '../urls.js';
 import { NotPublic } from './addresses.js';
 import { type Access, mayIdentify } from './credentials.js';
-import { BY_NAME, describeNetworkError, describeStatus, parseRetryAfter } from './errors.js';
+import { BY_NAME, describeNetworkError, parseRetryAfter } from './errors.js';
 import type { Network } from './network.js';
 import { proxyFor } from './proxy.js';
 import { HttpResponse, unavailable } from './response.js';
@@ -28,6 +28,8 @@ export interface HttpRequest {
   subject?: string;
   /** What a refusal calls it, instead of the URL. */
   place?: string;
+  /** What to do if the credentials are refused, where they are not a Secret's. */
+  loginAdvice?: string | undefined;
 }
 
 /** One URL on a request's way. */
@@ -45,10 +47,10 @@ const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 /** Requests to sources: deadlines, redirects, allowed sources, and Retry-After. */
 export class HttpClient {
   /** By origin and credentials, since servers count each login apart. */
-  readonly #pauses = new LRUCache<string, { until: number; status: number }>({ max: 1000 });
+  readonly #pauses = new LRUCache<string, { until: number; answer: string }>({ max: 1000 });
 
   constructor(
-    private readonly options: SourceOptions,
+    private readonly options: NetworkOptions,
     private readonly network: Network,
     private readonly allowed: AllowedSources,
   ) {}
@@ -82,12 +84,10 @@ export class HttpClient {
   async #exchange(request: HttpRequest, hop: Hop, withCredentials: boolean): Promise<HttpResponse> {
     const { url, subject, reach } = hop;
     const pauseKey = `${url.origin} ${reach} ${request.access.key}`;
-    const slowDown = (status: number, retryAfterMs: number | undefined): Failure =>
-      unavailable(subject, `the server answered ${describeStatus(status)} and asks to be called later`, {
-        retryAfterMs,
-      });
+    const slowDown = (answer: string, retryAfterMs: number | undefined): Failure =>
+      unavailable(subject, `${answer} and asks to be called later`, { retryAfterMs });
     const pause = this.#pauses.get(pauseKey);
-    if (pause && pause.until > Date.now()) throw slowDown(pause.status, pause.until - Date.now());
+    if (pause && pause.until > Date.now()) throw slowDown(pause.answer, pause.until - Date.now());
 
     const authorization = withCredentials ? request.authorization : undefined;
     const body = withCredentials ? request.body : undefined;
@@ -101,16 +101,17 @@ export class HttpClient {
     const response = new HttpResponse(data, {
       url,
       subject,
-      sentCredentials: Boolean(authorization ?? body),
+      sent: { authorization, body },
+      loginAdvice: request.loginAdvice,
       askedForGzip: request.headers?.['accept-encoding'] === 'gzip',
       timeoutMs: this.options.timeoutMs,
     });
 
     const retryAfterMs = parseRetryAfter(response.header('retry-after'));
     if (response.status !== 429 && (response.status !== 503 || !retryAfterMs)) return response;
-    response.discard();
-    if (retryAfterMs) this.#pauses.set(pauseKey, { until: Date.now() + retryAfterMs, status: response.status });
-    throw slowDown(response.status, retryAfterMs);
+    const answer = await response.describe();
+    if (retryAfterMs) this.#pauses.set(pauseKey, { until: Date.now() + retryAfterMs, answer });
+    throw slowDown(answer, retryAfterMs);
   }
 
   async #dispatch(

@@ -1,6 +1,6 @@
 import { decodeText } from '../../api/text.js';
 import { hashOf, secretKey } from '../hashes.js';
-import type { ChartRequest, SecretData } from '../types.js';
+import type { ChartRequest, RegistryLogin, SecretData } from '../types.js';
 import { decoded, originOf } from '../urls.js';
 
 /** A source's Secret, and who may see it. */
@@ -9,6 +9,7 @@ export interface Access {
   /** Credentials and the client certificate go to this origin alone, unless `passCredentials`. */
   origin: string;
   passCredentials: boolean;
+  cloudLogin?: RegistryLogin | undefined;
   /** Equal only for equal credentials. Whatever was fetched with them is remembered under this key. */
   key: string;
 }
@@ -19,7 +20,7 @@ const OLDER_KEYS: Record<string, string> = { 'ca.crt': 'caFile', 'tls.crt': 'cer
 /** A user and password in the URL count as those of the Secret, if that has none. */
 export function accessFor(
   url: URL,
-  { credentials, passCredentials = false }: ChartRequest,
+  { credentials, cloudLogin, passCredentials = false }: ChartRequest,
   origin = originOf(url),
 ): Access {
   const inUrl =
@@ -27,7 +28,8 @@ export function accessFor(
   const secret = inUrl
     ? { username: Buffer.from(decoded(url.username)), ...credentials, password: Buffer.from(decoded(url.password)) }
     : (credentials ?? {});
-  return { secret, origin, passCredentials, key: hashOf(origin, passCredentials, secretKey(secret)) };
+  const key = hashOf(origin, passCredentials, secretKey(secret), cloudLogin?.key);
+  return { secret, origin, passCredentials, cloudLogin, key };
 }
 
 /** Whether the source's credentials may go to a URL. Those given for HTTPS never travel in the clear. */

@@ -9,7 +9,7 @@ import { linkedAbort, unlessAborted } from '../../kube/timing.js';
 import { connectorOver, portOf, tunnel } from '../../kube/tunnel.js';
 import type { Reach } from '../allowed-sources.js';
 import { hashOf } from '../hashes.js';
-import type { SecretData, SourceOptions } from '../types.js';
+import type { NetworkOptions, SecretData } from '../types.js';
 import { publicAddressesOf } from './addresses.js';
 import { keyIn, secretText } from './credentials.js';
 import { dial } from './dial.js';
@@ -37,7 +37,7 @@ export class Network {
   #defaultRoots: string[] | undefined;
   readonly #closing = new AbortController();
 
-  constructor(private readonly options: SourceOptions) {
+  constructor(private readonly options: NetworkOptions) {
     setMaxListeners(0, this.#closing.signal);
   }
 

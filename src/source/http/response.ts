@@ -7,6 +7,7 @@ import type { Dispatcher } from 'undici';
 import { Failure, type FailureReason } from '../../api/failure.js';
 import { inMebibytes, LIMITS } from '../limits.js';
 import { describeNetworkError, describeStatus } from './errors.js';
+import { reasonIn, type Sent } from './reasons.js';
 
 /** How a response came about. */
 export interface Exchange {
@@ -14,7 +15,9 @@ export interface Exchange {
   url: URL;
   /** What messages call it. */
   subject: string;
-  sentCredentials: boolean;
+  sent: Sent;
+  /** What to do if the credentials are refused, where they are not a Secret's. */
+  loginAdvice?: string | undefined;
   askedForGzip: boolean;
   timeoutMs: number;
 }
@@ -25,6 +28,8 @@ export interface SizeLimit {
 }
 
 const DOCUMENT_LIMIT: SizeLimit = { bytes: LIMITS.documentBytes, reason: 'SourceUnavailable' };
+const REFUSAL_LIMIT: SizeLimit = { bytes: 64 * 1024, reason: 'SourceUnavailable' };
+const REFUSAL_MS = 1000;
 
 export function unavailable(
   subject: string,
@@ -65,20 +70,27 @@ export class HttpResponse {
 
   /** Reads a short body to keep the connection, and gives up on any other. */
   discard(): void {
-    this.#data.body.dump({ limit: 64 * 1024, signal: AbortSignal.timeout(1000) }).catch(() => {});
+    this.#data.body.dump({ limit: REFUSAL_LIMIT.bytes, signal: AbortSignal.timeout(REFUSAL_MS) }).catch(() => {});
   }
 
-  /** Discards the body, and words the status as a failure. */
-  refusal(advice?: string): Failure {
-    this.discard();
-    const aboutCredentials = this.#exchange.sentCredentials
-      ? 'check the credentials in the Secret'
-      : 'it got no credentials; name a Secret with credentials for this host in secretRef';
+  /** The status, and the server's own reason if its body promptly gives one. The body is used up. */
+  async describe(): Promise<string> {
+    const timer = setTimeout(() => this.#data.body.destroy(), REFUSAL_MS);
+    const body = await buffer(this.#chunks(REFUSAL_LIMIT)).catch(() => '');
+    clearTimeout(timer);
+    const reason = reasonIn(String(body), this.#exchange.sent);
+    return `the server answered ${describeStatus(this.status)}${reason ? ` (${reason})` : ''}`;
+  }
+
+  /** Words the response as a failure. The body is used up. */
+  async refusal(advice?: string): Promise<Failure> {
+    const { sent, subject, loginAdvice } = this.#exchange;
+    const aboutCredentials =
+      (sent.authorization ?? sent.body)
+        ? (loginAdvice ?? 'check the credentials in the Secret')
+        : 'it got no credentials; name a Secret with credentials for this host in secretRef';
     const hint = advice ?? (this.status === 401 || this.status === 403 ? aboutCredentials : undefined);
-    return unavailable(
-      this.#exchange.subject,
-      `the server answered ${describeStatus(this.status)}${hint ? `; ${hint}` : ''}`,
-    );
+    return unavailable(subject, `${await this.describe()}${hint ? `; ${hint}` : ''}`);
   }
 
   buffer(): Promise<Buffer> {

@@ -69,7 +69,7 @@ export class ArchiveCharts {
           throw new Failure('ChartNotFound', `there is no archive at ${origin} (404 Not Found)`);
         const withheld =
           [401, 403].includes(response.status) && !mayIdentify(access, url) && authorizationOf(access.secret);
-        throw response.refusal(
+        throw await response.refusal(
           withheld ? "the repository's credentials go to another host only with passCredentials" : undefined,
         );
       }
@@ -91,7 +91,7 @@ export class ArchiveCharts {
     url.pathname += '.prov';
     const response = await this.#get(url, access);
     if (response.status === 200) return response.buffer();
-    if (response.status !== 404) throw response.refusal();
+    if (response.status !== 404) throw await response.refusal();
     response.discard();
     return undefined;
   }

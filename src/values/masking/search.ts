@@ -20,8 +20,8 @@ const BEFORE_CUT = 256;
 const BASE64 = /[A-Za-z0-9+/_-]{4,}={0,2}/g;
 /** A Secret's data that holds base64 is encoded twice. */
 const MAX_ENCODINGS = 2;
-/** Such as a ServiceAccount's token, which is in no Secret. */
-const WEB_TOKEN = /(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*/g;
+/** Tokens that are in no Secret: JSON web tokens, such as a ServiceAccount's, and those of EKS and Google. */
+const BEARER_TOKEN = /(?<![\w-])(?:eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*|(?:k8s-aws-v1|ya29)\.[\w.-]{16,})/g;
 
 /** The spellings that neither folding nor decoding undoes. */
 function spellingsOf(secret: string): string[] {
@@ -63,7 +63,7 @@ export class SecretSearch {
     return [
       ...this.#exact.in(text),
       ...[...this.#syllables.in(text)].filter((range) => standsAlone(text, range)),
-      ...[...text.matchAll(WEB_TOKEN)].map(({ index, 0: token }): Range => [index, index + token.length]),
+      ...[...text.matchAll(BEARER_TOKEN)].map(({ index, 0: token }): Range => [index, index + token.length]),
       ...[...occurrences(text, [CUT])].map(([start, end]): Range => [Math.max(0, start - BEFORE_CUT), end]),
       ...this.#findFolded(text),
       ...(encodings > 0 && this.#exact.size > 0

@@ -64,6 +64,13 @@ spec:
                   required:
                     - name
                   description: "Credentials, which a release cannot override. Keys: username, password, token, bearerToken, .dockerconfigjson, ca.crt (or caFile), tls.crt and tls.key (or certFile and keyFile), identity, known_hosts."
+                provider:
+                  type: string
+                  enum:
+                    - AWS
+                    - GCP
+                    - Azure
+                  description: "Log in to ECR, Artifact Registry or ACR with the cloud identity of the release's ServiceAccount, or else the operator's."
                 plainHTTP:
                   type: boolean
                   description: "Reach an OCI registry without TLS. Default: false."

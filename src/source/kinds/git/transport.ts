@@ -81,7 +81,7 @@ async function knock(
 async function httpTransport(context: SourceContext, url: URL, access: Access, directory: string): Promise<Transport> {
   const { response, authorization } = await knock(context, url, access, gitAuthorizations(access.secret));
   if (response.status !== 200) {
-    throw response.refusal(
+    throw await response.refusal(
       response.status === 404 ? 'check the URL, and that the credentials may read this repository' : undefined,
     );
   }

@@ -6,13 +6,12 @@ import { parseRange, parseVersion, satisfies, selectVersion } from '../../../hel
 import { quoted } from '../../chart/files.js';
 import type { StoredChart } from '../../chart/store.js';
 import type { Fetched, SourceContext } from '../../context.js';
-import { hashOf, normalDigest, secretKey } from '../../hashes.js';
+import { hashOf, normalDigest, verificationKey } from '../../hashes.js';
 import type { Access } from '../../http/credentials.js';
 import { MIB } from '../../limits.js';
 import { type Freshness, LookupCache } from '../../lookup-cache.js';
 import type { ChartRequest } from '../../types.js';
 import { originOf, shown } from '../../urls.js';
-import { verifyCosign } from '../../verify/cosign.js';
 import { notVerified } from '../../verify/failures.js';
 import { verifyProvenance } from '../../verify/pgp.js';
 import { checkRange, versionNotFound } from '../../versions-wanted.js';
@@ -33,6 +32,12 @@ interface Lookup {
   freshness: Freshness;
 }
 
+/** A chart's own manifest, and its archive in that. */
+interface ChartManifest {
+  manifest: Manifest;
+  layer: JsonObject;
+}
+
 const CHART_LAYERS = ['application/vnd.cncf.helm.chart.content.v1.tar+gzip', 'application/tar+gzip'];
 const PROVENANCE_LAYERS = ['application/vnd.cncf.helm.chart.provenance.v1.prov'];
 const REFERENCE = /^((?:\/[a-z0-9][a-z0-9._-]*)+)(?::([\w.+-]+))?(?:@(sha256:[0-9a-f]{64}))?$/;
@@ -40,6 +45,7 @@ const TAG = /^\w[\w.-]{0,127}$/;
 /** Whole versions only, so that a moving tag such as `1` or a build number is never picked for a range. */
 const VERSION_TAG = /^v?(0|[1-9]\d*)\.(0|[1-9]\d*)\.(0|[1-9]\d*)(-|_|$)/;
 const MAX_OTHER_ARTIFACTS = 200;
+const MAX_INDEX_ENTRIES = 64;
 
 function layerOf({ content }: Manifest, types: string[]): JsonObject | undefined {
   return objectsAt(content, 'layers').find((layer) => types.includes(stringAt(layer, 'mediaType') ?? ''));
@@ -81,18 +87,18 @@ export class RegistryCharts {
     const { manifest, tag } = pinned ? { manifest: pinned, tag: undefined } : await this.#select(lookup, wanted);
 
     const origin = lookup.registry.name + (tag ? `:${tag}` : `@${manifest.digest}`);
-    const layer = layerOf(manifest, CHART_LAYERS);
-    if (!layer)
+    const chart = await this.#chartIn(lookup, manifest);
+    if (!chart)
       throw new Failure(
         'InvalidChart',
         `${origin} is not a Helm chart: it has no chart layer; publish it with "helm push"`,
       );
     const { verify } = request;
-    const key = hashOf(lookup.key, manifest.digest, verify && [verify.provider, secretKey(verify.keys)]);
+    const key = hashOf(lookup.key, manifest.digest, verificationKey(verify));
     const stored = await this.#charts.get(key, freshness, async (previous) =>
       previous && this.context.store.serves(previous, freshness)
         ? previous
-        : this.#pull(lookup, { manifest, layer, origin }, verify),
+        : this.#pull(lookup, { ...chart, signedDigest: manifest.digest, origin }, verify),
     );
     if (pinned && wanted && parseRange(wanted) && !satisfies(stored.version, wanted)) {
       throw notVerified(origin, `the digest pins version ${stored.version}, which does not match ${quoted(wanted)}`);
@@ -105,7 +111,7 @@ export class RegistryCharts {
     return {
       stored,
       sourceRevision: manifest.digest,
-      digests: [manifest.digest, lookup.registry.digestOf(layer)],
+      digests: [manifest.digest, lookup.registry.digestOf(chart.layer)],
       origin,
       exactLocation,
     };
@@ -125,6 +131,23 @@ export class RegistryCharts {
     return this.#manifests.get(`${key} ${reference}`, freshness, (previous) => registry.manifest(reference, previous));
   }
 
+  /** A tag may name the chart's manifest, or an index that lists it, perhaps beside images. */
+  async #chartIn(lookup: Lookup, manifest: Manifest): Promise<ChartManifest | undefined> {
+    const { registry } = lookup;
+    const entries = objectsAt(manifest.content, 'manifests');
+    const subject = `the index ${registry.name}@${manifest.digest}`;
+    if (entries.length > MAX_INDEX_ENTRIES)
+      throw new Failure('InvalidChart', `${subject} lists more than ${MAX_INDEX_ENTRIES} manifests`);
+    const listed = await Promise.all(entries.map((entry) => this.#manifest(lookup, registry.digestOf(entry))));
+    const charts = [manifest, ...listed].flatMap((each) => {
+      const layer = each && layerOf(each, CHART_LAYERS);
+      return layer ? [{ manifest: each, layer }] : [];
+    });
+    if (new Set(charts.map(({ layer }) => layer.digest)).size > 1)
+      throw new Failure('InvalidChart', `${subject} lists several charts; name one's manifest with chart.digest`);
+    return charts[0];
+  }
+
   async #select(lookup: Lookup, wanted: string | undefined): Promise<{ manifest: Manifest; tag: string }> {
     const { registry, key, freshness } = lookup;
     const literal =
@@ -142,7 +165,7 @@ export class RegistryCharts {
       const manifest = version && (await this.#manifest(lookup, tagOf(version)));
       versions = versions.filter((other) => other !== version);
       if (!manifest) throw versionNotFound(registry.name, wanted, versions);
-      if (layerOf(manifest, CHART_LAYERS)) return { manifest, tag: tagOf(version) };
+      if (await this.#chartIn(lookup, manifest)) return { manifest, tag: tagOf(version) };
     }
     throw new Failure(
       'ChartNotFound',
@@ -152,12 +175,16 @@ export class RegistryCharts {
 
   #pull(
     { registry, freshness }: Lookup,
-    artifact: { manifest: Manifest; layer: JsonObject; origin: string },
+    artifact: ChartManifest & { signedDigest: string; origin: string },
     verify: ChartRequest['verify'],
   ): Promise<StoredChart> {
-    const { manifest, layer, origin } = artifact;
+    const { manifest, layer, signedDigest, origin } = artifact;
     return this.context.cache.scratch(async (directory) => {
-      if (verify?.provider === 'Cosign') await verifyCosign(registry, manifest.digest, verify.keys, origin);
+      if (verify?.provider === 'Cosign') {
+        // Sigstore's libraries take memory that most operators need not spend.
+        const { verifyCosign } = await import('../../verify/cosign/verify.js');
+        await verifyCosign(registry, signedDigest, verify, origin);
+      }
       const archivePath = join(directory, 'chart.tgz');
       await registry.saveArchive(layer, archivePath);
       if (verify?.provider === 'PGP') {

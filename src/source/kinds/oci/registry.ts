@@ -49,7 +49,7 @@ export class Registry {
     while (url) {
       if (pages.length === MAX_TAG_PAGES)
         throw unavailable(this.name, `its tags fill more than ${MAX_TAG_PAGES} pages`);
-      const response = this.#ifFound(await this.#session.send({ url }));
+      const response = await this.#ifFound(await this.#session.send({ url }));
       if (!response && pages.length === 0) return undefined;
       const tags = response && dig(parseAnswer(this.name, await response.buffer()), 'tags');
       if (!response || (tags !== null && !Array.isArray(tags)))
@@ -75,10 +75,11 @@ export class Registry {
     const response = await this.#session.send({ url, headers });
     // Distribution answers 500 when the digest is that of a layer.
     if (response.status === 500 && DIGEST.test(reference)) {
-      response.discard();
+      const refusal = await response.refusal();
       if (await this.#hasBlob(reference)) return undefined;
+      throw refusal;
     }
-    const body = await this.#ifFound(response)?.buffer();
+    const body = await (await this.#ifFound(response))?.buffer();
     if (!body) return undefined;
     if (DIGEST.test(reference)) this.#checkDigest(sha256(body), reference);
     return { digest: sha256(body), content: parseAnswer(this.name, body) };
@@ -88,7 +89,7 @@ export class Registry {
   async referrers(digest: string): Promise<Json | undefined> {
     const response = await this.#session.send({ url: new URL(`referrers/${digest}`, this.#api) });
     if (response.status === 200) return parseAnswer(this.name, await response.buffer());
-    if (response.status >= 500) throw response.refusal();
+    if (response.status >= 500) throw await response.refusal();
     response.discard();
     return (await this.manifest(digest.replace(':', '-')))?.content;
   }
@@ -115,7 +116,7 @@ export class Registry {
 
   async #openBlob(digest: string): Promise<HttpResponse> {
     const response = await this.#session.send({ url: new URL(`blobs/${digest}`, this.#api) });
-    if (response.status !== 200) throw response.refusal();
+    if (response.status !== 200) throw await response.refusal();
     return response;
   }
 
@@ -130,11 +131,11 @@ export class Registry {
     return response.status === 200;
   }
 
-  #ifFound(response: HttpResponse): HttpResponse | undefined {
+  async #ifFound(response: HttpResponse): Promise<HttpResponse | undefined> {
     if (response.status === 200) return response;
     if (response.status === 400)
-      throw response.refusal(this.#api.protocol === 'http:' ? 'if it speaks HTTPS, remove plainHTTP' : undefined);
-    if (response.status !== 404) throw response.refusal();
+      throw await response.refusal(this.#api.protocol === 'http:' ? 'if it speaks HTTPS, remove plainHTTP' : undefined);
+    if (response.status !== 404) throw await response.refusal();
     response.discard();
     return undefined;
   }

@@ -3,6 +3,7 @@ import type { SourceContext } from '../../context.js';
 import type { HttpRequest } from '../../http/client.js';
 import { type Access, mayIdentify } from '../../http/credentials.js';
 import { type HttpResponse, unavailable } from '../../http/response.js';
+import type { RegistryLogin } from '../../types.js';
 import { shown, tryUrl } from '../../urls.js';
 import { type Login, loginFor } from './login.js';
 
@@ -13,6 +14,7 @@ interface Pass {
 
 const DEFAULT_TOKEN_SECONDS = 60;
 const USED_SHARE_OF_LIFE = 0.9;
+const CLOUD_ADVICE = "give the release's cloud identity the right to pull from this repository";
 
 function parameterOf(challenge: string, name: string): string | undefined {
   const match = new RegExp(`[\\s,]${name}=(?:"([^"]*)"|([^\\s,]*))`, 'i').exec(challenge);
@@ -30,30 +32,41 @@ export class RegistrySession {
   readonly #name: string;
   readonly #repository: string;
   readonly #login: Login;
+  /** Set if the login is a cloud's. */
+  readonly #cloud: RegistryLogin | undefined;
+  /** What every request says of itself. */
+  readonly #asker: Pick<HttpRequest, 'access' | 'loginAdvice'>;
   /** Whether `--allowed-source` names it, as `oci://` or by its HTTP origin. That covers its API. */
   readonly #isListed: boolean;
   #challenge: string | undefined;
   #pass: Promise<Pass> | undefined;
+  /** A cloud's login that was refused is not offered again. */
+  #wasRefused = false;
 
   /** `api` is the repository's URL below `/v2/`. */
   constructor(
     private readonly context: SourceContext,
     reference: URL,
     private readonly api: URL,
-    private readonly access: Access,
+    access: Access,
   ) {
     this.#name = shown(reference);
     this.#repository = reference.pathname.slice(1);
     this.#isListed = [reference, new URL(reference.pathname, api)].some((url) => context.allowed.lists(url));
     this.#login = loginFor(reference, access.secret, mayIdentify(access, api));
+    const hasLogin = this.#login.authorization ?? this.#login.identityToken;
+    this.#cloud = !hasLogin && access.cloudLogin?.serves(api) ? access.cloudLogin : undefined;
+    this.#asker = this.#cloud
+      ? { access: { ...access, passCredentials: false }, loginAdvice: CLOUD_ADVICE }
+      : { access };
   }
 
   async send(request: Pick<HttpRequest, 'url' | 'headers' | 'method'>): Promise<HttpResponse> {
     const send = ({ authorization }: Partial<Pass> = {}): Promise<HttpResponse> =>
       this.context.http.send({
         ...request,
+        ...this.#asker,
         authorization,
-        access: this.access,
         trustedPrefix: this.#isListed ? this.api : undefined,
         place: this.#name,
         subject: this.#name,
@@ -65,7 +78,9 @@ export class RegistrySession {
     if (response.status !== 401 || response.url.origin !== this.api.origin) return response;
     response.discard();
     this.#challenge = response.header('www-authenticate');
-    return send(await this.#renew(used));
+    const second = await send(await this.#renew(used));
+    this.#wasRefused = second.status === 401 || second.status === 403;
+    return second;
   }
 
   /** Requests that find the same pass stale share one renewal. */
@@ -80,23 +95,27 @@ export class RegistrySession {
 
   async #answerChallenge(): Promise<Pass> {
     const challenge = this.#challenge ?? '';
-    const { authorization, identityToken } = this.#login;
+    const fromCloud = await this.#cloud?.authorization(this.api, this.#wasRefused);
+    this.#wasRefused = false;
+    const { authorization, identityToken }: Login = fromCloud ?? this.#login;
     if (!/^bearer\s/i.test(challenge) || authorization?.startsWith('Bearer ')) {
-      return { authorization, expires: Number.POSITIVE_INFINITY };
+      return { authorization, expires: fromCloud?.renewAt ?? Number.POSITIVE_INFINITY };
     }
     const realm = tryUrl(parameterOf(challenge, 'realm') ?? '');
     if (!realm || (realm.protocol !== 'https:' && realm.protocol !== this.api.protocol)) {
       throw unavailable(this.#name, 'the registry names no token service with an https:// URL');
     }
     const subject = `the token service ${shown(realm)} of ${this.#name}`;
+    if (fromCloud && realm.origin !== this.api.origin)
+      throw unavailable(this.#name, `it asks for the cloud's login to be sent to another host, ${realm.host}`);
 
-    const form = new URLSearchParams({
-      service: parameterOf(challenge, 'service') ?? '',
-      scope: `repository:${this.#repository}:pull`,
-    });
+    // A proxy may know the repository by another name. Like Helm, ask for both.
+    const named = parameterOf(challenge, 'scope')?.split(' ').filter(Boolean) ?? [];
+    const scopes = [...new Set([...named, `repository:${this.#repository}:pull`])];
+    const service = parameterOf(challenge, 'service') ?? '';
     const request: HttpRequest = {
+      ...this.#asker,
       url: realm,
-      access: this.access,
       trustedPrefix: this.#isListed && realm.origin === this.api.origin ? realm : undefined,
       place: subject,
       subject: `a token from ${subject}`,
@@ -104,14 +123,17 @@ export class RegistrySession {
     if (identityToken) {
       request.method = 'POST';
       request.headers = { 'content-type': 'application/x-www-form-urlencoded' };
-      request.body = `${form}&${new URLSearchParams({ grant_type: 'refresh_token', client_id: 'windvane', refresh_token: identityToken })}`;
+      const grant = { grant_type: 'refresh_token', client_id: 'windvane', refresh_token: identityToken };
+      request.body = String(new URLSearchParams({ service, scope: scopes.join(' '), ...grant }));
     } else {
-      for (const [name, value] of form) realm.searchParams.set(name, value);
+      realm.searchParams.set('service', service);
+      for (const scope of scopes) realm.searchParams.append('scope', scope);
       request.authorization = authorization;
     }
     const askedAt = Date.now();
     const response = await this.context.http.send(request);
-    if (response.status !== 200) throw response.refusal();
+    this.#wasRefused = response.status === 401 || response.status === 403;
+    if (response.status !== 200) throw await response.refusal();
     const answer = parseAnswer(this.#name, await response.buffer());
     const token = stringAt(answer, 'token') || stringAt(answer, 'access_token');
     if (!token) throw unavailable(this.#name, `${subject} gave no token`);

@@ -161,7 +161,9 @@ export class RepositoryCharts {
         return previous;
       }
       if (response.status !== 200) {
-        throw response.refusal(response.status === 404 ? 'check that the URL is that of a Helm repository' : undefined);
+        throw await response.refusal(
+          response.status === 404 ? 'check that the URL is that of a Helm repository' : undefined,
+        );
       }
       const path = join(directory, 'index');
       const sha256 = await response.save(path, { bytes: LIMITS.indexBytes, reason: 'SourceUnavailable' });
