@@ -1,7 +1,7 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { delimiter, dirname, join } from 'node:path';
+import { delimiter, dirname } from 'node:path';
 import { ROOT } from './install/platform.js';
-import { kubectl, pinnedProgram } from './support/programs.js';
+import { apiServer, kubectl, pinnedProgram } from './support/programs.js';
 
 /**
  * Runs the whole suite, in two processes with a sandbox each. `WINDVANE_NODE` and `WINDVANE_KUBERNETES` name the versions
@@ -13,8 +13,8 @@ const env = { ...process.env, PATH: [dirname(node), PATH].join(delimiter) };
 
 const printed = (program: string, ...args: string[]) => execFileSync(program, args, { encoding: 'utf8' }).trim();
 // This also installs the sandbox's programs once, and not in each process.
-const apiServer = join(dirname(await kubectl()), 'kube-apiserver');
-console.log(`Node.js ${printed(node, '--version')}, ${printed(apiServer, '--version')}`);
+const [server] = await Promise.all([apiServer(), kubectl()]);
+console.log(`Node.js ${printed(node, '--version')}, ${printed(server, '--version')}`);
 
 const mocha = ['node_modules/mocha/bin/mocha.js', '--parallel', '--jobs=2', 'test/**/*.test.ts'];
 const { status } = spawnSync(node, [...mocha, ...process.argv.slice(2)], { cwd: ROOT, env, stdio: 'inherit' });

@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { AssumeRoleWithWebIdentityCommand, STSClient, type STSClientConfig } from '@aws-sdk/client-sts';
-import { SignatureV4 } from '@smithy/signature-v4';
+import type { STSClientConfig } from '@aws-sdk/client-sts';
 import { missingAnnotation } from './accounts.js';
 import type { CloudHttp } from './http.js';
 import { ECR_HOST, EKS_CLUSTER } from './providers.js';
@@ -43,7 +42,7 @@ function urlOf({ protocol, hostname, port, path, query }: SdkRequest): URL {
 
 function configFor(region: string, http: CloudHttp): ClientConfig {
   const handle = async (request: SdkRequest): Promise<unknown> => {
-    const body = request.body && Buffer.from(request.body).toString();
+    const body = request.body instanceof Uint8Array ? new TextDecoder().decode(request.body) : request.body;
     const { status, headers, text } = await http.send({ ...request, url: urlOf(request), body });
     return { response: { statusCode: status, headers, body: Buffer.from(text) } };
   };
@@ -53,6 +52,7 @@ function configFor(region: string, http: CloudHttp): ClientConfig {
 
 function webIdentity(role: string, session: string, token: () => Promise<string>): KeySource {
   return async (config) => {
+    const { STSClient, AssumeRoleWithWebIdentityCommand } = await import('@aws-sdk/client-sts');
     const input = { RoleArn: role, RoleSessionName: session.slice(0, 64), WebIdentityToken: await token() };
     // The call is not signed, and with no credentials given the client would look for some.
     const client = new STSClient({ ...config, credentials: { accessKeyId: '', secretAccessKey: '' } });
@@ -96,6 +96,8 @@ function principal(keys: KeySource, http: CloudHttp): Principal {
     /** A token is a signed request for the caller's identity, which the cluster sends to STS. */
     async clusterToken(arn = '') {
       const [, region, name = ''] = EKS_CLUSTER.exec(arn) ?? [];
+      const { STSClient } = await import('@aws-sdk/client-sts');
+      const { SignatureV4 } = await import('@smithy/signature-v4');
       const signing = await signedIn(region);
       const { config } = new STSClient(signing);
       const { hostname } = config.endpointProvider({ Region: region }).url;

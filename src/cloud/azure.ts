@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
-import { createHttpHeaders, type HttpClient } from '@azure/core-rest-pipeline';
-import { AzureCliCredential, ClientAssertionCredential, type TokenCredential } from '@azure/identity';
+import type { HttpClient } from '@azure/core-rest-pipeline';
+import type { TokenCredential } from '@azure/identity';
 import { dig, numberAt, stringAt } from '../api/json.js';
 import { findOnPath } from '../api/on-path.js';
 import { parseYamlDocuments } from '../yaml/yaml.js';
@@ -16,12 +16,14 @@ const AKS_SCOPE = '6dae42f8-4368-4678-94ff-3960e28e3630/.default';
 /** Tells ACR that the password is a refresh token. */
 const TOKEN_USER = '00000000-0000-0000-0000-000000000000';
 
-function federated(
+async function federated(
   tenant: string,
   client: string,
   assertion: () => Promise<string>,
   { env, http }: CloudContext,
-): TokenCredential {
+): Promise<TokenCredential> {
+  const { ClientAssertionCredential } = await import('@azure/identity');
+  const { createHttpHeaders } = await import('@azure/core-rest-pipeline');
   const httpClient: HttpClient = {
     async sendRequest(request) {
       const { url, method, headers, body } = request;
@@ -40,9 +42,9 @@ function federated(
 }
 
 /** A credential remembers its tokens, so each call makes a new one. */
-function principal(newCredential: () => TokenCredential, { env, http }: CloudContext): Principal {
+function principal(newCredential: () => Promise<TokenCredential>, { env, http }: CloudContext): Principal {
   const accessToken = async (scope: string): Promise<Expiring<string>> => {
-    const given = await newCredential().getToken(scope);
+    const given = await (await newCredential()).getToken(scope);
     if (!given) throw new Error('Microsoft Entra ID gave no token');
     return { value: given.token, expiresAt: given.expiresOnTimestamp };
   };
@@ -97,5 +99,6 @@ export async function ownPrincipal(context: CloudContext): Promise<Principal | u
   const { AZURE_TENANT_ID: tenant, AZURE_CLIENT_ID: client, AZURE_FEDERATED_TOKEN_FILE: tokenFile } = context.env;
   if (tenant && client && tokenFile)
     return principal(() => federated(tenant, client, () => readFile(tokenFile, 'utf8'), context), context);
-  return (await findOnPath('az', context.env)) ? principal(() => new AzureCliCredential(), context) : undefined;
+  if (!(await findOnPath('az', context.env))) return undefined;
+  return principal(async () => new (await import('@azure/identity')).AzureCliCredential(), context);
 }

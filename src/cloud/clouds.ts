@@ -2,6 +2,9 @@ import { Failure } from '../api/failure.js';
 import { digestOf } from '../api/json.js';
 import type { CloudProvider } from '../api/spec.js';
 import type { NetworkOptions } from '../source/types.js';
+import * as aws from './aws.js';
+import * as azure from './azure.js';
+import * as gcp from './gcp.js';
 import { CloudHttp } from './http.js';
 import { CloudLogin } from './login.js';
 import { Tokens } from './tokens.js';
@@ -13,16 +16,12 @@ export interface WantedLogin {
   account(): Promise<Account | undefined>;
 }
 
-const MODULES: Record<CloudProvider, () => Promise<Cloud>> = {
-  AWS: () => import('./aws.js'),
-  GCP: () => import('./gcp.js'),
-  Azure: () => import('./azure.js'),
-};
+const CLOUDS: Record<CloudProvider, Cloud> = { AWS: aws, GCP: gcp, Azure: azure };
 
 /** The annotations that say who an account is in a cloud. Others may change without a new login. */
 const IDENTITY_ANNOTATION = /^(eks\.amazonaws\.com|iam\.gke\.io|gcp\.auth\.fluxcd\.io|azure\.workload\.identity)\//;
 
-/** Logs in to AWS, Google Cloud and Azure by workload identity. A cloud's SDK is loaded when it is first needed. */
+/** Logs in to AWS, Google Cloud and Azure by workload identity. */
 export class Clouds {
   readonly #context: CloudContext;
   readonly #tokens = new Tokens();
@@ -33,7 +32,7 @@ export class Clouds {
 
   /** Asks the cloud nothing yet. Throws a `Failure` if there is no identity to log in with. */
   async loginTo(provider: CloudProvider, wanted: WantedLogin): Promise<CloudLogin> {
-    const cloud = await MODULES[provider]();
+    const cloud = CLOUDS[provider];
     const login = (principal: Principal, who: string, identity?: unknown): CloudLogin => {
       const key = digestOf([provider, who, identity]);
       return new CloudLogin({ provider, key, who, principal, tokens: this.#tokens, env: this.#context.env });

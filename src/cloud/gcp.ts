@@ -1,13 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import {
-  type AuthClient,
-  BaseExternalAccountClient,
-  GoogleAuth,
-  gaxios,
-  IdentityPoolClient,
-} from 'google-auth-library';
+import type { AuthClient, gaxios } from 'google-auth-library';
 import { isObject, stringAt, tryJson } from '../api/json.js';
 import { decodeText } from '../api/text.js';
 import { claimsOf, missingAnnotation } from './accounts.js';
@@ -22,7 +16,8 @@ const GKE_API = 'https://container.googleapis.com/v1/';
 /** GKE knows a caller by its email address only with the second. */
 const SCOPES = ['https://www.googleapis.com/auth/cloud-platform', 'https://www.googleapis.com/auth/userinfo.email'];
 
-function transporterOf(http: CloudHttp): gaxios.Gaxios {
+async function transporterOf(http: CloudHttp): Promise<gaxios.Gaxios> {
+  const { gaxios } = await import('google-auth-library');
   const fetchImplementation: typeof fetch = async (input, init) => {
     const request = new Request(input, init);
     const { status, headers, text } = await http.send({
@@ -38,7 +33,8 @@ function transporterOf(http: CloudHttp): gaxios.Gaxios {
 
 function principal(newClient: (transporter: gaxios.Gaxios) => Promise<AuthClient>, http: CloudHttp): Principal {
   const accessToken = async (): Promise<Expiring<string>> => {
-    const transporter = transporterOf(http);
+    const { BaseExternalAccountClient } = await import('google-auth-library');
+    const transporter = await transporterOf(http);
     const client = await newClient(transporter);
     // The library gives the transporter to all but the part that calls STS.
     if (client instanceof BaseExternalAccountClient)
@@ -83,6 +79,7 @@ export function accountPrincipal(account: Account, { http }: CloudContext): Prin
     email &&
     `https://iamcredentials.googleapis.com/v1/projects/-/serviceAccounts/${encodeURIComponent(email).replace('%40', '@')}:generateAccessToken`;
   return principal(async (transporter) => {
+    const { IdentityPoolClient } = await import('google-auth-library');
     const { provider, tokenAudience } = await poolOf(account);
     return new IdentityPoolClient({
       audience: provider,
@@ -104,6 +101,7 @@ export async function ownPrincipal({ env, http }: CloudContext): Promise<Princip
   const path = env.GOOGLE_APPLICATION_CREDENTIALS || (existsSync(saved) && saved);
   if (!path) return undefined;
   return principal(async (transporter) => {
+    const { GoogleAuth } = await import('google-auth-library');
     const credentials = tryJson(decodeText(await readFile(path)));
     if (!isObject(credentials)) throw new Error(`${path} is not a file of credentials in JSON`);
     return new GoogleAuth({ scopes: SCOPES }).fromJSON(credentials, { transporter });

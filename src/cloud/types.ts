@@ -44,7 +44,8 @@ export interface CloudContext {
 }
 
 /**
- * What the module of each cloud exports. None may use its SDK's default credentials, which end at the node's metadata
+ * What the module of each cloud exports. It imports its SDK only when it is asked for a token, so that an operator that
+ * uses no cloud spends no memory on one. It never uses the SDK's default credentials, which end at the node's metadata
  * service and so would give any release the node's identity.
  */
 export interface Cloud {

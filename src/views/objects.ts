@@ -40,6 +40,7 @@ async function podsOf({ client }: ReleaseAccess, live: KubeObject): Promise<Obje
     .join(',');
   const pods = await client.list(pathOf(PODS, live.metadata.namespace), { query: { labelSelector } });
   return pods
+    .sort((a, b) => (a.metadata.creationTimestamp ?? '').localeCompare(b.metadata.creationTimestamp ?? ''))
     .filter((pod) => belongsTo(live, pod))
     .map((pod) => podState({ ...pod, apiVersion: PODS.apiVersion, kind: PODS.kind }));
 }

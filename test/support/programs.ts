@@ -21,7 +21,9 @@ const SANDBOX_SPECS = [...new Set(Object.values(pinnedPackages(process.env)))];
 export const helm3 = () => pinnedProgram('helm', 'kubernetes-helm=3.19.0');
 export const helm4 = () => pinnedProgram('helm', ...SANDBOX_SPECS);
 export const etcdctl = () => pinnedProgram('etcdctl', ...SANDBOX_SPECS);
-export const kubectl = () => pinnedProgram('kubectl', ...SANDBOX_SPECS);
+export const apiServer = () => pinnedProgram('kube-apiserver', ...SANDBOX_SPECS);
+/** The newest, on any cluster: it is the measure of what Windvane must read. */
+export const kubectl = () => pinnedProgram('kubectl', ...new Set(Object.values(pinnedPackages({}))));
 export const kustomize = () => pinnedProgram('kustomize', ...SANDBOX_SPECS);
 export const sops = () => pinnedProgram('sops', ...SANDBOX_SPECS);
 

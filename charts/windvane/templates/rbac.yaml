@@ -10,6 +10,14 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+  # The operator's own cloud identity, where its namespace is not watched.
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [serviceaccounts/token]
+    resourceNames: [{{ include "windvane.serviceAccount" . }}]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -47,6 +55,10 @@ rules:
   - apiGroups: [""]
     resources: [serviceaccounts]
     verbs: [impersonate]
+  # A cloud takes such a token in exchange for a login.
+  - apiGroups: [""]
+    resources: [serviceaccounts/token]
+    verbs: [create]
   # Held plans, and the credentials of a shared HelmRepository.
   - apiGroups: [""]
     resources: [secrets]

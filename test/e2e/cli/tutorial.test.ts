@@ -43,8 +43,7 @@ function patternOf(shown: string): RegExp {
   return new RegExp(`^${literal.replace(/^…\n/gm, '(.*\n)*').replace(/…$/gm, '.*')}$`);
 }
 
-describe('the tutorial', function () {
-  this.bail(true);
+describe('the tutorial', () => {
   let directory: string;
   let checkout: string;
   let demo: Awaited<ReturnType<typeof startCli>>;

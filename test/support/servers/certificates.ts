@@ -15,7 +15,7 @@ export interface KeyPair {
 export interface Authority {
   /** The certificate of the authority that signed the two below. */
   ca: Buffer;
-  /** For 127.0.0.1, localhost and `BEHIND_PROXY`. */
+  /** For 127.0.0.1, localhost, `BEHIND_PROXY` and any `hosts`. */
   server: KeyPair;
   client: KeyPair;
 }
@@ -27,7 +27,7 @@ export interface ServerTls {
 }
 
 /** A new certificate authority, with one server and one client certificate. The root above an intermediate one is lost. */
-export async function createAuthority(name = 'Test CA', { intermediate = false } = {}): Promise<Authority> {
+export async function createAuthority(name = 'Test CA', { intermediate = false, hosts = [] } = {}): Promise<Authority> {
   const directory = await mkdtemp(join(tmpdir(), 'windvane-ca-'));
   const issue = async (file: string, subject: string, ...extra: string[]): Promise<KeyPair> => {
     const key = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-keyout', `${file}.key`];
@@ -50,7 +50,7 @@ export async function createAuthority(name = 'Test CA', { intermediate = false }
         'server',
         'localhost',
         ...signed,
-        `subjectAltName=IP:127.0.0.1,DNS:localhost,DNS:${BEHIND_PROXY}`,
+        `subjectAltName=IP:127.0.0.1,DNS:${['localhost', BEHIND_PROXY, ...hosts].join(',DNS:')}`,
       ),
       client: await issue('client', 'client', ...signed, 'extendedKeyUsage=clientAuth'),
     };

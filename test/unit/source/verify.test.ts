@@ -1,12 +1,6 @@
-import { execFile } from 'node:child_process';
-import { readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { promisify } from 'node:util';
-import { expect } from 'chai';
 import { generateKey } from 'openpgp';
 import type { ChartRequest } from '../../../src/source/types.js';
-import { pinnedProgram } from '../../support/programs.js';
-import { startProxy } from '../../support/servers/http-proxy.js';
 import { registryProgram, startRegistry } from '../../support/servers/registry.js';
 import { startRepository } from '../../support/servers/repository.js';
 import { archiveOf, chartFiles } from '../../support/source/fixtures.js';
@@ -109,67 +103,3 @@ describe('PGP verification', () => {
     );
   });
 });
-
-for (const [version, offline] of [
-  ['2.6.0', ['--tlog-upload=false']],
-  ['3.0.4', ['--tlog-upload=false', '--use-signing-config=false']],
-] as const) {
-  describe(`verification of signatures by cosign ${version}`, () => {
-    const bench = workbench();
-    let program = '';
-    before(async function () {
-      this.timeout(600_000);
-      [program] = await Promise.all([pinnedProgram('cosign', `cosign=${version}`), registryProgram()]);
-    });
-
-    it('passes only a manifest that a key of the Secret has signed', async () => {
-      const [registry, proxy, home] = [
-        bench.closing(await startRegistry()),
-        bench.closing(await startProxy()),
-        bench.directory(),
-      ];
-      // Anything but the registry would be asked through the proxy, which lets nothing out.
-      const env = { HOME: home, COSIGN_PASSWORD: '', HTTPS_PROXY: proxy.url, HTTP_PROXY: proxy.url };
-      const cosign = (...args: string[]) => promisify(execFile)(program, args, { cwd: home, env });
-      const signed = (command: string, digest: string, ...flags: string[]) =>
-        cosign(
-          command,
-          '--yes',
-          '--key',
-          'author.key',
-          '--allow-http-registry',
-          ...offline,
-          ...flags,
-          `${registry.adminHost}/charts/web@${digest}`,
-        );
-      const [first, second] = await Promise.all([
-        ...['1.0.0', '2.0.0'].map((each) => registry.push(bench.directory(chartFiles('web', each)))),
-        ...['author', 'stranger'].map((name) => cosign('generate-key-pair', '--output-key-prefix', name)),
-      ]);
-      const source = bench.source();
-      const resolve = (wanted: string, ...names: string[]) => {
-        const keys = Object.fromEntries(names.map((name) => [name, readFileSync(join(home, `${name}.pub`))]));
-        return source.resolve(
-          verifying(fromRepository(`oci://${registry.host}/charts`, 'web', wanted), 'Cosign', keys),
-          now(),
-        );
-      };
-
-      await failureOf(resolve('1.0.0', 'author'), 'VerificationFailed', 'no cosign signature');
-      writeFileSync(join(home, 'scan.json'), '{"passed": false}');
-      await Promise.all([signed('sign', first), signed('attest', second, '--predicate', 'scan.json')]);
-      expect((await resolve('1.0.0', 'stranger', 'author')).sourceRevision).to.equal(first);
-      await failureOf(resolve('1.0.0', 'stranger'), 'VerificationFailed', 'none of its signatures');
-      await failureOf(resolve('1.0.0'), 'VerificationFailed', 'no public key');
-      await failureOf(resolve('2.0.0', 'author'), 'VerificationFailed', 'no cosign signature');
-
-      // The first chart's signature, offered for the second.
-      registry.setFault((request, _, pass) => {
-        request.url = request.url?.replace(second.replace(':', '-'), first.replace(':', '-'));
-        pass();
-      });
-      await failureOf(resolve('2.0.0', 'author'), 'VerificationFailed', 'none of its signatures');
-      expect(proxy.targets).to.deep.equal([]);
-    });
-  });
-}

@@ -12,6 +12,7 @@ import { MIB } from '../../limits.js';
 import { type Freshness, LookupCache } from '../../lookup-cache.js';
 import type { ChartRequest } from '../../types.js';
 import { originOf, shown } from '../../urls.js';
+import { verifyCosign } from '../../verify/cosign/verify.js';
 import { notVerified } from '../../verify/failures.js';
 import { verifyProvenance } from '../../verify/pgp.js';
 import { checkRange, versionNotFound } from '../../versions-wanted.js';
@@ -180,11 +181,7 @@ export class RegistryCharts {
   ): Promise<StoredChart> {
     const { manifest, layer, signedDigest, origin } = artifact;
     return this.context.cache.scratch(async (directory) => {
-      if (verify?.provider === 'Cosign') {
-        // Sigstore's libraries take memory that most operators need not spend.
-        const { verifyCosign } = await import('../../verify/cosign/verify.js');
-        await verifyCosign(registry, signedDigest, verify, origin);
-      }
+      if (verify?.provider === 'Cosign') await verifyCosign(registry, signedDigest, verify, origin);
       const archivePath = join(directory, 'chart.tgz');
       await registry.saveArchive(layer, archivePath);
       if (verify?.provider === 'PGP') {

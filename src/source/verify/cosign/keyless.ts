@@ -1,8 +1,5 @@
 import { createRequire } from 'node:module';
-import { RE2JS } from '@bufbuild/re2';
-import { bundleFromJSON } from '@sigstore/bundle';
-import { TrustedRoot } from '@sigstore/protobuf-specs';
-import { toSignedEntity, toTrustMaterial, Verifier } from '@sigstore/verify';
+import type { Verifier } from '@sigstore/verify';
 import { Failure, messageOf } from '../../../api/failure.js';
 import { type Json, stringAt } from '../../../api/json.js';
 import type { Signer } from '../../../api/spec.js';
@@ -24,40 +21,45 @@ function publicRoot(): Buffer {
   return Buffer.from(stringAt(seeds, 'https://tuf-repo-cdn.sigstore.dev', 'targets', ROOT_KEY) ?? '', 'base64');
 }
 
-/** Checks keyless signatures against a trusted root, and asks no service. */
-export class KeylessVerifier {
-  readonly #verifier: Verifier;
+/** Who made the signature in a bundle. `signed` is the message, unless the bundle holds that. Throws if it is not valid. */
+export type SignerOf = (bundle: Json, signed: Buffer) => Certified;
 
-  constructor(secret: SecretData, origin: string) {
-    try {
-      const root = TrustedRoot.fromJSON(JSON.parse(decodeText(secret[ROOT_KEY] ?? publicRoot())));
-      if (root.certificateAuthorities.length === 0) throw new Error('no authority');
-      // A private Sigstore may run without either log. A signed time is always needed.
-      this.#verifier = new Verifier(toTrustMaterial(root), {
-        tlogThreshold: Math.min(root.tlogs.length, 1),
-        ctlogThreshold: Math.min(root.ctlogs.length, 1),
-      });
-    } catch {
-      const advice = 'write one with "cosign trusted-root create"';
-      throw notVerified(
-        origin,
-        `${ROOT_KEY} in the Secret of chart.verify is no trusted root with an authority; ${advice}`,
-      );
-    }
+/** Checks keyless signatures against a trusted root, and asks no service. The libraries are loaded only for this. */
+export async function keylessVerifier(secret: SecretData, origin: string): Promise<SignerOf> {
+  const [{ bundleFromJSON }, { TrustedRoot }, sigstore] = await Promise.all([
+    import('@sigstore/bundle'),
+    import('@sigstore/protobuf-specs'),
+    import('@sigstore/verify'),
+  ]);
+  const rootFile = secret[ROOT_KEY] ?? publicRoot();
+  let verifier: Verifier;
+  try {
+    const root = TrustedRoot.fromJSON(JSON.parse(decodeText(rootFile)));
+    if (root.certificateAuthorities.length === 0) throw new Error('no authority');
+    // A private Sigstore may run without either log. A signed time is always needed.
+    verifier = new sigstore.Verifier(sigstore.toTrustMaterial(root), {
+      tlogThreshold: Math.min(root.tlogs.length, 1),
+      ctlogThreshold: Math.min(root.ctlogs.length, 1),
+    });
+  } catch {
+    const advice = 'write one with "cosign trusted-root create"';
+    throw notVerified(
+      origin,
+      `${ROOT_KEY} in the Secret of chart.verify is no trusted root with an authority; ${advice}`,
+    );
   }
-
-  /** Who made the signature in a bundle. `signed` is the message, unless the bundle holds that. Throws if it is not valid. */
-  signerOf(bundle: Json, signed: Buffer): Certified {
-    const { identity } = this.#verifier.verify(toSignedEntity(bundleFromJSON(bundle), signed));
+  return (bundle, signed) => {
+    const { identity } = verifier.verify(sigstore.toSignedEntity(bundleFromJSON(bundle), signed));
     return { issuer: identity?.extensions?.issuer ?? '', subject: identity?.subjectAlternativeName ?? '' };
-  }
+  };
 }
 
 /**
  * Whether a signer is one of `identities`. The library's own policy is not used: it takes any subject as a pattern that
  * may match a part, and a tenant's pattern could keep it busy for hours.
  */
-export function matcherOf(identities: readonly Signer[]): (signer: Certified) => boolean {
+export async function matcherOf(identities: readonly Signer[]): Promise<(signer: Certified) => boolean> {
+  const { RE2JS } = await import('@bufbuild/re2');
   const tests = identities.map(({ issuer, subject, subjectRegex }, index) => {
     try {
       const pattern = subjectRegex === undefined ? undefined : RE2JS.compile(subjectRegex);

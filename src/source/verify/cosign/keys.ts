@@ -1,6 +1,4 @@
 import { createPublicKey, type KeyObject } from 'node:crypto';
-import { ed25519ph } from '@noble/curves/ed25519.js';
-import { crypto } from '@sigstore/core';
 import { decodeText } from '../../../api/text.js';
 import type { SecretData } from '../../types.js';
 import { notVerified } from '../failures.js';
@@ -17,11 +15,13 @@ export function publicKeysIn(secret: SecretData, origin: string): KeyObject[] {
   }
 }
 
-export function isSignedBy(key: KeyObject, { signed, signature }: Signature): boolean {
+export async function isSignedBy(key: KeyObject, { signed, signature }: Signature): Promise<boolean> {
+  const { crypto } = await import('@sigstore/core');
   // Cosign hashes with SHA-256, or in newer versions with the hash that suits a larger curve.
   if (key.asymmetricKeyType !== 'ed25519')
     return ['sha256', 'sha384', 'sha512'].some((hash) => crypto.verify(signed, key, signature, hash));
   // With Ed25519 it may sign the hash of the message, which Rekor needs and Node does not check.
+  const { ed25519ph } = await import('@noble/curves/ed25519.js');
   const point = Buffer.from(key.export({ format: 'jwk' }).x ?? '', 'base64url');
   return (
     crypto.verify(signed, key, signature) ||

@@ -1,4 +1,3 @@
-import { dsse } from '@sigstore/core';
 import { dig, type Json, numberAt, objectsAt, stringAt, tryJson } from '../../../api/json.js';
 import { sha256 } from '../../hashes.js';
 import type { Registry } from '../../kinds/oci/registry.js';
@@ -72,7 +71,8 @@ async function* tagged(registry: Registry, digest: string): AsyncGenerator<Signa
   }
 }
 
-function inBundle(bundle: Json | undefined): Signature[] {
+async function inBundle(bundle: Json | undefined): Promise<Signature[]> {
+  const { dsse } = await import('@sigstore/core');
   const type = stringAt(bundle, 'dsseEnvelope', 'payloadType') ?? '';
   const payload = Buffer.from(stringAt(bundle, 'dsseEnvelope', 'payload') ?? '', 'base64');
   const covers = (wanted: string): boolean => {
@@ -98,7 +98,7 @@ async function* bundled(registry: Registry, digest: string): AsyncGenerator<Sign
     const [layer] = objectsAt(manifest?.content, 'layers');
     const predicate = stringAt(manifest?.content, 'annotations', 'dev.sigstore.bundle.predicateType') ?? SIGN_PREDICATE;
     if (layer && stringAt(layer, 'mediaType')?.startsWith(BUNDLE_TYPE) && predicate === SIGN_PREDICATE) {
-      yield* inBundle(tryJson(String(await registry.blob(layer))));
+      yield* await inBundle(tryJson(String(await registry.blob(layer))));
     }
   }
 }
