@@ -46,6 +46,10 @@ rules:
   - apiGroups: [""]
     resources: [serviceaccounts]
     verbs: [impersonate]
+  # A cloud takes such a token in exchange for a login.
+  - apiGroups: [""]
+    resources: [serviceaccounts/token]
+    verbs: [create]
   # Held plans, and the credentials of a shared HelmRepository.
   - apiGroups: [""]
     resources: [secrets]
@@ -116,6 +120,14 @@ rules:
     verbs: [get, list, watch, create, update]
   - apiGroups: [""]
     resources: [events]
+    verbs: [create]
+  # The operator's own cloud identity, where its namespace is not watched.
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [serviceaccounts/token]
+    resourceNames: ["windvane"]
     verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -102,7 +102,10 @@ const chart = z
     )
       .regex(/^[\w.+-]+$/)
       .optional(),
-    valuesFiles: list(text('A path in the chart.'), "Files in the chart, merged over the chart's defaults in order."),
+    valuesFiles: list(
+      text("A path from the chart's directory."),
+      "Files in the chart, or beside it in git or the chart root, merged over the chart's defaults in order.",
+    ),
   })
   .meta({
     description: 'Where the chart is. Its content is followed: a change upgrades the release in place.',

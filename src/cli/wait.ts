@@ -31,9 +31,9 @@ const SPEC_IS_SET_ASIDE = ['Suspended', 'HeldAtRevision'];
 
 /** Whether other objects or annotations have a say. They change no generation, so a current status may not know of them. */
 function restsOnMoreThanSpec(release: HelmRelease): boolean {
-  const { chart, valuesFrom } = release.spec;
+  const { chart, valuesFrom, kubeConfig } = release.spec;
   return (
-    Boolean(valuesFrom?.length || chart.configMapRef || chart.verify) ||
+    Boolean(valuesFrom?.length || chart.configMapRef || chart.verify || chart.provider || kubeConfig) ||
     namesRepository(chart) ||
     Object.values(release.spec).some((part) => isObject(part) && 'secretRef' in part) ||
     Object.values(requestsOf(release)).some(Boolean)

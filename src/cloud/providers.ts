@@ -20,8 +20,8 @@ export function azureCloudOf(env: Environment): typeof AZURE_PUBLIC {
 
 /** What is known of a cloud without loading its SDK. */
 export interface Provider {
-  /** Only these hosts ever get a registry password. */
-  isRegistry(hostname: string, env: Environment): boolean;
+  /** Only these hosts ever get a registry password. `env` narrows them to the part of the cloud that it names. */
+  isRegistry(hostname: string, env?: Environment): boolean;
   registryExample: string;
   clusterName: RegExp;
   clusterExample: string;
@@ -41,8 +41,11 @@ export const PROVIDERS: Record<CloudProvider, Provider> = {
     clusterExample: 'projects/PROJECT/locations/LOCATION/clusters/NAME',
   },
   Azure: {
-    isRegistry: (hostname, env) =>
-      /^[a-z0-9-]+(?:\.[a-z0-9]+\.geo)?\.azurecr\.(\w+)$/.exec(hostname)?.[1] === azureCloudOf(env).registries,
+    isRegistry(hostname, env) {
+      const domain = /^[a-z0-9-]+(?:\.[a-z0-9]+\.geo)?\.azurecr\.(\w+)$/.exec(hostname)?.[1];
+      const clouds = env ? [azureCloudOf(env)] : [AZURE_PUBLIC, ...AZURE_SOVEREIGN];
+      return clouds.some(({ registries }) => registries === domain);
+    },
     registryExample: 'NAME.azurecr.io',
     clusterName:
       /^\/subscriptions\/[\w-]+\/resourceGroups\/[\p{L}\d_().-]*[\p{L}\d_()-]\/providers\/Microsoft\.ContainerService\/managedClusters\/[\w-]+$/iu,

@@ -96,7 +96,17 @@ export class Clusters {
   }
 
   /** Where a release lives and as whom it acts. Throws a `Failure` for what is missing or not allowed. */
-  async identitiesOf(release: HelmRelease, read: ReadReference): Promise<Identities> {
+  identitiesOf(release: HelmRelease, read: ReadReference): Promise<Identities> {
+    return this.#identities(release, read, release.spec.serviceAccountName);
+  }
+
+  /** For a user who may not be allowed to impersonate. The release's account only gives a cloud login, if they have none. */
+  identitiesAsUser(release: HelmRelease, read: ReadReference): Promise<Identities> {
+    const { serviceAccountName, ...spec } = release.spec;
+    return this.#identities({ ...release, spec }, read, serviceAccountName);
+  }
+
+  async #identities(release: HelmRelease, read: ReadReference, named: string | undefined): Promise<Identities> {
     const { metadata, spec } = release;
     const { namespace } = metadata;
     const homeAccount = this.#homeAccount(release);
@@ -109,7 +119,7 @@ export class Clusters {
     ) {
       throw new Failure('ReferenceNotFound', `Waiting for ServiceAccount ${namespace}/${homeAccount}`);
     }
-    const cloudAccount = spec.serviceAccountName || homeAccount;
+    const cloudAccount = named || homeAccount;
     const loginTo: Identities['loginTo'] = (provider) => this.#clouds.loginTo(provider, namespace, cloudAccount, read);
     const { secretRef, provider } = spec.kubeConfig ?? {};
     const remote = secretRef

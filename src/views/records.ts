@@ -25,20 +25,14 @@ export async function withClusters<T>(
   }
 }
 
-/** Runs `work` with a release's cluster and records. It reads as the user, who may not be allowed to impersonate. */
+/** Runs `work` with a release's cluster and records. It reads as the user. */
 export function withRecords<T>(
   reader: Reader,
   release: HelmRelease,
   work: (access: ReleaseAccess, revisions: Revisions) => Promise<T>,
 ): Promise<T> {
   return withClusters(reader, undefined, async (clusters) => {
-    const { kubeConfig, serviceAccountName } = release.spec;
-    // A cloud's cluster is not impersonated in: there, the account only gives a login to a user who has none.
-    const asUser = {
-      ...release,
-      spec: { ...release.spec, serviceAccountName: kubeConfig?.provider && serviceAccountName },
-    };
-    const { cluster, client } = (await clusters.identitiesOf(asUser, readDirectly)).target;
+    const { cluster, client } = (await clusters.identitiesAsUser(release, readDirectly)).target;
     const settings = settingsOf(release);
     const store = new RecordStore({ name: settings.releaseName, namespace: settings.targetNamespace });
     await store.refresh(client);

@@ -11,16 +11,10 @@ import type { Session } from '../session.js';
 import type { Tools } from '../tools.js';
 import { type Findings, NotToMove, type StoredRelease } from './draft.js';
 
-/** The way into the cluster that a spec deploys to. It reads as the user, who may not be allowed to impersonate. */
+/** The user's way into the cluster that a spec deploys to. */
 export async function targetClient({ clusters, read }: Tools, namespace: string, spec: Spec): Promise<KubeClient> {
-  const asUser = { ...spec, serviceAccountName: undefined };
-  const resource = {
-    apiVersion: API_VERSION,
-    kind: HELM_RELEASES.kind,
-    metadata: { name: '', namespace },
-    spec: asUser,
-  };
-  return (await clusters.identitiesOf(resource as HelmRelease, read)).target.client;
+  const resource = { apiVersion: API_VERSION, kind: HELM_RELEASES.kind, metadata: { name: '', namespace }, spec };
+  return (await clusters.identitiesAsUser(resource as HelmRelease, read)).target.client;
 }
 
 /** Undefined if the release has no records. Throws `NotToMove` if it is uninstalled, or is Windvane's already. */

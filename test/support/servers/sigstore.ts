@@ -42,22 +42,24 @@ export async function startSigstore() {
       contentType = 'text/plain',
       response: body,
     } = await routes[request.url](await text(request), request);
-    response.writeHead(statusCode, { 'content-type': contentType, etag: 'entry', location: '/' }).end(body);
+    // Rekor's answer has one key, which it repeats as the ETag.
+    const [, etag = ''] = /^{"(\w+)/.exec(body) ?? [];
+    response.writeHead(statusCode, { 'content-type': contentType, etag, location: '/' }).end(body);
   });
   const ctLog = await initializeCTLog(newKeys());
   const [ca, log] = await Promise.all([initializeCA(newKeys(), ctLog), initializeTLog(server.url, newKeys())]);
   const [fulcio, rekor] = [fulcioHandler(ca), rekorHandler(log)];
+  const certify = async (request: object, { headers }) => {
+    const credentials = { oidcIdentityToken: headers.authorization.replace('Bearer ', '') };
+    return { ...(await fulcio.fn(JSON.stringify({ ...request, credentials }))), statusCode: 200 };
+  };
   const routes = {
-    [fulcio.path]: fulcio.fn,
+    [fulcio.path]: (body: string, request) => certify(JSON.parse(body), request),
     [rekor.path]: (body: string) => rekor.fn(JSON.stringify(asLogged(JSON.parse(body)))),
     // Cosign 2 speaks the first version of Fulcio's API.
-    async '/api/v1/signingCert'(body: string, { headers }) {
-      const { response } = await fulcio.fn(
-        JSON.stringify({
-          credentials: { oidcIdentityToken: headers.authorization.replace('Bearer ', '') },
-          publicKeyRequest: { publicKey: { content: atob(JSON.parse(body).publicKey.content) } },
-        }),
-      );
+    async '/api/v1/signingCert'(body: string, request) {
+      const publicKey = { content: atob(JSON.parse(body).publicKey.content) };
+      const { response } = await certify({ publicKeyRequest: { publicKey } }, request);
       return {
         statusCode: 201,
         response: JSON.parse(response).signedCertificateEmbeddedSct.chain.certificates.join(''),

@@ -34,11 +34,14 @@ for (const [version, flags] of Object.entries(VERSIONS)) {
     /** A registry with versions 1.0.0 and 2.0.0 of a chart, and the real cosign to sign them. */
     async function signing() {
       const [registry, proxy] = [bench.closing(await startRegistry()), bench.closing(await startProxy())];
-      bench.closing({ close: () => expect(proxy.targets).to.eql([]) });
       const [home, source] = [bench.directory(), bench.source()];
       // Anything but loopback would be asked through the proxy, which lets nothing out.
-      const env = { HOME: home, COSIGN_PASSWORD: '', HTTPS_PROXY: proxy.url, HTTP_PROXY: proxy.url };
-      const cosign = async (...args: string[]) => promisify(execFile)(await program(), args, { cwd: home, env });
+      const proxies = { HTTPS_PROXY: proxy.url, HTTP_PROXY: proxy.url };
+      const env = { ...proxies, HOME: home, COSIGN_PASSWORD: '', TUF_MIRROR: `http://${registry.adminHost}` };
+      const cosign = async (...args: string[]) => {
+        await promisify(execFile)(await program(), args, { cwd: home, env });
+        expect(proxy.targets).to.eql([]);
+      };
       const [first, second] = await Promise.all(
         ['1.0.0', '2.0.0'].map((each) => registry.push(bench.directory(chartFiles('web', each)))),
       );

@@ -1,18 +1,16 @@
 import { posix } from 'node:path';
-import { dig, objectsAt, stringAt } from '../../../api/json.js';
+import { dig, stringAt } from '../../../api/json.js';
 import type { ChartSpec } from '../../../api/spec.js';
-import type { KubeClient } from '../../../kube/client.js';
 import type { KubeObject } from '../../../kube/objects.js';
 import type { Draft } from '../draft.js';
-import type { Logins } from '../secrets/logins.js';
-import { oneSecret } from './credentials.js';
+import { type FluxLogin, registryLogin } from './cloud.js';
+import { oneSecret, type SecretsContext } from './credentials.js';
 import { FluxFields } from './fields.js';
+import { verification } from './verification.js';
 
-export interface ChartContext {
+export interface ChartContext extends SecretsContext {
   /** The Flux HelmRelease. */
   flux: FluxFields;
-  client: KubeClient;
-  logins: Logins;
   /** Throws if there is no such source. */
   readSource(kind: string, namespace: string, name: string): Promise<KubeObject>;
   note(text: string): void;
@@ -24,6 +22,7 @@ export interface FluxChart {
   interval: string | undefined;
   /** A HelmRepository of ours that `chart` names. */
   repository?: Draft['repository'];
+  login?: FluxLogin | undefined;
 }
 
 type Reference = { kind: string; name: string; namespace?: string };
@@ -40,33 +39,6 @@ async function access(
   return { url, secretRef: await oneSecret(context, { namespace: source.namespace, names, login }, wanted) };
 }
 
-/** The digest of the manifest whose signature Flux has checked. Only an OCIRepository says it. */
-function verifiedDigest({ object }: FluxFields): string | undefined {
-  const conditions = objectsAt(object, 'status', 'conditions');
-  if (!conditions.some(({ type, status }) => type === 'SourceVerified' && status === 'True')) return undefined;
-  return /sha256:[0-9a-f]{64}$/.exec(stringAt(object, 'status', 'artifact', 'revision') ?? '')?.[0];
-}
-
-/** A chart that Flux verified is never taken unverified. */
-async function verification(
-  owner: FluxFields,
-  prefix: string,
-  context: ChartContext,
-): Promise<Pick<ChartSpec, 'verify' | 'digest'>> {
-  const verify = owner.take<{ provider?: string; secretRef?: { name: string } }>(`${prefix}verify`);
-  if (!verify) return {};
-  if (verify.provider === 'notation' || !verify.secretRef) {
-    const why = 'Windvane checks neither keyless nor Notation signatures';
-    const digest = verifiedDigest(owner);
-    if (!digest) throw new Error(`${why}; verify its chart with a Cosign key, or pin a digest and remove verify`);
-    context.note(`${why}, so the digest that Flux verified is pinned`);
-    return { digest };
-  }
-  const wanted = { namespace: context.flux.namespace, name: `${owner.object.metadata.name}-cosign` };
-  const keys = await oneSecret(context, { namespace: owner.namespace, names: [verify.secretRef.name] }, wanted);
-  return { verify: { provider: 'Cosign', secretRef: keys ?? verify.secretRef } };
-}
-
 async function throughRepository(
   source: FluxFields,
   name: string,
@@ -74,8 +46,10 @@ async function throughRepository(
   context: ChartContext,
 ): Promise<FluxChart> {
   const { namespace } = source;
+  const login = registryLogin(source, url);
   const spec = {
     ...(await access(source, url, { namespace, name: `${name}-repository` }, context)),
+    provider: login?.provider,
     plainHTTP: source.take<boolean>('insecure'),
     passCredentials: source.take<boolean>('passCredentials'),
   };
@@ -83,6 +57,7 @@ async function throughRepository(
     chart: { repository: name, repositoryNamespace: namespace === context.flux.namespace ? undefined : namespace },
     interval: source.take('interval'),
     repository: { namespace, name, spec },
+    login,
   };
 }
 
@@ -126,8 +101,6 @@ async function fromGit(source: FluxFields, path: string, context: ChartContext):
 function valuesFiles(listed: string[] | undefined, chartPath: string): string[] | undefined {
   if (!listed?.length) return undefined;
   const files = listed.map((file) => posix.relative(posix.join('/', chartPath), posix.join('/', file)));
-  const outside = files.find((file) => file.startsWith('../'));
-  if (outside) throw new Error(`its values file ${outside} is outside the chart; move it in, or into spec.values`);
   const rest = files[0] === 'values.yaml' ? files.slice(1) : files;
   return rest.length > 0 ? rest : undefined;
 }

@@ -3,6 +3,11 @@ import { pathOf, SECRETS, secretData } from '../../../kube/objects.js';
 import type { SecretData } from '../../../source/types.js';
 import type { Logins } from '../secrets/logins.js';
 
+export interface SecretsContext {
+  client: KubeClient;
+  logins: Logins;
+}
+
 /** Secrets of Flux's, in one namespace. */
 interface Given {
   namespace: string;
@@ -16,7 +21,7 @@ interface Given {
  * otherwise one called `name` that has the keys of them all.
  */
 export async function oneSecret(
-  { client, logins }: { client: KubeClient; logins: Logins },
+  { client, logins }: SecretsContext,
   given: Given,
   wanted: { namespace: string; name: string },
 ): Promise<{ name: string } | undefined> {

@@ -11,6 +11,7 @@ import { adoptionSteps, CHECK, perNamespace } from '../steps.js';
 import { readStored, targetClient } from '../stored.js';
 import { type FluxAccount, fluxDefaultAccount } from './account.js';
 import { fluxChart } from './chart.js';
+import { cloudCluster, loginAdvice } from './cloud.js';
 import { FluxFields } from './fields.js';
 import { fluxReferences } from './references.js';
 import { fluxSecrets } from './secrets.js';
@@ -56,23 +57,26 @@ async function convert(
     return source;
   };
   const logins = new Logins(flags, findings);
-  const { chart, interval, repository } = await fluxChart({ flux, client, logins, readSource, note });
+  const { chart, interval, repository, login } = await fluxChart({ flux, client, logins, readSource, note });
   const releaseName = fluxReleaseName(flux);
   const targetNamespace = flux.take('targetNamespace') ?? namespace;
   const recordsIn = flux.take('storageNamespace') ?? namespace;
   const ownInterval = flux.take('interval');
   const suspend = (flux.take<boolean>('suspend') && !flags.resume) || undefined;
   if (suspend) note('it is suspended, so it is adopted only after windvane resume; --resume leaves that setting out');
+  const serviceAccountName = accountOf(flux, account, findings);
   const spec = {
     chart,
     releaseName: releaseName === name ? undefined : releaseName,
     targetNamespace: targetNamespace === namespace ? undefined : targetNamespace,
     interval: interval ?? ownInterval,
     suspend,
-    serviceAccountName: accountOf(flux, account, findings),
+    serviceAccountName,
     ...fluxSettings(flux, note),
     ...(await fluxReferences({ client, flux, note })),
+    ...(await cloudCluster(client, flux, serviceAccountName, findings)),
   };
+  if (login) findings.warnings.push(...loginAdvice(login, namespace, spec.serviceAccountName));
   const values = flux.take<JsonObject>('values') ?? {};
   findings.warnings.push(...flux.leftovers());
 

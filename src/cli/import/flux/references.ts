@@ -50,8 +50,6 @@ async function valuesSource(given: FluxValuesSource, context: Context): Promise<
 
 async function kubeConfig(context: Context): Promise<Spec['kubeConfig']> {
   const { flux } = context;
-  if (flux.peek('kubeConfig.configMapRef'))
-    throw new Error('it reaches its cluster by kubeConfig.configMapRef; give it a kubeconfig in a Secret first');
   const secretRef = flux.take<{ name: string; key?: string }>('kubeConfig.secretRef');
   if (!secretRef || secretRef.key) return secretRef && { secretRef };
   const has = async (key: string): Promise<boolean> =>

@@ -53,6 +53,8 @@ type Rendering<T> = (access: DiagnosisAccess, inputs: RenderInputs) => Promise<T
 /** Older than the last APIs that charts test for. */
 const OLD_KUBERNETES = 'v1.18.0';
 
+class OutOfReach extends Error {}
+
 const pathKey = ({ path }: Mismatch): string => JSON.stringify(path);
 
 /** Whether `next` differs from the record nowhere but where `present` does. */
@@ -151,7 +153,7 @@ export class Trial {
     };
   }
 
-  /** The draft as it is printed, read back. It is rendered as the user, who may not be allowed to impersonate. */
+  /** The draft as it is printed, read back. */
   #asPrinted(draft: Draft): { resource: HelmRelease; objects: KubeObject[] } {
     const printed = [
       ...draft.sourceSecrets.map(secretObject),
@@ -159,8 +161,7 @@ export class Trial {
       ...adoptingObjects(draft, this.flags.valuesSecret ?? false),
     ];
     const objects = printed.flatMap((object) => parseYamlDocuments(toYaml(object))) as KubeObject[];
-    const resource = objects.at(-1) as unknown as HelmRelease;
-    return { resource: { ...resource, spec: { ...resource.spec, serviceAccountName: undefined } }, objects };
+    return { resource: objects.at(-1) as unknown as HelmRelease, objects };
   }
 
   async #rendering<T>(draft: Draft, work: Rendering<T>): Promise<T> {
@@ -170,7 +171,7 @@ export class Trial {
     await checkResource(resource);
     const read = asIfApplied(objects, { cluster: clusters.local, namespace: draft.namespace }, this.tools.read);
     const readLogin = learningLogins(read, redactor);
-    const identities = await clusters.identitiesOf(resource, readLogin);
+    const identities = await clusters.identitiesAsUser(resource, readLogin);
     const reading = {
       ...identities,
       read,
@@ -200,10 +201,14 @@ export class Trial {
     });
   }
 
-  /** A path of the operator's, or a HelmRepository that is yet to be made, is out of reach for a good reason. */
+  /** A path of the operator's, and a HelmRepository or a cloud identity that is yet to be made, are out of reach for a good reason. */
   async #chartRequest(resource: HelmRelease, context: RequestContext): Promise<ChartRequest> {
+    const loginTo: RequestContext['loginTo'] = (provider) =>
+      context.loginTo(provider).catch((error: unknown) => {
+        throw error instanceof Failure ? new OutOfReach(`there is no ${provider} login for its registry here`) : error;
+      });
     try {
-      const request = await chartRequestOf(resource, context);
+      const request = await chartRequestOf(resource, { ...context, loginTo });
       if (request.location.kind === 'local' && /^\.\.(\/|$)/.test(request.location.path))
         throw new Error(
           `the operator reads no chart outside its --chart-root, as ${request.location.path} is; name a directory above the chart with --chart-root`,
@@ -211,8 +216,10 @@ export class Trial {
       if (request.location.kind !== 'local' || this.flags.chartRoot) return request;
       this.standInReason = 'no --chart-root says where its chart is on this machine';
     } catch (error) {
-      if (!(error instanceof Failure) || error.reason !== 'RepositoryNotFound') throw error;
-      this.standInReason = 'its HelmRepository does not exist yet';
+      if (error instanceof OutOfReach) this.standInReason = error.message;
+      else if (error instanceof Failure && error.reason === 'RepositoryNotFound')
+        this.standInReason = 'its HelmRepository does not exist yet';
+      else throw error;
     }
     if (hasSubcharts(this.record) || hasShedFiles(this.record))
       throw new Error(`${this.standInReason}, and its record does not hold the whole chart`);
