@@ -216,8 +216,8 @@ spec:
                         type: string
                         minLength: 1
                         maxLength: 2048
-                        description: A path in the chart.
-                      description: "Files in the chart, merged over the chart's defaults in order."
+                        description: "A path from the chart's directory."
+                      description: "Files in the chart, or beside it in git or the chart root, merged over the chart's defaults in order."
                   description: "Where the chart is. Its content is followed: a change upgrades the release in place."
                   x-kubernetes-validations:
                     - rule: "[has(self.name), has(self.git) || has(self.path), has(self.configMapRef)].filter(given, given).size() == 1"

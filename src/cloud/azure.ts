@@ -1,4 +1,6 @@
+import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import type { HttpClient } from '@azure/core-rest-pipeline';
 import type { TokenCredential } from '@azure/identity';
 import { dig, numberAt, stringAt } from '../api/json.js';
@@ -99,6 +101,7 @@ export async function ownPrincipal(context: CloudContext): Promise<Principal | u
   const { AZURE_TENANT_ID: tenant, AZURE_CLIENT_ID: client, AZURE_FEDERATED_TOKEN_FILE: tokenFile } = context.env;
   if (tenant && client && tokenFile)
     return principal(() => federated(tenant, client, () => readFile(tokenFile, 'utf8'), context), context);
-  if (!(await findOnPath('az', context.env))) return undefined;
+  const { AZURE_CONFIG_DIR: directory = join(context.env.HOME ?? '/', '.azure') } = context.env;
+  if (!existsSync(join(directory, 'azureProfile.json')) || !(await findOnPath('az', context.env))) return undefined;
   return principal(async () => new (await import('@azure/identity')).AzureCliCredential(), context);
 }

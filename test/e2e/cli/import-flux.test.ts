@@ -12,6 +12,7 @@ import { cliIn } from '../../support/cli.js';
 import { configMap, deployment, hook, job, when } from '../../support/fixtures/templates.js';
 import { kubectl, pinnedProgram } from '../../support/programs.js';
 import { Scene } from '../../support/scene.js';
+import { cloudFor } from '../../support/servers/cloud/scene.js';
 import { startGitServer } from '../../support/servers/git-server.js';
 import { startRepository } from '../../support/servers/repository.js';
 
@@ -176,7 +177,7 @@ describe('windvane import --from-flux', () => {
       .and.include('shadowing is left out: its secret value token overrides one in valuesFrom')
       .and.match(/list is left out: .* uses the syntax of --set/)
       .and.include('uninstalled: it will wait until you create Secret')
-      .and.include('keyless is left out: Windvane checks neither keyless nor Notation signatures')
+      .and.include('keyless is left out: Windvane needs the exact issuer of a keyless signature')
       .and.include('uninstalled: not printed: token. No revision is deployed');
   });
 
@@ -302,7 +303,7 @@ describe('windvane import --from-flux', () => {
         fromRepository(
           './charts/web',
           { kind: 'GitRepository', name: 'code' },
-          { valuesFiles: ['charts/web/values.yaml', './charts/web/prod.yaml'] },
+          { valuesFiles: ['charts/web/values.yaml', './charts/web/prod.yaml', 'envs/eu.yaml'] },
         ),
       ),
       object(RELEASE, 'HelmRelease', 'of-bucket', fromRepository('web', { kind: 'Bucket', name: 'files' })),
@@ -358,7 +359,7 @@ describe('windvane import --from-flux', () => {
     expect(specs['of-git'].chart).to.eql({
       git: { url: 'https://example.com/code.git', ref: 'master' },
       path: 'charts/web',
-      valuesFiles: ['prod.yaml'],
+      valuesFiles: ['prod.yaml', '../../envs/eu.yaml'],
     });
     expect(stderr)
       .to.match(/^error: .*\/of-bucket is left out: its chart comes from the Bucket files/m)
@@ -367,6 +368,79 @@ describe('windvane import --from-flux', () => {
       .and.match(/tuned: it will wait until .*\/elsewhere is imported too/)
       .and.include('the digest that Flux verified is pinned')
       .and.not.match(/kubectl .*of-bucket/);
+  });
+
+  it("carries over a cloud's login to a registry and a cluster, and adopts with it", async () => {
+    const view = await scene.addNamespace('cloud');
+    const cloud = await cloudFor(scene, 'Azure');
+    const chart = await scene.chart('cloudy', { app: deployment('"{{ .Release.Name }}"') });
+    await Promise.all([cloud.storage.push(chart), cloud.account('shop', view)]);
+    for (const name of ['near', 'far'])
+      await installAsFlux(chart, { name, owner: name, target: view, storage: view, set: 'a=b' });
+    const url = `oci://${cloud.registry}/charts/cloudy`;
+    const common = { chartRef: { kind: 'OCIRepository', name: 'cloudy' }, values: { a: 'b' }, suspend: true };
+    const kubeConfig = { configMapRef: { name: 'edge' } };
+    await view.create(
+      configMap('edge', JSON.stringify({ provider: 'azure', cluster: cloud.cluster, serviceAccountName: 'shop' })),
+      object(SOURCE, 'OCIRepository', 'cloudy', {
+        url,
+        ref: { tag: '1.0.0' },
+        provider: 'azure',
+        serviceAccountName: 'shop',
+      }),
+      object(RELEASE, 'HelmRelease', 'far', { ...common, kubeConfig }),
+      object(RELEASE, 'HelmRelease', 'near', common),
+      object(RELEASE, 'HelmRelease', 'narrow', { ...common, kubeConfig, serviceAccountName: 'reader' }),
+    );
+    const args = ['import', '--from-flux', '--resume'];
+    const { stdout, stderr } = await cliIn(scene, cloud.env).expecting(1, args, { namespace: view.namespace });
+    expect(stderr)
+      .to.match(/narrow is left out: it may gain rights: Flux acts as the account reader in the other cluster/)
+      .and.match(
+        /near: before you apply it, let Windvane's operator pull its chart in Azure, as ServiceAccount \S+shop/,
+      )
+      .and.match(/near: there is no Azure login for its registry here, so it was compared with the chart in its record/)
+      .and.not.match(/far: (before|there is no)|not carried over/);
+
+    await scene.start({ env: await cloud.podEnvironment('operator') });
+    await view.create(stdout);
+    for (const name of ['near', 'far']) await scene.ready(name, 1, view.namespace);
+    expect(scene.sandbox.node.startedPods(view.namespace)).to.have.length(2);
+    expect([...cloud.clusterUsers]).to.eql(['shop']);
+    await scene.stop();
+  });
+
+  it('gives a keyless signature the identities that Flux admits, or fewer', async () => {
+    const view = await scene.addNamespace('keyless');
+    const issuer = '^https://token\\.actions.example.com$';
+    const signedBy = (name, matchOIDCIdentity, more = {}) => [
+      object(SOURCE, 'HelmChart', name, {
+        ...fromRepository('web', { name: 'charts' }).chart.spec,
+        verify: { provider: 'cosign', matchOIDCIdentity, ...more },
+      }),
+      object(RELEASE, 'HelmRelease', name, { chartRef: { kind: 'HelmChart', name } }),
+    ];
+    const subjects = ['^https://git.example.com/shop/.*$', 'shop/web', '^a|b$'];
+    await view.create(
+      object(SOURCE, 'HelmRepository', 'charts', { url: 'oci://example.com/charts', type: 'oci' }),
+      ...signedBy(
+        'named',
+        subjects.map((subject) => ({ issuer, subject })),
+      ),
+      ...signedBy('keyed', [{ issuer, subject: '.*' }], { secretRef: { name: 'keys' } }),
+      ...signedBy('open', [{ issuer: '^https://.*$', subject: '.*' }]),
+    );
+    const { stdout, stderr } = await cli.expecting(1, ['import', '--from-flux'], { namespace: view.namespace });
+    await view.run(kubectl(), ['apply', '--dry-run=server', '-f', '-'], stdout);
+    const [, keyed, named, ...rest] = parseYamlDocuments(stdout).map(({ spec }) => spec.chart?.verify);
+    expect([keyed, rest]).to.eql([{ provider: 'Cosign', secretRef: { name: 'keys' } }, []]);
+    expect(named.identities).to.eql(
+      [subjects[0], '.*(?:shop/web).*', '.*(?:^a|b$).*'].map((subjectRegex) => ({
+        issuer: 'https://token.actions.example.com',
+        subjectRegex,
+      })),
+    );
+    expect(stderr).to.include('open is left out: Windvane needs the exact issuer');
   });
 
   it('keeps the account that Flux gives a release which names none', async () => {

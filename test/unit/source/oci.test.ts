@@ -201,6 +201,62 @@ describe('OCI registries', () => {
     await bench.source().resolve({ ...request(), credentials: secret({ '.dockerconfigjson': config }) }, 0);
   });
 
+  it('asks for the scope that a challenge names, as a proxy that renames repositories needs', async () => {
+    const { registry, request } = await registryWith(['1.0.0']);
+    const scope = 'repository:upstream/web:pull';
+    const realm = bench.closing(
+      await startServer(({ url }, response) => {
+        const isGranted = new URL(url, realm.url).searchParams.getAll('scope').includes(scope);
+        response.end(JSON.stringify({ token: isGranted ? 'granted' : 'useless' }));
+      }),
+    );
+    registry.setFault(({ headers }, response, pass) => {
+      if (headers.authorization === 'Bearer granted') pass();
+      else response.writeHead(401, { 'www-authenticate': `Bearer realm="${realm.url}",scope="${scope}"` }).end();
+    });
+    expect((await bench.source().resolve(request(), 0)).version).to.equal('1.0.0');
+  });
+
+  it("gives the registry's own reason for a refusal, without the password that it may quote", async () => {
+    const { registry, request } = await registryWith(['1.0.0']);
+    const credentials = secret({ username: 'me', password: 'hunter2-hunter2' });
+    const refusing = (status: number, body: string) => {
+      registry.setFault(({ headers }, response) => {
+        if (headers.authorization) response.writeHead(status).end(body);
+        else response.writeHead(401, { 'www-authenticate': 'Basic realm="r"' }).end();
+      });
+      return bench.source().resolve({ ...request('1.0.0'), credentials }, 0);
+    };
+    const errors = (message: string) => JSON.stringify({ errors: [{ code: 'DENIED', message }] });
+    await failureOf(refusing(412, errors('the policy\nforbids it')), 'SourceUnavailable', '(the policy | forbids it)');
+    await failureOf(refusing(429, errors('100 pulls a day')), 'SourceUnavailable', '(100 pulls a day)');
+    await failureOf(refusing(403, errors('hunter2-hunter2 is old')), 'SourceUnavailable', '(*** is old)');
+    expect((await failureOf(refusing(502, '<h1>Oops</h1>'), 'SourceUnavailable')).message).to.match(/Bad Gateway$/);
+  });
+
+  it('takes the one chart that an index wraps', async () => {
+    const { registry, digests, request } = await registryWith(['1.0.0', '1.1.0']);
+    const manifests = `http://${registry.adminHost}/v2/charts/web/manifests`;
+    const mediaType = 'application/vnd.oci.image.manifest.v1+json';
+    const wrap = async (tag: string, listed: string[]) => {
+      const entries = listed.map(async (digest) => {
+        const { length } = await (await fetch(`${manifests}/${digest}`, { headers: { accept: mediaType } })).text();
+        return { mediaType, digest, size: length };
+      });
+      const index = { schemaVersion: 2, mediaType: 'application/vnd.oci.image.index.v1+json' };
+      const body = JSON.stringify({ ...index, manifests: await Promise.all(entries) });
+      await fetch(`${manifests}/${tag}`, { method: 'PUT', body, headers: { 'content-type': index.mediaType } });
+      return sha256(Buffer.from(body));
+    };
+    const digest = await wrap('1.1.0', digests.slice(1));
+    await wrap('both', digests);
+    const source = bench.source();
+    for (const wanted of [request('1.1.0'), request('^1'), { ...request(), digest }])
+      expect(await source.resolve(wanted, 0)).to.include({ version: '1.1.0', sourceRevision: digest });
+    expect(await fileOf(source, request('1.1.0'), 'Chart.yaml')).to.include('1.1.0');
+    await failureOf(source.resolve(request('both'), 0), 'InvalidChart', 'lists several charts');
+  });
+
   it('pulls once for many releases, waits as long as a rate limit asks, and serves from the cache meanwhile', async () => {
     const { registry, request, count } = await registryWith(['1.0.0']);
     const source = bench.source();

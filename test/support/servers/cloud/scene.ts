@@ -1,5 +1,6 @@
 import { expect } from 'chai';
 import { createAccount, userOf, writeInScene } from '../../fixtures/accounts.js';
+import { pinnedEnvironment } from '../../programs.js';
 import { proxyFor } from '../api-proxy.js';
 import { startRegistry } from '../registry.js';
 import { aws } from './aws.js';
@@ -41,7 +42,7 @@ export async function cloudFor(scene, provider: keyof typeof CLOUDS, moto?: stri
     return user ? undefined : 401;
   };
   const env = {
-    PATH: process.env.PATH,
+    PATH: (await pinnedEnvironment()).PATH,
     HTTPS_PROXY: internet.proxy,
     NODE_EXTRA_CA_CERTS: await writeInScene(scene, 'internet.crt', internet.ca),
   };

@@ -1,0 +1,50 @@
+import { join } from 'node:path';
+import { expect } from 'chai';
+import { Clouds } from '../../../src/cloud/clouds.js';
+import { PROVIDERS } from '../../../src/cloud/providers.js';
+import { gcp } from '../../support/servers/cloud/gcp.js';
+import { Iam } from '../../support/servers/cloud/iam.js';
+import { startInternet } from '../../support/servers/cloud/internet.js';
+import { workbench } from '../../support/source/workbench.js';
+
+describe('cloud logins', () => {
+  const bench = workbench();
+
+  it('need no annotation on GKE, whose tokens name the cluster', async () => {
+    const iss = 'https://container.googleapis.com/v1/projects/shop/locations/europe-west1/clusters/home';
+    const tokenFor = async (aud: string) => `e30.${Buffer.from(JSON.stringify({ iss, aud })).toString('base64url')}.x`;
+    const iam = new Iam(async (token, audience) => (token === (await tokenFor(audience)) ? 'web' : undefined));
+    const { services } = gcp(iam, { storage: undefined, cluster: undefined });
+    const internet = bench.closing(await startInternet(services));
+    const env = {
+      HTTPS_PROXY: internet.proxy,
+      NODE_EXTRA_CA_CERTS: join(bench.directory({ 'ca.crt': internet.ca }), 'ca.crt'),
+    };
+    const account = async () => ({ namespace: 'shop', name: 'web', uid: '1', annotations: {}, tokenFor });
+    const clouds = bench.closing(new Clouds({ env, timeoutMs: 20_000 }));
+    const login = await clouds.loginTo('GCP', { mayUseOwn: false, account });
+
+    expect(iam.holderOf(await login.clusterToken(undefined, false), 'api')).to.equal('web');
+    expect([...internet.dialled]).to.eql(['sts.googleapis.com']);
+    expect(new URLSearchParams(internet.calls[0].body).get('audience')).to.equal(
+      `identitynamespace:shop.svc.id.goog:${iss}`,
+    );
+  });
+
+  it("go to a cloud's own registries alone", () => {
+    const own = {
+      AWS: ['123456789012.dkr.ecr.eu-west-1.amazonaws.com', '123456789012.dkr-ecr.eu-west-1.on.aws'],
+      GCP: ['gcr.io', 'eu.gcr.io', 'europe-west1-docker.pkg.dev'],
+      Azure: ['shop.azurecr.io'],
+    };
+    const others = ['shop.azurecr.cn', 'bucket.s3.amazonaws.com', '123456789012.dkr.ecr.s3.eu-west-1.amazonaws.com'];
+    for (const [provider, hosts] of Object.entries(own)) {
+      const lookAlikes = hosts.flatMap((host) => [
+        `${host}.example.com`,
+        `evil-${host}`.replace(/\.(\w+\.\w+)$/, '$1'),
+      ]);
+      const all = [...Object.values(own).flat(), ...others, ...lookAlikes];
+      expect(all.filter((host) => PROVIDERS[provider].isRegistry(host, {}))).to.eql(hosts);
+    }
+  });
+});
