@@ -14,6 +14,7 @@ import { KubeconfigError, untrustedConnection } from '../kube/kubeconfig.js';
 import { NAMESPACES, pathOf, SECRETS, SERVICE_ACCOUNTS, secretData } from '../kube/objects.js';
 import type { Party } from '../shares/rota.js';
 import { isBelow } from '../source/allowed-sources.js';
+import { originOf } from '../source/urls.js';
 import { CloudIdentities, type CloudOptions } from './cloud-identities.js';
 import type { OperatorConfig } from './config.js';
 import type { Identity, ReadReference } from './inputs/references.js';
@@ -187,7 +188,8 @@ export class Clusters {
     if (known) return known;
     const connection = connect();
     for (const url of [connection.server, connection.proxyUrl ?? []].flat()) this.#checkAllowed(url, origin);
-    const client = new KubeClient(connection, this.options).until(this.options.signal);
+    const { systemAuthorities } = this.local.client.connection;
+    const client = new KubeClient({ ...connection, systemAuthorities }, this.options).until(this.options.signal);
     const cluster = new Cluster(client, { ...this.options, namespaced: false });
     this.#remotes.set(key, cluster);
     return cluster;
@@ -203,7 +205,7 @@ export class Clusters {
       return;
     throw new Failure(
       'NotAllowed',
-      `${origin}: ${url.origin} is not an allowed cluster; an administrator can add it with --allowed-cluster`,
+      `${origin}: ${originOf(url)} is not an allowed cluster; an administrator can add it with --allowed-cluster`,
     );
   }
 

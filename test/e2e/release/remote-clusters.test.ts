@@ -5,7 +5,7 @@ import { CRDS, pathOf } from '../../../src/kube/objects.js';
 import { type Sandbox, startSandbox } from '../../../src/sandbox/sandbox.js';
 import { cliIn } from '../../support/cli.js';
 import { connect, Namespace, type Server } from '../../support/cluster.js';
-import { createAccount, kubeconfigFor, secret, tokenOf } from '../../support/fixtures/accounts.js';
+import { createAccount, kubeconfigFor, secret, tokenOf, writeInScene } from '../../support/fixtures/accounts.js';
 import { configMap, deployment, hook, job, widgetCrd } from '../../support/fixtures/templates.js';
 import { sceneFlags, spawnOperator } from '../../support/operator-process.js';
 import { pinnedEnvironment } from '../../support/programs.js';
@@ -107,6 +107,21 @@ describe('a second cluster', () => {
         }),
       );
       expect(await remote.get('ConfigMap', 'weak')).to.equal(undefined);
+    },
+    false,
+  );
+
+  scenario(
+    "is trusted by the system's authorities if its kubeconfig names none",
+    async (scene) => {
+      const remote = await remoteFor(scene);
+      const SSL_CERT_FILE = await writeInScene(scene, 'system.crt', sandbox.caCertificate);
+      await spawnOperator(scene, sceneFlags(scene), { SSL_CERT_FILE });
+      const value = kubeconfigFor(sandbox, { token: sandbox.token }, { 'certificate-authority-data': null });
+      await scene.create(secret('remote', { value }));
+      await scene.chart('web', { config: configMap('web') });
+      await scene.release('web', { kubeConfig });
+      await remote.exists('ConfigMap', 'web');
     },
     false,
   );

@@ -217,6 +217,26 @@ describe('cloud identity', () => {
   );
 
   scenario(
+    'refuses at once a spec that names no signer or cluster, or names one in two ways',
+    async (scene) => {
+      const issuer = 'https://ci.example.com';
+      const verifying = (verify) => ({
+        chart: { name: 'oci://example.com/web', verify: { provider: 'Cosign', ...verify } },
+      });
+      for (const [spec, message] of [
+        [verifying({ identities: [] }), 'give secretRef or identities'],
+        [verifying({ identities: [{ issuer }] }), 'give either subject or subjectRegex'],
+        [verifying({ identities: [{ issuer, subject: 'a', subjectRegex: '.*' }] }), 'give either subject or'],
+        [verifying({ provider: 'PGP', identities: [{ issuer, subject: 'a' }] }), 'needs provider: Cosign'],
+        [{ kubeConfig: {} }, 'give either secretRef or provider'],
+        [{ kubeConfig: { provider: { name: 'AWS', server: 'https://example.com' } } }, 'give cluster'],
+      ])
+        expect(await scene.release('web', spec).then(() => 'accepted', String)).to.include(message);
+    },
+    false,
+  );
+
+  scenario(
     'keeps a deployed release while its cloud refuses it, and deletes nothing',
     async (scene) => {
       const cloud = await cloudFor(scene, 'Azure');

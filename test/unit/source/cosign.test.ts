@@ -146,11 +146,10 @@ for (const [version, flags] of Object.entries(VERSIONS)) {
           'VerificationFailed',
           'not valid under the trusted root',
         );
-      await failureOf(
-        resolve('1.0.0', { 'trusted_root.json': '{}' }, [{ issuer, subject }]),
-        'VerificationFailed',
-        'no trusted root',
-      );
+      const [log] = sigstore.trustedRoot.tlogs;
+      const timeless = { tlogs: [{ ...log, publicKey: { ...log.publicKey, validFor: {} } }] };
+      for (const keys of [{ 'trusted_root.json': '{}' }, rootWith(timeless)])
+        await failureOf(resolve('1.0.0', keys, [{ issuer, subject }]), 'VerificationFailed', 'no trusted root');
       await failureOf(
         resolve('1.0.0', rootWith(), [{ issuer, subjectRegex: '(' }]),
         'InvalidSpec',

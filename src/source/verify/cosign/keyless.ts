@@ -36,6 +36,9 @@ export async function keylessVerifier(secret: SecretData, origin: string): Promi
   try {
     const root = TrustedRoot.fromJSON(JSON.parse(decodeText(rootFile)));
     if (root.certificateAuthorities.length === 0) throw new Error('no authority');
+    // The library would trust such a key for all time.
+    if ([...root.tlogs, ...root.ctlogs].some(({ publicKey }) => !publicKey?.validFor?.start))
+      throw new Error('no start');
     // A private Sigstore may run without either log. A signed time is always needed.
     verifier = new sigstore.Verifier(sigstore.toTrustMaterial(root), {
       tlogThreshold: Math.min(root.tlogs.length, 1),
@@ -45,7 +48,7 @@ export async function keylessVerifier(secret: SecretData, origin: string): Promi
     const advice = 'write one with "cosign trusted-root create"';
     throw notVerified(
       origin,
-      `${ROOT_KEY} in the Secret of chart.verify is no trusted root with an authority; ${advice}`,
+      `${ROOT_KEY} in the Secret of chart.verify is no trusted root with an authority and a validFor.start for each log; ${advice}`,
     );
   }
   return (bundle, signed) => {
