@@ -6,6 +6,7 @@ import { mkdir, mkdtemp, readdir, rename, rm, stat, writeFile } from 'node:fs/pr
 import { request as forward, type IncomingMessage, type RequestListener, type ServerResponse } from 'node:http';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { setTimeout as pause } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { findOnPath } from '../../../src/api/on-path.js';
@@ -98,7 +99,10 @@ function tokenService(readers: Readers, seconds: number, signer: KeyPair): Reque
 }
 
 function passTo(socketPath: string, protocol: string): RequestListener {
-  return (request, response) => {
+  return async (request, response) => {
+    // In one write: the registry may answer and hang up before a later one, which would then fail.
+    const body = await buffer(request).catch(() => undefined);
+    if (!body) return;
     const headers = { ...request.headers, 'x-forwarded-proto': protocol };
     const onward = forward(
       { socketPath, path: request.url, method: request.method, headers, agent: false },
@@ -106,7 +110,7 @@ function passTo(socketPath: string, protocol: string): RequestListener {
         answer.pipe(response.writeHead(answer.statusCode ?? 502, answer.headers));
       },
     );
-    request.pipe(onward.on('error', () => response.destroy()));
+    onward.on('error', () => response.destroy()).end(body);
   };
 }
 
