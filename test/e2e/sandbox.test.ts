@@ -249,8 +249,12 @@ describe('the sandbox', () => {
       await when('pods', 'web', has('Ready'));
     });
 
-    it('waits for a ConfigMap in a volume', async () => {
-      await createPod('web', 'nginx', { volumes: [{ name: 'config', configMap: { name: 'x' } }] });
+    it('waits for a ConfigMap in a volume that is mounted', async () => {
+      const volumes = ['unused', 'config'].map((name) => ({
+        name,
+        configMap: { name: name === 'config' ? 'x' : 'y' },
+      }));
+      await createPod('web', 'nginx', { volumes }, { volumeMounts: [{ name: 'config', mountPath: '/config' }] });
       await whenWaiting('web', 'ContainerCreating');
       const query = { fieldSelector: 'involvedObject.name=web,type=Warning,reason=FailedMount' };
       const event = await until(async () => (await client.list(at('events'), { query }))[0]);

@@ -4,10 +4,9 @@ import { mkdtemp, readFile, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pinnedProgram } from '../support/programs.js';
+import { namedCluster, realNode } from './named-cluster.js';
 import { type Platform, ROOT } from './platform.js';
 import { installScenarios } from './scenarios.js';
-
-const BUSYBOX = 'docker.io/library/busybox:1.37';
 
 /** A new kind cluster with the image of this checkout. It needs Docker, and leaves the user's kubeconfig alone. */
 async function kindPlatform(): Promise<Platform> {
@@ -30,13 +29,9 @@ async function kindPlatform(): Promise<Platform> {
     await close();
     throw error;
   }
-  return {
-    kubeconfig,
-    images: { working: BUSYBOX, failing: BUSYBOX, missing: 'localhost/missing:1' },
-    // A real kubelet reports a pod ready only once its process passes the probes.
-    settled: async () => {},
-    close,
-  };
+  return { ...realNode(process.env), kubeconfig, close };
 }
 
-describe('Windvane installed in kind', () => installScenarios(kindPlatform));
+if (process.env.WINDVANE_TEST_KUBECONFIG === undefined)
+  describe('Windvane installed in kind', () => installScenarios(kindPlatform));
+else describe('Windvane installed in the named cluster', () => installScenarios(() => namedCluster(process.env)));

@@ -12,7 +12,8 @@ export async function sandboxPlatform(launch: Launcher): Promise<Platform> {
   const pods = new OperatorPods(sandbox, client, launch);
   return {
     kubeconfig: sandbox.kubeconfig,
-    images: { working: 'sim/ready', failing: 'sim/crash:3', missing: 'sim/bad-pull' },
+    image: (behaviour) => `sim/${behaviour}`,
+    podsAtOnce: 10,
     settled: () => pods.sync(),
     async close() {
       await pods.stop();

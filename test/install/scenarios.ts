@@ -3,14 +3,16 @@ import { join } from 'node:path';
 import { expect } from 'chai';
 import { CHART } from '../support/fixtures/own-chart.js';
 import { messageOf, SLOW_RETRY } from '../support/scene.js';
-import { eventually } from '../support/wait.js';
-import { type Platform, ROOT } from './platform.js';
+import { eventually, PATIENCE } from '../support/wait.js';
+import type { Platform } from './platform.js';
+import { podFaults } from './pod-faults.js';
 import { Site, SYSTEM } from './site.js';
 
 const CRD = ['CustomResourceDefinition', 'helmreleases.windvane.dev'] as const;
 const OPERATOR = `system:serviceaccount:${SYSTEM}:windvane`;
 const RELEASES = { group: 'windvane.dev', resource: 'helmreleases', namespace: 'apps' };
 const SETUP_MS = 20 * 60_000;
+const STEP_MS = 3 * 60_000 * PATIENCE;
 
 const binding = (name, role, subject) => ({
   apiVersion: 'rbac.authorization.k8s.io/v1',
@@ -26,19 +28,10 @@ const refusal = (attempt: Promise<unknown>) =>
     (error) => error.message,
   );
 
-/** The life of one installation, on any cluster. Each step goes on from the one before. */
+/** What is tried on every cluster. */
 export function installScenarios(open: () => Promise<Platform>) {
   let platform: Platform;
   let site: Site;
-  const shortNames = async () => (await site.get(...CRD)).spec.names.shortNames;
-  const setValue = (value: string) => site.edit('web', { values: { value } });
-
-  async function deleteCrdAndCompare() {
-    const before = await site.footprint('web');
-    await site.delete(...CRD);
-    await site.gone(...CRD);
-    expect(await site.footprint('web')).to.eql(before);
-  }
 
   before(async function () {
     this.timeout(SETUP_MS);
@@ -52,11 +45,50 @@ export function installScenarios(open: () => Promise<Platform>) {
     );
   });
 
-  after(async () => {
+  after(async function () {
+    this.timeout(SETUP_MS);
     await site?.server.client.close();
     if (site) await rm(site.directory, { recursive: true, force: true });
     await platform?.close();
   });
+
+  describe('names the cause of', function () {
+    this.timeout(STEP_MS);
+    before(() => site.install(CHART, 'replicas=1'));
+    podFaults(() => site);
+    after(async () => {
+      await site.system.helm4('uninstall', 'windvane');
+      await site.rolledOut();
+      await site.delete(...CRD);
+      await site.gone(...CRD);
+    });
+  });
+
+  describe('through its life', function () {
+    this.timeout(STEP_MS);
+    life(() => site);
+  });
+}
+
+/** The life of one installation. Each step goes on from the one before. */
+function life(siteOf: () => Site) {
+  let site: Site;
+  let working: string;
+  let failing: string;
+  before(() => {
+    site = siteOf();
+    [working, failing] = ['ready', 'crash:3'].map(site.platform.image);
+  });
+
+  const shortNames = async () => (await site.get(...CRD)).spec.names.shortNames;
+  const setValue = (value: string) => site.edit('web', { values: { value } });
+
+  async function deleteCrdAndCompare() {
+    const before = await site.footprint('web');
+    await site.delete(...CRD);
+    await site.gone(...CRD);
+    expect(await site.footprint('web')).to.eql(before);
+  }
 
   it('starts cluster-wide, in a namespace that enforces restricted pod security', async () => {
     // A chart with an older CRD, for the upgrade further down.
@@ -71,23 +103,17 @@ export function installScenarios(open: () => Promise<Platform>) {
     );
   });
 
-  it('installs, upgrades and uninstalls releases, and names the pods that fail', async () => {
-    const { working, failing, missing } = platform.images;
+  it('installs, upgrades and uninstalls releases', async () => {
     await site.app('web', { values: { image: working, hook: { image: working, code: 0 } } });
     await site.app('brief', {}, 'other');
-    await site.app('bad-hook', { values: { hook: { image: failing, code: 3 } }, retry: SLOW_RETRY });
-    await site.app('bad-image', { values: { image: missing }, retry: SLOW_RETRY });
     await site.ready('web', 1);
     expect((await site.get('Deployment', 'web')).status.readyReplicas).to.equal(1);
     await setValue('two');
     await site.ready('web', 2);
     expect((await site.get('ConfigMap', 'web')).data.value).to.equal('two');
-    await site.reason('bad-hook', 'HookFailed', /exited with code 3/);
-    await site.until('bad-image', (release) => messageOf(release).includes(`cannot pull the image ${missing}`));
 
     await site.ready('brief', 1, 'other');
     await site.in('other').delete('HelmRelease', 'brief');
-    await Promise.all([site.remove('bad-hook'), site.remove('bad-image')]);
     await site.in('other').gone('HelmRelease', 'brief');
     expect(await site.in('other').get('ConfigMap', 'brief')).to.equal(undefined);
   });
@@ -139,7 +165,6 @@ export function installScenarios(open: () => Promise<Platform>) {
           spec: { chart: { configMapRef: { name: 'chart' } }, retry: SLOW_RETRY, ...spec },
         },
       });
-    const { working, failing } = platform.images;
     const serviceAccountName = 'deployer';
     await asEditor('own', { serviceAccountName, approval: 'Always', values: { image: working } });
     await asEditor('hook', { serviceAccountName, values: { hook: { image: failing, code: 3 } } });
@@ -189,9 +214,7 @@ export function installScenarios(open: () => Promise<Platform>) {
   it('installs from deploy/ with kubectl apply -k, and adopts what was left', async () => {
     await site.system.helm4('uninstall', 'windvane');
     await site.rolledOut();
-    await site.system.kubectl('apply', '-k', join(ROOT, 'deploy'));
-    await site.rolledOut();
-    const { working } = platform.images;
+    await site.applyManifests();
     const values = { image: working, hook: { image: working, code: 0 }, value: 'four' };
     await site.release('web', { chart: { configMapRef: { name: 'chart' } }, values }, { adopt: 'true' });
     await site.ready('web', 4);

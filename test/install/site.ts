@@ -1,6 +1,6 @@
-import { mkdtemp, readFile } from 'node:fs/promises';
+import { mkdtemp, readFile, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { create as pack } from 'tar';
 import { KubeClient } from '../../src/kube/client.js';
 import { Discovery } from '../../src/kube/discovery.js';
@@ -8,19 +8,22 @@ import { loadConnection } from '../../src/kube/kubeconfig.js';
 import { configMap, deployment, hook, job, when } from '../support/fixtures/templates.js';
 import { Scene } from '../support/scene.js';
 import { eventually } from '../support/wait.js';
-import type { Platform } from './platform.js';
+import { type Platform, ROOT } from './platform.js';
 
 export const SYSTEM = 'windvane-system';
+const WORKSPACES = ['apps', 'other'];
+export const NAMESPACES = [SYSTEM, ...WORKSPACES];
 
 const pod = 'terminationGracePeriodSeconds: 0';
 const TEMPLATES = {
+  objects: '{{ range .Values.objects }}\n---\n{{ toYaml . }}\n{{ end }}',
   config: configMap('{{ .Release.Name }}', undefined, 'namespace: {{ .Values.configIn | default .Release.Namespace }}'),
   app: when(
     '.Values.image',
-    deployment('{{ .Release.Name }}', { pod, container: 'command: [sleep, "3600"]' }).replaceAll(
-      '{app: {{ .Release.Name }}}',
-      '{app: "{{ .Release.Name }}"}',
-    ),
+    deployment('{{ .Release.Name }}', {
+      pod,
+      container: 'command: [httpd, -f, -p, "8080"]',
+    }).replaceAll('{app: {{ .Release.Name }}}', '{app: "{{ .Release.Name }}"}'),
   ),
   migrate: when(
     '.Values.hook',
@@ -51,7 +54,7 @@ export class Site extends Scene {
     const file = join(site.directory, 'app.tgz');
     await pack({ file, gzip: true, cwd: site.chartRoot }, ['app']);
     const binaryData = { 'chart.tgz': (await readFile(file)).toString('base64') };
-    for (const name of ['apps', 'other']) {
+    for (const name of WORKSPACES) {
       const metadata = { name: 'chart', namespace: name };
       await site.create(namespace(name), { apiVersion: 'v1', kind: 'ConfigMap', metadata, binaryData });
     }
@@ -69,8 +72,25 @@ export class Site extends Scene {
 
   /** Installs or upgrades the operator from a chart, with only these values. */
   async install(chart: string, ...settings: string[]) {
-    const values = settings.flatMap((setting) => ['--set', setting]);
+    const image = Object.entries(this.platform.operatorImage ?? {}).map(
+      (pair) => `--set-string=image.${pair.join('=')}`,
+    );
+    const values = [...image, ...settings.flatMap((setting) => ['--set', setting])];
     await this.system.helm4('upgrade', '--install', 'windvane', chart, '--reset-values', ...values);
+    await this.rolledOut();
+  }
+
+  /** Installs the operator from `deploy/`. Another image takes a kustomization, as in the manual. */
+  async applyManifests() {
+    let directory = join(ROOT, 'deploy');
+    if (this.platform.operatorImage) {
+      const { repository: newName, tag: newTag } = this.platform.operatorImage;
+      const images = [{ name: 'localhost/windvane', newName, newTag }];
+      const overlay = { resources: [relative(this.directory, directory)], images };
+      directory = this.directory;
+      await writeFile(join(directory, 'kustomization.yaml'), JSON.stringify(overlay));
+    }
+    await this.system.kubectl('apply', '-k', directory);
     await this.rolledOut();
   }
 

@@ -1,52 +1,42 @@
 import type { Problem } from '../../api/failure.js';
-import { dig, objectsAt, stringAt } from '../../api/json.js';
-import { CUT } from '../../api/text.js';
+import { objectsAt, stringAt } from '../../api/json.js';
 import { ignoring } from '../../kube/errors.js';
-import { CLAIMS, EVENTS, isKind, type KubeObject, PODS, pathOf, refOf } from '../../kube/objects.js';
+import { CLAIMS, isKind, type KubeObject, pathOf, refOf } from '../../kube/objects.js';
 import { type Address, readLive } from '../../objects/identity.js';
 import { problemWith } from '../../objects/problems.js';
 import type { DiagnosisAccess, ReleaseAccess } from '../access.js';
 import { belongsTo, podsOf } from '../pods.js';
 import { isPodReady, READY, verdictOf } from '../readiness/verdicts.js';
-import { type Finding, isStarting, neverStarted, podProblem } from './pod-problems.js';
-import { hasUsedSecrets, learnSecretsOf } from './pod-secrets.js';
+import { noticesOf } from './events.js';
+import { LogTails, logTail } from './log-tails.js';
+import {
+  type Finding,
+  isPastSetUp,
+  isStarting,
+  mayHaveBeenKilled,
+  neverStarted,
+  podProblem,
+  START_ERROR,
+  withKills,
+} from './pod-problems.js';
+import { learnSecretsOf } from './pod-secrets.js';
+import { podWait } from './pod-waits.js';
 import { stuckPodProblem } from './stuck-pods.js';
 
-const LOG_LINES = 5;
-const LOG_BYTES = 16 * 1024;
 const MAX_PODS_ASKED = 3;
 
-/** Log tails by pod and cause. A crash loop prints a new tail each time; the first one stands, so status stays still. */
-export type LogTails = Map<string, string>;
-
-/** Reporters of the `events.k8s.io` API write `series` and `eventTime`, and older ones `lastTimestamp`. */
-function lastSeen(event: KubeObject): number {
-  const time = dig(event, 'series', 'lastObservedTime') ?? event.lastTimestamp ?? event.eventTime;
-  return Date.parse(String(time ?? event.metadata.creationTimestamp));
+async function lastWarning(access: ReleaseAccess, object: KubeObject): Promise<Finding | undefined> {
+  return (await noticesOf(access, object))[0];
 }
 
-/** Some causes, such as a quota or a missing volume, are told only in Events. */
-async function lastWarning({ client }: ReleaseAccess, { metadata }: KubeObject): Promise<Finding | undefined> {
-  if (!metadata.namespace) return undefined;
-  const query = { fieldSelector: `involvedObject.uid=${metadata.uid},type=Warning` };
-  const event = (await client.list(pathOf(EVENTS, metadata.namespace), { query }))
-    .sort((a, b) => lastSeen(a) - lastSeen(b))
-    .at(-1);
-  return event && { reason: String(event.reason), message: withoutPodName(String(event.message)) };
+/** Whether a finding may hold what a container was given. A runtime's error quotes the command with its variables filled in. */
+function mayQuoteSecrets(pod: KubeObject, { log, reason }: Finding): boolean {
+  return Boolean(log) || reason === START_ERROR || (isPastSetUp(pod) && !neverStarted({ kind: pod.kind, reason }));
 }
 
-/** A controller picks a new name for each try, which would make one cause look like many. */
-export function withoutPodName(message: string): string {
-  return message
-    .replace(/^\(combined from similar events\): /, '')
-    .replace(/pods "[^"]*" is forbidden/, 'its pods are forbidden');
-}
-
-async function logTail({ client }: ReleaseAccess, { metadata }: KubeObject, { log }: Finding): Promise<string> {
-  const path = `${pathOf(PODS, metadata.namespace, metadata.name)}/log`;
-  const query = { ...log, tailLines: LOG_LINES, limitBytes: LOG_BYTES };
-  const text = await client.text('GET', path, { query, accept: '*/*', timeoutMs: 3000 }).catch(() => '');
-  return (Buffer.byteLength(text) < LOG_BYTES ? text : text + CUT).trim();
+async function withKillsOf(access: ReleaseAccess, pod: KubeObject, finding: Finding): Promise<Finding> {
+  if (!mayHaveBeenKilled(pod, finding)) return finding;
+  return withKills(finding, (await noticesOf(access, pod, 'reason=Killing').catch(ignoring(403))) ?? []);
 }
 
 /** A finding on a pod, with the end of the log that explains it. What may hold an unknown secret is not quoted. */
@@ -54,22 +44,23 @@ export async function podProblemWithLog(
   access: DiagnosisAccess,
   pod: KubeObject,
   finding: Finding,
-  tails: LogTails = new Map(),
+  tails = new LogTails(),
 ): Promise<Problem> {
-  const { log, reason, message } = finding;
+  const { log, reason, message } = await withKillsOf(access, pod, finding);
   const problem = (text: string): Problem => problemWith(refOf(pod), { reason, message: text });
   access.redactor.addSecretsAmong([pod]);
-  if (!log && (neverStarted({ kind: pod.kind, reason }) || !hasUsedSecrets(pod))) return problem(message);
-  const key = `${pod.metadata.uid}${message}`;
-  if (!tails.get(key)) {
+  if (!mayQuoteSecrets(pod, finding)) return problem(message);
+  const key = `${pod.metadata.uid}${finding.message}`;
+  let tail = tails.get(key, Date.now());
+  if (!tail) {
     // The log is read first, so that it holds nothing newer than the Secrets that are read after it.
-    const tail = log ? await logTail(access, pod, finding) : message;
+    tail = log ? await logTail(access, pod, log) : message;
     const obstacle = tail && (await learnSecretsOf(access, pod, finding));
     if (obstacle && log) return problem(`${message}; its log is not quoted, since ${obstacle}; see kubectl logs`);
     if (obstacle) return problem(`${reason}; the message is not quoted, since ${obstacle}; see kubectl describe`);
-    tails.set(key, tail);
+    tails.set(key, tail, { isGrowing: log?.isGrowing === true, now: Date.now() });
   }
-  const quoted = access.redactor.redactOutput(tails.get(key) ?? '');
+  const quoted = access.redactor.redactOutput(tail);
   if (!log) return problem(quoted);
   return problem(quoted ? `${message}; its log ends: ${quoted}` : message);
 }
@@ -93,7 +84,7 @@ async function causesIn(access: DiagnosisAccess, unready: KubeObject[], tails: L
   const tellingFirst = [...unready.filter(podProblem), ...unready.filter((pod) => !podProblem(pod))];
   const byCause = new Map<string, Problem>();
   for (const pod of tellingFirst.slice(0, MAX_PODS_ASKED)) {
-    const finding = podProblem(pod) ?? (await lastWarning(access, pod));
+    const finding = podProblem(pod) ?? podWait(pod, await noticesOf(access, pod));
     const claim = await unboundClaimOf(access, pod, finding);
     if (claim) byCause.set(claim.kind, byCause.get(claim.kind) ?? claim);
     else if (finding && !byCause.has(finding.reason))

@@ -1,10 +1,15 @@
 import type { Problem } from '../../api/failure.js';
 import { sameJson } from '../../api/json.js';
 import { describe, EVENTS, isKind, PODS, type Resource } from '../../kube/objects.js';
+import { timerDelay } from '../../kube/timing.js';
 import { problemWith } from '../../objects/problems.js';
 import type { DiagnosisAccess, ReleaseAccess } from '../access.js';
 import { isWorkload, type UnreadyObject } from '../readiness/verdicts.js';
-import { type Causes, diagnose, type LogTails, NO_CAUSES, withoutPodName } from './causes.js';
+import { type Causes, diagnose, NO_CAUSES } from './causes.js';
+import { withoutPodName } from './events.js';
+import { LogTails } from './log-tails.js';
+import { neverStarted } from './pod-problems.js';
+import { isSymptom } from './pod-waits.js';
 
 /** Most objects are ready sooner than this, and then cost no read and no watch of pods. */
 const DELAY_MS = 1000;
@@ -13,17 +18,23 @@ const CROWDED_DELAY_MS = 10_000;
 const MAX_DIAGNOSED = 10;
 /** Generated names keep at least this much of their owner's. */
 const SHARED_PREFIX = 45;
-const MAX_TAILS = 50;
 
 function isSet({ ref }: UnreadyObject): boolean {
   return isKind(ref, 'StatefulSet.apps');
+}
+
+/** What blocks comes first, then what may only be waiting for it, and last a mere count of pods. */
+function rankOf(problem: Problem): number {
+  return problem.reason === 'NotReady' ? 2 : Number(isSymptom(problem));
 }
 
 /** Keeps the causes behind a set of blockers current, by watching the pods and warnings that bear their names. */
 export class Diagnosis {
   readonly #causes = new Map<string, Causes>();
   readonly #subscriptions = new Map<string, { close(): void }>();
-  readonly #tails: LogTails = new Map();
+  readonly #tails = new LogTails();
+  /** Nothing tells of a log that grows. */
+  #rereading: NodeJS.Timeout | undefined;
   #focus: { access: DiagnosisAccess; blockers: readonly UnreadyObject[] } | undefined;
   #due: { timer: NodeJS.Timeout; among: Set<object> } | undefined;
   #running: Promise<void> = Promise.resolve();
@@ -33,19 +44,19 @@ export class Diagnosis {
     private readonly isCrowded?: () => boolean,
   ) {}
 
-  /** The best that is known now, found causes first. It calls `onChange` when it knows better. */
+  /** The best that is known now, the likeliest cause first. It calls `onChange` when it knows better. */
   explain(access: DiagnosisAccess, blockers: readonly UnreadyObject[]): Problem[] {
     const changed = !sameJson(blockers, this.#focus?.blockers);
     this.#focus = { access, blockers };
     if (changed) this.#schedule();
-    const plain = blockers
-      .filter(({ id }) => !this.#causes.get(id)?.problems.length)
-      .map(({ ref, verdict }) => problemWith(ref, { ...verdict, message: withoutPodName(verdict.message) }));
-    const vague = (problem: Problem): number => Number(problem.reason === 'NotReady');
-    const all = [
-      ...blockers.flatMap(({ id }) => this.#causes.get(id)?.problems ?? []),
-      ...plain.sort((a, b) => vague(a) - vague(b)),
-    ];
+    const foundFor = ({ id }: UnreadyObject): Problem[] => this.#causes.get(id)?.problems ?? [];
+    const plain = blockers.flatMap((blocker) => {
+      const own = problemWith(blocker.ref, { ...blocker.verdict, message: withoutPodName(blocker.verdict.message) });
+      // That some of its pods are starting does not explain why others cannot be created.
+      const isExplained = foundFor(blocker).some((found) => !isSymptom(found) || !neverStarted(own));
+      return isExplained ? [] : [own];
+    });
+    const all = [...blockers.flatMap(foundFor), ...plain].sort((a, b) => rankOf(a) - rankOf(b));
     // A claim blocks by itself and again through the pods that wait for it.
     return [...new Map(all.map((problem) => [`${describe(problem)} ${problem.reason}`, problem])).values()];
   }
@@ -64,6 +75,7 @@ export class Diagnosis {
 
   stop(): void {
     this.#unschedule();
+    clearTimeout(this.#rereading);
     for (const subscription of this.#subscriptions.values()) subscription.close();
     this.#focus = undefined;
     this.#subscriptions.clear();
@@ -99,11 +111,15 @@ export class Diagnosis {
       for (const resource of isSet(blocker) ? [PODS, EVENTS, blocker.resource] : [PODS, EVENTS])
         this.#watch(access, resource, blocker.ref.namespace);
     }
-    if (this.#tails.size > MAX_TAILS) this.#tails.clear();
+    this.#tails.trim();
+    const start = Date.now();
     const found = await Promise.all(
       asked.map((blocker) => diagnose(access, blocker, this.#tails).catch(() => this.#causes.get(blocker.id))),
     );
     if (!this.#focus) return;
+    const staleAt = this.#tails.nextStaleAfter(start);
+    clearTimeout(this.#rereading);
+    if (staleAt) this.#rereading = setTimeout(() => this.#schedule(), timerDelay(staleAt - Date.now()));
     const before = [...this.#causes];
     this.#causes.clear();
     for (const [index, { id }] of asked.entries()) this.#causes.set(id, found[index] ?? NO_CAUSES);

@@ -1,33 +1,61 @@
 import type { Problem } from '../../api/failure.js';
-import { dig, type JsonObject, numberAt, stringAt } from '../../api/json.js';
-import { conditionOf, type KubeObject } from '../../kube/objects.js';
-import { containerStatusesOf } from '../readiness/containers.js';
+import { dig, type JsonObject, numberAt, objectsAt, stringAt } from '../../api/json.js';
+import { conditionOf, containersIn, type KubeObject } from '../../kube/objects.js';
+import { containerStatusesOf, containersOf } from '../readiness/containers.js';
+import type { Notice } from './events.js';
+
+/** One run of a container. `isGrowing`: it has not ended. */
+export type Log = { container: string; previous: boolean; isGrowing?: boolean };
 
 export type Finding = Pick<Problem, 'reason' | 'message'> & {
-  /** The container whose log explains it. */
-  log?: { container: string; previous: boolean };
+  /** The log that explains it. */
+  log?: Log;
 };
 
-const PULL_FAILURES = ['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull'];
-const STARTING = ['ContainerCreating', 'PodInitializing', 'CrashLoopBackOff'];
+/** The runtime has tried to start the container's process, and could not. */
+export const START_ERROR = 'StartError';
 
-function containerProblem(status: JsonObject): Finding | undefined {
+const cannotPull = (image: string): string => `cannot pull the image ${image}`;
+/** The kubelet alternates between a back-off and the error itself, with another message for each. */
+const IMAGE_FAULTS = new Map([
+  ['ErrImagePull', cannotPull],
+  ['ImagePullBackOff', cannotPull],
+  ['RegistryUnavailable', cannotPull],
+  ['ErrImageNeverPull', (image) => `has imagePullPolicy Never, and its node does not have the image ${image}`],
+  ['InvalidImageName', (image) => `has an invalid image name: ${image}`],
+]);
+const BEING_SET_UP = ['ContainerCreating', 'PodInitializing'];
+/** What a container may wait with between two runs. The last run then tells more, and always in the same words. */
+const BETWEEN_RUNS = ['CrashLoopBackOff', 'RunContainerError', 'PostStartHookError'];
+
+function waitingProblem(status: JsonObject, hasRun: boolean): Finding | undefined {
+  const reason = stringAt(status, 'state', 'waiting', 'reason');
+  if (!reason || BEING_SET_UP.includes(reason) || (hasRun && BETWEEN_RUNS.includes(reason))) return undefined;
+  const imageFault = IMAGE_FAULTS.get(reason)?.(String(status.image));
+  if (imageFault) return { reason: 'ImagePull', message: `container ${status.name} ${imageFault}` };
+  const why = stringAt(status, 'state', 'waiting', 'message') ?? reason;
+  return { reason, message: `container ${status.name} cannot start: ${why}` };
+}
+
+/** `isServer`: it is meant to keep running, so that even an exit with code 0 is a fault. */
+function containerProblem(status: JsonObject, isServer: boolean): Finding | undefined {
   const container = String(status.name);
-  const waitingFor = stringAt(status, 'state', 'waiting', 'reason');
-  if (waitingFor && PULL_FAILURES.includes(waitingFor)) {
-    // The kubelet alternates between two reasons and messages for one cause.
-    return { reason: 'ImagePull', message: `container ${container} cannot pull the image ${status.image}` };
-  }
-  if (waitingFor && !STARTING.includes(waitingFor)) {
-    const why = stringAt(status, 'state', 'waiting', 'message') ?? waitingFor;
-    return { reason: waitingFor, message: `container ${container} cannot start: ${why}` };
-  }
   const ended = dig(status, 'state', 'terminated');
   const exit = ended ?? (status.ready ? undefined : dig(status, 'lastState', 'terminated'));
   const code = numberAt(exit, 'exitCode');
-  if (code === undefined || (code === 0 && waitingFor !== 'CrashLoopBackOff')) return undefined;
-  const looping = waitingFor === 'CrashLoopBackOff' || Boolean(status.restartCount);
-  const outOfMemory = stringAt(exit, 'reason') === 'OOMKilled' ? ' (out of memory)' : '';
+  const waiting = waitingProblem(status, code !== undefined);
+  if (waiting || code === undefined) return waiting;
+  const cause = stringAt(exit, 'reason');
+  // The second is the word of Docker's runtime.
+  if (cause === START_ERROR || cause === 'ContainerCannotRun')
+    return {
+      reason: START_ERROR,
+      message: `container ${container} cannot start: ${stringAt(exit, 'message') ?? cause}`,
+    };
+  const isBackingOff = BETWEEN_RUNS.includes(stringAt(status, 'state', 'waiting', 'reason') ?? '');
+  if (code === 0 && !isBackingOff && !(ended && isServer)) return undefined;
+  const looping = isBackingOff || Boolean(status.restartCount);
+  const outOfMemory = cause === 'OOMKilled' ? ' (out of memory)' : '';
   return {
     reason: looping ? 'CrashLoop' : 'ContainerFailed',
     message: `container ${container} ${looping ? 'keeps exiting' : 'exited'} with code ${code}${outOfMemory}`,
@@ -38,26 +66,62 @@ function containerProblem(status: JsonObject): Finding | undefined {
 /** Why a container went down, although it may be up again by now. */
 export function restartProblem(status: JsonObject): Finding {
   const restarted = { reason: 'CrashLoop', message: `container ${status.name} restarted` };
-  return containerProblem({ ...status, ready: false }) ?? restarted;
+  return containerProblem({ ...status, ready: false }, true) ?? restarted;
 }
 
 export function isCrash({ reason }: Pick<Problem, 'reason'>): boolean {
   return reason === 'CrashLoop' || reason === 'ContainerFailed';
 }
 
+/** Whether the kubelet may itself have ended the run that a finding is about. */
+export function mayHaveBeenKilled(pod: KubeObject, finding: Finding): boolean {
+  const spec = containersIn(pod.spec).find(({ name }) => name === finding.log?.container);
+  return isCrash(finding) && Boolean(spec?.livenessProbe ?? spec?.startupProbe ?? dig(spec, 'lifecycle', 'postStart'));
+}
+
+/** Adds what only the kubelet's `Killing` Events tell. It writes few of them, so they may be about an earlier run. */
+export function withKills(finding: Finding, kills: readonly Notice[]): Finding {
+  for (const { container, message } of kills) {
+    const check = message === 'FailedPostStartHook' ? 'postStart hook' : /failed (\w+ probe)/.exec(message)?.[1];
+    if (check && container === finding.log?.container)
+      return { ...finding, message: `${finding.message}, and has been restarted for failing its ${check}` };
+  }
+  return finding;
+}
+
+function containersProblem(pod: KubeObject): Finding | undefined {
+  const hasEnded = ['Succeeded', 'Failed'].includes(stringAt(pod, 'status', 'phase') ?? '');
+  const keepsRunning = !hasEnded && stringAt(pod, 'spec', 'restartPolicy') === 'Always';
+  const servers = keepsRunning ? containersOf(pod).map(({ status }) => status.name) : [];
+  const isSidecar = ({ name }: JsonObject): boolean =>
+    objectsAt(pod, 'spec', 'initContainers').some((each) => each.name === name && each.restartPolicy === 'Always');
+  // A sidecar is killed when the others have ended.
+  return containerStatusesOf(pod)
+    .sort((a, b) => Number(isSidecar(a)) - Number(isSidecar(b)))
+    .map((status) => containerProblem(status, servers.includes(status.name)))
+    .find(Boolean);
+}
+
 /** What a pod's own status says is wrong. It leaves out counts and times, so that one cause keeps one message. */
 export function podProblem(pod: KubeObject): Finding | undefined {
   const scheduled = conditionOf(pod, 'PodScheduled');
   if (scheduled?.status === 'False') {
-    const why = String(scheduled.message ?? scheduled.reason).replace(/ preemption:.*/s, '');
+    // The first sentence is the cause. The rest lists the remedies that the scheduler has tried.
+    const why = String(scheduled.message ?? scheduled.reason).replace(/(nodes are available: .*?\.) .*/s, '$1');
     return { reason: 'Unschedulable', message: `it cannot be scheduled: ${why}` };
   }
-  const found = containerStatusesOf(pod).map(containerProblem).find(Boolean);
-  if (found || stringAt(pod, 'status', 'phase') !== 'Failed') return found;
-  return {
-    reason: stringAt(pod, 'status', 'reason') ?? 'PodFailed',
-    message: stringAt(pod, 'status', 'message') ?? 'it failed',
-  };
+  if (stringAt(pod, 'status', 'phase') !== 'Failed') return containersProblem(pod);
+  // A pod has a reason if its node has ended it, as by an eviction. Its containers then only show that they were killed.
+  const reason = stringAt(pod, 'status', 'reason');
+  const failure = { reason: reason ?? 'PodFailed', message: stringAt(pod, 'status', 'message') ?? 'it failed' };
+  return reason ? failure : (containersProblem(pod) ?? failure);
+}
+
+/** Whether the kubelet has got as far as one of the pod's containers. */
+export function isPastSetUp(pod: KubeObject): boolean {
+  return containerStatusesOf(pod).some(
+    (status) => !BEING_SET_UP.includes(stringAt(status, 'state', 'waiting', 'reason') ?? ''),
+  );
 }
 
 /**
@@ -75,5 +139,12 @@ export function isStarting(pod: KubeObject): boolean {
 /** Whether a finding means that no container has run, so that ending the pod interrupts nothing. */
 export function neverStarted({ kind, reason }: Pick<Problem, 'kind' | 'reason'>): boolean {
   if (kind === 'PersistentVolumeClaim') return true;
-  return ['ImagePull', 'Unschedulable', 'CreateContainerConfigError', 'FailedMount', 'FailedCreate'].includes(reason);
+  return [
+    'ImagePull',
+    'Unschedulable',
+    'CreateContainerConfigError',
+    'FailedMount',
+    'FailedCreate',
+    START_ERROR,
+  ].includes(reason);
 }

@@ -1,12 +1,11 @@
-import { dig, type JsonObject, objectsAt, stringAt } from '../../api/json.js';
+import { dig, objectsAt, stringAt } from '../../api/json.js';
 import { containersIn, describe, type KubeObject, pathOf, SECRETS } from '../../kube/objects.js';
 import type { DiagnosisAccess } from '../access.js';
 import { containerStatusesOf } from '../readiness/containers.js';
-import type { Finding } from './pod-problems.js';
+import { type Finding, START_ERROR } from './pod-problems.js';
 
 /** It mounts secrets from a store outside the cluster. */
 const SECRETS_STORE = 'secrets-store.csi.k8s.io';
-const BEING_SET_UP = ['ContainerCreating', 'PodInitializing'];
 
 /** The Secrets that a pod's containers can read. For each, whether they start without it. */
 function secretsOf(pod: KubeObject): Map<string, boolean> {
@@ -26,14 +25,21 @@ function secretsOf(pod: KubeObject): Map<string, boolean> {
 }
 
 /** When the run that a finding quotes began. Without a log, that may be any container's. */
-function startOf(pod: KubeObject, { log }: Finding): number {
+function startOf(pod: KubeObject, { log, reason }: Finding): number {
   const statuses = containerStatusesOf(pod).filter(({ name }) => !log || name === log.container);
   const runs = statuses.map((status) =>
     log?.previous
       ? dig(status, 'lastState', 'terminated')
       : (dig(status, 'state', 'running') ?? (log && dig(status, 'state', 'terminated'))),
   );
-  return Math.min(...runs.map((run) => Date.parse(stringAt(run, 'startedAt') ?? '')).filter((time) => time > 0));
+  const starts = runs.map((run) => stringAt(run, 'startedAt'));
+  // A process that could not be started has only an end.
+  const attempts = (reason === START_ERROR ? statuses : []).map(
+    (status) =>
+      stringAt(status, 'state', 'terminated', 'finishedAt') ??
+      stringAt(status, 'lastState', 'terminated', 'finishedAt'),
+  );
+  return Math.min(...[...starts, ...attempts].map((time) => Date.parse(time ?? '')).filter((time) => time > 0));
 }
 
 function lastChangeOf({ metadata }: KubeObject): number {
@@ -42,13 +48,6 @@ function lastChangeOf({ metadata }: KubeObject): number {
   );
   const times = [metadata.creationTimestamp, ...writes.map(({ time }) => time)];
   return Math.max(...times.map((time) => Date.parse(String(time)) || 0));
-}
-
-/** Whether a container has run or was about to, so that what the kubelet says of the pod may quote its Secrets. */
-export function hasUsedSecrets(pod: KubeObject): boolean {
-  const isSetUp = (status: JsonObject): boolean =>
-    !BEING_SET_UP.includes(stringAt(status, 'state', 'waiting', 'reason') ?? '');
-  return containerStatusesOf(pod).some(isSetUp);
 }
 
 /**

@@ -2,8 +2,12 @@
 export type Behaviour =
   | { kind: 'ready' }
   | { kind: 'never-ready' }
+  | { kind: 'bad-probe' }
   | { kind: 'bad-pull' }
+  | { kind: 'bad-name' }
+  | { kind: 'no-command' }
   | { kind: 'slow'; seconds: number }
+  | { kind: 'hung'; seconds: number }
   | { kind: 'oom'; seconds: number }
   | { kind: 'crash'; exitCode: number };
 
@@ -16,8 +20,16 @@ const SIMULATED_IMAGE = /(?:^|\/)sim\/([^/@]+)(?:@.*)?$/;
 
 function parse(text: string): Behaviour | undefined {
   const [kind, tag = ''] = text.split(':');
-  if (kind === 'ready' || kind === 'never-ready' || kind === 'bad-pull') return { kind };
-  if ((kind === 'slow' || kind === 'oom') && /^\d{1,6}(\.\d+)?$/.test(tag)) return { kind, seconds: Number(tag) };
+  if (
+    kind === 'ready' ||
+    kind === 'never-ready' ||
+    kind === 'bad-probe' ||
+    kind === 'bad-pull' ||
+    kind === 'no-command'
+  )
+    return { kind };
+  if ((kind === 'slow' || kind === 'hung' || kind === 'oom') && /^\d{1,6}(\.\d+)?$/.test(tag))
+    return { kind, seconds: Number(tag) };
   if (kind === 'crash' && /^\d+$/.test(tag) && Number(tag) <= 255) return { kind, exitCode: Number(tag) };
   return undefined;
 }
@@ -26,7 +38,7 @@ function parse(text: string): Behaviour | undefined {
 export function behaviourOfImage(image: string): Behaviour {
   const name = SIMULATED_IMAGE.exec(image)?.[1];
   if (name === undefined) return { kind: 'ready' };
-  return parse(name) ?? { kind: 'bad-pull' };
+  return parse(name) ?? { kind: /^[^:]*[A-Z]/.test(name) ? 'bad-name' : 'bad-pull' };
 }
 
 /** Behaviours that replace what the images say. The longest matching prefix wins. */
@@ -43,7 +55,7 @@ export class Overrides {
     const behaviour = parse(text);
     if (!behaviour) {
       throw new Error(
-        `"${text}" is no behaviour; use ready, never-ready, bad-pull, slow:<seconds>, oom:<seconds> or crash:<exit code>`,
+        `"${text}" is no behaviour; use ready, never-ready, bad-probe, bad-pull, no-command, slow:<seconds>, hung:<seconds>, oom:<seconds> or crash:<exit code>`,
       );
     }
     this.#byPrefix.set(prefix, behaviour);

@@ -16,6 +16,15 @@ export interface Access {
   token: string;
 }
 
+/** What an Event says. */
+export type Notice = {
+  type: 'Normal' | 'Warning';
+  reason: string;
+  message: string;
+  /** The container that it is about, as in `spec.containers{main}`. */
+  fieldPath?: string;
+};
+
 /** `object` is undefined after a deletion. */
 type OnChange = (key: string, object: KubeObject | undefined) => void;
 
@@ -101,16 +110,14 @@ export class Cluster {
     await this.#client.text('DELETE', pathTo(resource, object), { body }).catch(ignoring(404, 409));
   }
 
-  /** Records a Warning Event, unless the namespace is being deleted. */
-  async warn(object: KubeObject, reason: string, message: string): Promise<void> {
+  /** Records an Event, unless the namespace is being deleted. */
+  async record(object: KubeObject, { fieldPath, ...notice }: Notice): Promise<void> {
     const { namespace, name, uid } = object.metadata;
     const now = timestamp(Date.now());
     await this.create(pathOf(EVENTS, namespace), {
       metadata: { name: `${name.slice(0, 200)}${randomBytes(8).toString('hex')}` },
-      involvedObject: { ...refOf(object), uid },
-      type: 'Warning',
-      reason,
-      message,
+      involvedObject: { ...refOf(object), uid, fieldPath },
+      ...notice,
       source: { component: 'simulated-node' },
       firstTimestamp: now,
       lastTimestamp: now,

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { sameJson } from '../../api/json.js';
 import type { Behaviour } from './behaviour.js';
 
-export type Terminated = { exitCode: number; reason: string; startedAt: string; finishedAt: string };
+export type Terminated = { exitCode: number; reason: string; message?: string; startedAt: string; finishedAt: string };
 export type ContainerState = {
   waiting?: { reason: string; message?: string };
   running?: { startedAt: string };
@@ -27,6 +27,8 @@ export interface ContainerPlan {
   /** `Always` for a server or a sidecar; the others run to completion. */
   restartPolicy: string;
   hasReadinessProbe: boolean;
+  mayPull: boolean;
+  program: string;
   /** Why the container cannot be created, such as a missing Secret. */
   configError?: string | undefined;
 }
@@ -36,6 +38,8 @@ export interface ContainerRun {
   behaviour?: Behaviour;
   /** When the present state moves on by itself. */
   dueAt?: number | undefined;
+  /** When it is started again, if it has exited and is to be. */
+  restartAt?: number | undefined;
 }
 
 const MAX_BACK_OFF_MS = 300_000;
@@ -46,12 +50,20 @@ const SIGKILL_EXIT_CODE = 137;
 /** A kubelet takes about this long to notice an exit. Until then, a container with no readiness probe is ready. */
 const UNNOTICED_EXIT_MS = 1000;
 
-type Exit = Pick<Terminated, 'exitCode' | 'reason'>;
+/** A kubelet shows an exit as it is until its next look at the pod, and only then the back-off. */
+const SHOWN_EXIT_MS = 500;
+
+type Exit = Omit<Terminated, 'startedAt' | 'finishedAt'> & { startedAt?: string };
 
 const OUT_OF_MEMORY: Exit = { exitCode: SIGKILL_EXIT_CODE, reason: 'OOMKilled' };
 
 function exitWith(exitCode: number): Exit {
   return { exitCode, reason: exitCode === 0 ? 'Completed' : 'Error' };
+}
+
+function startError({ program }: ContainerPlan): Exit {
+  const message = `failed to create containerd task: unable to start container process: exec: "${program}": stat ${program}: no such file or directory`;
+  return { exitCode: 128, reason: 'StartError', message, startedAt: timestamp(0) };
 }
 
 /** A time as the API server stores it. */
@@ -75,7 +87,7 @@ function created(status: ContainerStatus): ContainerStatus {
 function termination(status: ContainerStatus, exit: Exit, now: number): Terminated {
   const finishedAt = timestamp(now);
   const startedAt = status.state.running?.startedAt ?? finishedAt;
-  return { ...exit, startedAt, finishedAt };
+  return { startedAt, finishedAt, ...exit };
 }
 
 function running(status: ContainerStatus, ready: boolean, now: number): ContainerStatus {
@@ -93,8 +105,13 @@ function waiting(status: ContainerStatus, reason: string, message: string, now: 
   return { ...status, ready: false, started: false, lastState, state: { waiting: { reason, message } } };
 }
 
-function failToPull(status: ContainerStatus, now: number): ContainerRun {
-  const image = status.image;
+function failToPull(status: ContainerStatus, { image, behaviour, mayPull }: ContainerPlan, now: number): ContainerRun {
+  if (behaviour.kind === 'bad-name')
+    return { status: waiting(status, 'InvalidImageName', `couldn't parse image name "${image}"`, now) };
+  if (!mayPull) {
+    const message = `Container image "${image}" is not present with pull policy of Never`;
+    return { status: waiting(status, 'ErrImageNeverPull', message, now) };
+  }
   const error = `rpc error: code = NotFound desc = failed to pull and unpack image "${image}": failed to resolve reference "${image}": ${image}: not found`;
   const reason = status.state.waiting?.reason;
   if (reason !== 'ErrImagePull' && reason !== 'ImagePullBackOff') {
@@ -112,24 +129,36 @@ function crash(status: ContainerStatus, plan: ContainerPlan, exit: Exit, now: nu
   const restartCount = Math.max(crashed.restartCount, 1);
   const firstBackOff = plan.restartPolicy === 'Always' ? SERVER_BACK_OFF_MS : TASK_BACK_OFF_MS;
   const backOff = Math.min(firstBackOff * 2 ** (restartCount - 1), MAX_BACK_OFF_MS);
-  const message = `back-off ${backOff / 1000}s restarting failed container=${plan.name}`;
-  const state = { waiting: { reason: 'CrashLoopBackOff', message } };
-  return { status: { ...crashed, restartCount, state, lastState: crashed.state }, dueAt: now + backOff };
+  const dueAt = now + Math.min(SHOWN_EXIT_MS, backOff / 2);
+  return { status: { ...crashed, restartCount, lastState: crashed.state }, dueAt, restartAt: now + backOff };
+}
+
+function backingOff(status: ContainerStatus): ContainerStatus {
+  const message = `back-off restarting failed container=${status.name}`;
+  return { ...status, state: { waiting: { reason: 'CrashLoopBackOff', message } } };
+}
+
+/** The code with which a container has ended for good. */
+export function exitCodeOf({ status, restartAt }: ContainerRun): number | undefined {
+  return restartAt === undefined ? status.state.terminated?.exitCode : undefined;
 }
 
 function act(status: ContainerStatus, plan: ContainerPlan, isNew: boolean, now: number): ContainerRun {
   const { behaviour, restartPolicy } = plan;
-  if (behaviour.kind === 'bad-pull') return failToPull(status, now);
+  if (behaviour.kind === 'bad-pull' || behaviour.kind === 'bad-name') return failToPull(status, plan, now);
   if (plan.configError && !status.state.running) {
     return { status: waiting(status, 'CreateContainerConfigError', plan.configError, now) };
   }
-  if (behaviour.kind === 'never-ready') return { status: running(status, false, now) };
+  if (behaviour.kind === 'no-command') return crash(status, plan, startError(plan), now);
+  if (behaviour.kind === 'never-ready' || behaviour.kind === 'bad-probe')
+    return { status: running(status, false, now) };
   const isServer = restartPolicy === 'Always';
   if ('seconds' in behaviour && (isNew || !status.state.running)) {
     const ready = isServer && behaviour.kind === 'oom';
     return { status: running(status, ready, now), dueAt: now + behaviour.seconds * 1000 };
   }
   if (behaviour.kind === 'oom') return crash(status, plan, OUT_OF_MEMORY, now);
+  if (behaviour.kind === 'hung') return crash(status, plan, exitWith(SIGKILL_EXIT_CODE), now);
   if (behaviour.kind === 'crash') {
     return isServer && !plan.hasReadinessProbe && !status.state.running
       ? { status: running(status, true, now), dueAt: now + UNNOTICED_EXIT_MS }
@@ -141,10 +170,12 @@ function act(status: ContainerStatus, plan: ContainerPlan, isNew: boolean, now: 
 /** The container's state at `now`. Call it again at `dueAt`, or whenever the plan may have changed. */
 export function advanceContainer(previous: ContainerRun | undefined, plan: ContainerPlan, now: number): ContainerRun {
   const run = previous ?? notStarted(plan, 'ContainerCreating');
-  if (run.status.state.terminated) return run;
+  if (exitCodeOf(run) !== undefined) return run;
   const newImage = run.status.image !== plan.image;
   const isNew = newImage || !sameJson(run.behaviour, plan.behaviour);
   if (!isNew && run.dueAt !== undefined && now < run.dueAt) return run;
+  if (!isNew && run.restartAt !== undefined && now < run.restartAt)
+    return { ...run, status: backingOff(run.status), dueAt: run.restartAt };
   const status = newImage ? { ...waiting(run.status, 'ContainerCreating', '', now), image: plan.image } : run.status;
   return { ...act(status, plan, isNew, now), behaviour: plan.behaviour };
 }

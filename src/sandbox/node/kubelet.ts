@@ -1,10 +1,12 @@
 import { dig, digestOf } from '../../api/json.js';
 import { CONFIG_MAPS, type KubeObject, keyOf, PODS, pathOf, SECRETS } from '../../kube/objects.js';
+import { timerDelay } from '../../kube/timing.js';
 import { podAddress } from '../addresses.js';
 import { Overrides, type PodSelector } from './behaviour.js';
 import { type Cluster, pathTo } from './cluster.js';
+import { noticesOf } from './notices.js';
 import { advancePod, nextChangeOf, type Obstacles, type PodRun } from './pod.js';
-import { statusPatch } from './pod-status.js';
+import { closedGatesOf, statusPatch } from './pod-status.js';
 import { findObstacles, type Reference, referencesOf } from './references.js';
 import { NODE_NAME } from './registration.js';
 
@@ -14,7 +16,8 @@ interface Tenant {
   run?: PodRun;
   /** The digest of the last run that reached the API server. */
   reported?: string;
-  reportedMountError?: string | undefined;
+  /** The digests of the Events that have been recorded. */
+  recorded: Set<string>;
   timer?: NodeJS.Timeout;
 }
 
@@ -49,8 +52,8 @@ export class Kubelet {
   }
 
   /**
-   * Makes matching pods, present and future, act as `ready`, `never-ready`, `bad-pull`, `slow:<seconds>` or
-   * `crash:<exit code>`, whatever their images. `undefined` removes the override. A pod that has ended stays ended.
+   * Makes matching pods, present and future, act as the image `sim/<behaviour>` does, whatever their images.
+   * `undefined` removes the override. A pod that has ended stays ended.
    */
   setBehaviour(selector: PodSelector, behaviour: string | undefined): void {
     this.#overrides.set(selector, behaviour);
@@ -68,7 +71,7 @@ export class Kubelet {
   }
 
   #admit(key: string, pod: KubeObject): Tenant {
-    const tenant = { pod, address: podAddress(this.#serial++) };
+    const tenant = { pod, address: podAddress(this.#serial++), recorded: new Set<string>() };
     this.#tenants.set(key, tenant);
     const references = referencesOf(pod);
     if (references.length > 0) this.#unresolved.set(key, references);
@@ -95,7 +98,7 @@ export class Kubelet {
     const deleted = pod.metadata.deletionTimestamp !== undefined;
     // Only a finalizer keeps a deleted pod around long enough for anyone to need its last status.
     const isRead = !deleted || pod.metadata.finalizers !== undefined;
-    const digest = digestOf([run, pod.metadata.generation]);
+    const digest = digestOf([run, pod.metadata.generation, closedGatesOf(pod)]);
     if (isRead && digest !== tenant.reported) {
       const status = statusPatch(pod, run, tenant.address, now);
       await this.cluster.patch(`${pathTo(PODS, pod)}/status`, { metadata: { uid: pod.metadata.uid }, status });
@@ -105,13 +108,13 @@ export class Kubelet {
       if (dig(pod, 'metadata', 'deletionGracePeriodSeconds') !== 0) await this.cluster.deleteNow(PODS, pod);
       return;
     }
-    if (obstacles.mountError && obstacles.mountError !== tenant.reportedMountError) {
-      await this.cluster.warn(pod, 'FailedMount', obstacles.mountError);
-      tenant.reportedMountError = obstacles.mountError;
+    for (const notice of noticesOf(run, obstacles)) {
+      if (!tenant.recorded.has(digestOf(notice))) await this.cluster.record(pod, notice);
+      tenant.recorded.add(digestOf(notice));
     }
     clearTimeout(tenant.timer);
     const dueAt = nextChangeOf(run);
-    if (dueAt !== undefined) tenant.timer = setTimeout(() => this.#enqueue(key), dueAt - now).unref();
+    if (dueAt !== undefined) tenant.timer = setTimeout(() => this.#enqueue(key), timerDelay(dueAt - now)).unref();
   }
 
   async #obstaclesOf(key: string, { pod }: Tenant): Promise<Obstacles> {

@@ -11,6 +11,7 @@ export type FindPod = (namespace: string, name: string) => { pod: JsonObject; ru
 type Answer = [status: number, body: string | Buffer];
 
 function linesOf(container: JsonObject, { terminated }: ContainerState): string[] {
+  if (terminated?.reason === 'StartError') return [];
   const text = stringAt(
     objectsAt(container, 'env').findLast(({ name }) => name === 'SIM_LOG'),
     'value',
@@ -39,6 +40,9 @@ function answer(target: string, findPod: FindPod): Answer {
 
   const status = run && [...run.initContainers, ...run.containers].find((it) => it.status.name === name)?.status;
   const previous = query.get('previous') === 'true';
+  // The runtime keeps one ended container. By the time that the kubelet misses the other, it has answered 200.
+  if (previous && status?.state.terminated && status.lastState.terminated)
+    return [200, `unable to retrieve container logs for ${status.containerID}`];
   const state = previous || status?.state.waiting ? status?.lastState : status?.state;
   if (state?.running || state?.terminated) return [200, selectLog(linesOf(container, state), state, query)];
   if (previous) return [400, `previous terminated container "${name}" in pod "${podName}" not found`];

@@ -1,4 +1,5 @@
 import { dig, type JsonObject, objectsAt, stringAt } from '../../api/json.js';
+import { conditionOf, type KubeObject } from '../../kube/objects.js';
 import { LOOPBACK } from '../addresses.js';
 import { type ContainerStatus, timestamp } from './container.js';
 import { hasEnded, type PodRun } from './pod.js';
@@ -24,6 +25,12 @@ function lackOfReadiness(run: PodRun, initStatuses: ContainerStatus[]): Lack | u
   return { reason: 'ContainersNotReady', message: `containers with unready status: [${names}]` };
 }
 
+/** The readiness gates whose conditions nobody has made true. */
+export function closedGatesOf(pod: KubeObject): string[] {
+  const gates = objectsAt(pod, 'spec', 'readinessGates').map(({ conditionType }) => String(conditionType));
+  return gates.filter((gate) => conditionOf(pod, gate)?.status !== 'True');
+}
+
 function lackOfInitialization({ incomplete }: PodRun): Lack | undefined {
   if (incomplete.length === 0) return undefined;
   return {
@@ -33,7 +40,7 @@ function lackOfInitialization({ incomplete }: PodRun): Lack | undefined {
 }
 
 /** The status that a kubelet would report, as a strategic merge patch. */
-export function statusPatch(pod: JsonObject, run: PodRun, address: string, now: number): JsonObject {
+export function statusPatch(pod: KubeObject, run: PodRun, address: string, now: number): JsonObject {
   const ip = dig(pod, 'spec', 'hostNetwork') === true ? LOOPBACK : address;
   // An init container counts as ready once it has succeeded.
   const initContainerStatuses = run.initContainers.map(({ status }) => ({
@@ -41,8 +48,10 @@ export function statusPatch(pod: JsonObject, run: PodRun, address: string, now: 
     ready: status.ready || status.state.terminated?.exitCode === 0,
   }));
   const unready = lackOfReadiness(run, initContainerStatuses);
+  const gated = closedGatesOf(pod).length > 0 ? { reason: 'ReadinessGatesNotReady' } : undefined;
   return {
     phase: run.phase,
+    ...run.failure,
     observedGeneration: dig(pod, 'metadata', 'generation'),
     startTime: stringAt(pod, 'status', 'startTime') ?? timestamp(now),
     hostIP: LOOPBACK,
@@ -53,7 +62,7 @@ export function statusPatch(pod: JsonObject, run: PodRun, address: string, now: 
       conditionPatch(pod, 'PodScheduled', undefined, now),
       conditionPatch(pod, 'Initialized', lackOfInitialization(run), now),
       conditionPatch(pod, 'ContainersReady', unready, now),
-      conditionPatch(pod, 'Ready', unready, now),
+      conditionPatch(pod, 'Ready', unready ?? gated, now),
     ],
     initContainerStatuses,
     containerStatuses: run.containers.map(({ status }) => status),

@@ -1,12 +1,21 @@
-import { type JsonObject, objectsAt, stringAt } from '../../api/json.js';
+import { dig, type JsonObject, numberAt, objectsAt, stringAt } from '../../api/json.js';
 import { type Behaviour, behaviourOfImage } from './behaviour.js';
-import { advanceContainer, type ContainerPlan, type ContainerRun, notStarted, stopContainer } from './container.js';
+import {
+  advanceContainer,
+  type ContainerPlan,
+  type ContainerRun,
+  exitCodeOf,
+  notStarted,
+  stopContainer,
+} from './container.js';
 
 /** What keeps a scheduled pod's containers from being created. */
 export interface Obstacles {
   mountError?: string | undefined;
   /** By container name. */
   configErrors: Map<string, string>;
+  /** These stop nothing, but the kubelet warns of them. */
+  missingPullSecrets?: string[];
 }
 
 export interface PodRun {
@@ -15,6 +24,10 @@ export interface PodRun {
   containers: ContainerRun[];
   /** The names of the init containers that the others still wait for. */
   incomplete: string[];
+  /** When its `activeDeadlineSeconds` are over. */
+  deadline?: number | undefined;
+  /** Why the node has ended it. */
+  failure?: { reason: string; message: string } | undefined;
 }
 
 export interface Circumstances {
@@ -22,6 +35,11 @@ export interface Circumstances {
   override: Behaviour | undefined;
   now: number;
 }
+
+const DEADLINE_EXCEEDED = {
+  reason: 'DeadlineExceeded',
+  message: 'Pod was active on the node longer than the specified deadline',
+};
 
 function plansOf(pod: JsonObject, list: 'initContainers' | 'containers', given: Circumstances): ContainerPlan[] {
   const podPolicy = stringAt(pod, 'spec', 'restartPolicy') ?? 'Always';
@@ -38,13 +56,11 @@ function plansOf(pod: JsonObject, list: 'initContainers' | 'containers', given: 
       behaviour: override ?? behaviourOfImage(image),
       restartPolicy: stringAt(container, 'restartPolicy') ?? inherited,
       hasReadinessProbe: container.readinessProbe !== undefined,
+      mayPull: container.imagePullPolicy !== 'Never',
+      program: String(dig(container, 'command', 0) ?? '/entrypoint'),
       configError: given.obstacles.configErrors.get(name),
     };
   });
-}
-
-function exitCodeOf(run: ContainerRun): number | undefined {
-  return run.status.state.terminated?.exitCode;
 }
 
 function phaseOf(initContainers: ContainerRun[], containers: ContainerRun[]): PodRun['phase'] {
@@ -61,21 +77,25 @@ export function hasEnded({ phase }: PodRun): boolean {
 /** When the pod next changes by itself. */
 export function nextChangeOf(run: PodRun): number | undefined {
   const times = [...run.initContainers, ...run.containers].flatMap(({ dueAt }) => dueAt ?? []);
+  if (run.deadline !== undefined && !hasEnded(run)) times.push(run.deadline);
   return times.length > 0 ? Math.min(...times) : undefined;
 }
 
-/** The pod's state at `now`: init containers one after another, then the rest together. A deleted pod is stopped. */
+/** The pod's state at `now`: init containers one after another, then the rest together. A deleted or overdue pod is stopped. */
 export function advancePod(previous: PodRun | undefined, pod: JsonObject, given: Circumstances): PodRun {
   if (previous && hasEnded(previous)) return previous;
   const { now } = given;
-  const deleted = stringAt(pod, 'metadata', 'deletionTimestamp') !== undefined;
+  const allowed = numberAt(pod, 'spec', 'activeDeadlineSeconds');
+  const deadline = previous?.deadline ?? (allowed && now + allowed * 1000);
+  const failure = deadline !== undefined && now >= deadline ? DEADLINE_EXCEEDED : undefined;
+  const stopped = failure !== undefined || stringAt(pod, 'metadata', 'deletionTimestamp') !== undefined;
   const initPlans = plansOf(pod, 'initContainers', given);
   const incomplete: string[] = [];
 
   const advance = (run: ContainerRun | undefined, plan: ContainerPlan): ContainerRun => {
-    if (deleted || given.obstacles.mountError || incomplete.length > 0) {
+    if (stopped || given.obstacles.mountError || incomplete.length > 0) {
       const held = run ?? notStarted(plan, initPlans.length > 0 ? 'PodInitializing' : 'ContainerCreating');
-      return deleted ? stopContainer(held, plan.restartPolicy, now) : held;
+      return stopped ? stopContainer(held, plan.restartPolicy, now) : held;
     }
     return advanceContainer(run, plan, now);
   };
@@ -90,11 +110,14 @@ export function advancePod(previous: PodRun | undefined, pod: JsonObject, given:
 
   const phase = phaseOf(initContainers, containers);
   const run: PodRun = {
-    phase: deleted && phase !== 'Succeeded' ? 'Failed' : phase,
+    phase: stopped && phase !== 'Succeeded' ? 'Failed' : phase,
     initContainers,
     containers,
     incomplete,
+    deadline,
+    failure,
   };
   if (!hasEnded(run)) return run;
-  return { ...run, initContainers: initContainers.map((sidecar) => stopContainer(sidecar, 'Always', now)) };
+  // Like many a real sidecar, these take no notice of SIGTERM.
+  return { ...run, initContainers: initContainers.map((sidecar) => stopContainer(sidecar, 'Never', now)) };
 }

@@ -1,12 +1,12 @@
 import { dig, type JsonObject, objectsAt, stringAt } from '../../api/json.js';
 import type { Obstacles } from './pod.js';
 
-/** A Secret or ConfigMap that a pod cannot start without. */
+/** A Secret or ConfigMap that a kubelet misses if it is not there. */
 export interface Reference {
   kind: 'Secret' | 'ConfigMap';
   name: string;
   keys: string[];
-  usedBy: { volume: string } | { container: string };
+  usedBy: { volume: string } | { container: string } | { pull: true };
 }
 
 /** Every pod mounts this one. It is taken as given, which saves a read per pod and works with paused controllers. */
@@ -24,7 +24,10 @@ export function containersOf(pod: JsonObject): JsonObject[] {
 }
 
 export function referencesOf(pod: JsonObject): Reference[] {
-  const inVolumes = objectsAt(pod, 'spec', 'volumes').flatMap((volume) => {
+  // A kubelet sets up no volume that no container mounts.
+  const mounts = containersOf(pod).flatMap((container) => objectsAt(container, 'volumeMounts'));
+  const volumes = objectsAt(pod, 'spec', 'volumes').filter(({ name }) => mounts.some((mount) => mount.name === name));
+  const inVolumes = volumes.flatMap((volume) => {
     const usedBy = { volume: stringAt(volume, 'name') ?? '' };
     return [volume, ...objectsAt(volume, 'projected', 'sources')].flatMap((source) => [
       ...required('Secret', source.secret, usedBy),
@@ -38,7 +41,10 @@ export function referencesOf(pod: JsonObject): Reference[] {
       ...required('ConfigMap', source.configMapRef ?? dig(source, 'valueFrom', 'configMapKeyRef'), usedBy),
     ]);
   });
-  return [...inVolumes, ...inEnvironments];
+  const forPulls = objectsAt(pod, 'spec', 'imagePullSecrets').flatMap((source) =>
+    required('Secret', source, { pull: true }),
+  );
+  return [...inVolumes, ...inEnvironments, ...forPulls];
 }
 
 function faultOf({ kind, name, keys, usedBy }: Reference, object: JsonObject | undefined): string | undefined {
@@ -65,7 +71,8 @@ export async function findObstacles(
     const fault = faultOf(reference, objects.get(id));
     if (!fault) continue;
     const { usedBy } = reference;
-    if ('volume' in usedBy)
+    if ('pull' in usedBy) obstacles.missingPullSecrets = [...(obstacles.missingPullSecrets ?? []), reference.name];
+    else if ('volume' in usedBy)
       obstacles.mountError ??= `MountVolume.SetUp failed for volume "${usedBy.volume}" : ${fault}`;
     else if (!obstacles.configErrors.has(usedBy.container)) obstacles.configErrors.set(usedBy.container, fault);
   }

@@ -6,6 +6,9 @@ import { NODE_NAME } from './registration.js';
 import { awaitsScheduling, claimsOf, whyUnschedulable } from './scheduling.js';
 import type { Storage } from './storage.js';
 
+const NO_REMEDY =
+  'no new claims to deallocate, preemption: 0/1 nodes are available: 1 Preemption is not helpful for scheduling.';
+
 /** Binds pods to the one node, or says on the pod why not. */
 export class Scheduler {
   readonly #unbound = new Map<string, KubeObject>();
@@ -47,7 +50,7 @@ export class Scheduler {
     const { namespace } = pod.metadata;
     const claims = claimsOf(pod).map((name) => this.storage.stateOf(namespace, name));
     const why = whyUnschedulable(pod, this.#node, claims);
-    if (why) return this.#refuse(pod, `0/1 nodes are available: ${why}.`);
+    if (why) return this.#refuse(pod, `0/1 nodes are available: ${why}. ${NO_REMEDY}`);
 
     const awaited = claims.filter(({ state }) => state === 'awaits-consumer');
     for (const { name } of awaited) await this.storage.selectNode(namespace, name);
@@ -67,6 +70,6 @@ export class Scheduler {
       metadata: { resourceVersion: pod.metadata.resourceVersion },
       status: { conditions: [conditionPatch(pod, 'PodScheduled', { reason: 'Unschedulable', message }, Date.now())] },
     });
-    await this.cluster.warn(pod, 'FailedScheduling', message);
+    await this.cluster.record(pod, { type: 'Warning', reason: 'FailedScheduling', message });
   }
 }

@@ -59,7 +59,10 @@ const BLOCKERS = {
     says: /secret "absent" not found/,
   },
   'a Secret that is missing from a volume': {
-    template: deployment('web', { pod: 'volumes: [{name: keys, secret: {secretName: absent}}]' }),
+    template: deployment('web', {
+      pod: 'volumes: [{name: keys, secret: {secretName: absent}}]',
+      container: 'volumeMounts: [{name: keys, mountPath: /keys}]',
+    }),
     problem: { kind: 'Pod', reason: 'FailedMount' },
     says: /secret "absent" not found/,
   },
@@ -134,6 +137,30 @@ describe('naming what blocks a release', () => {
       );
     });
   }
+
+  scenario('names a quota that refuses some pods, while the others are starting', async (scene) => {
+    await scene.create('apiVersion: v1\nkind: ResourceQuota\nmetadata: {name: tight}\nspec: {hard: {pods: "1"}}');
+    await scene.exists('ResourceQuota', 'tight', (quota) => quota.status?.used);
+    await scene.chart('web', { app: deployment('web', { image: 'sim/bad-probe', spec: 'replicas: 2' }) });
+    await scene.release('web');
+    const { status } = await scene.until('web', ({ status }) => status.problems.length === 2);
+    expect(status.problems.map(({ reason }) => reason)).to.eql(['FailedCreate', 'Unhealthy']);
+  });
+
+  scenario("masks a Secret in the runtime's error", async (scene) => {
+    await scene.create({
+      apiVersion: 'v1',
+      kind: 'Secret',
+      metadata: { name: 'db' },
+      stringData: { key: 'tiger-lily' },
+    });
+    // A kubelet would fill this in from `$(key)`.
+    const container = 'command: [/opt/tiger-lily]\n          envFrom: [{secretRef: {name: db}}]';
+    await scene.chart('web', { app: deployment('web', { image: 'sim/no-command', container }) });
+    await scene.release('web');
+    await scene.reason('web', 'Progressing', /cannot start: .*exec: "\/opt\/\*\*\*"/);
+    expect(JSON.stringify([await scene.events('web'), scene.logs])).to.not.include('tiger');
+  });
 
   scenario('takes a recurring warning for the newest by when it was last seen', async (scene) => {
     await scene.chart('web', { claim: claim('data', { spec: 'storageClassName: ""' }) });

@@ -32,12 +32,15 @@ describe('a simulated pod', () => {
     ['Always', 'sim/bad-pull', 'Pending: ErrImagePull', 'Pending: ImagePullBackOff'],
     ['Always', 'sim/raedy', 'Pending: ErrImagePull', 'Pending: ImagePullBackOff'],
     ['Always', 'sim/crash:256', 'Pending: ErrImagePull', 'Pending: ImagePullBackOff'],
-    ['Always', 'sim/crash:3', 'Running: ready', 'Running: CrashLoopBackOff'],
-    ['Always', 'sim/crash:0', 'Running: ready', 'Running: CrashLoopBackOff'],
-    ['Always', 'sim/oom:2', 'Running: ready', 'Running: CrashLoopBackOff'],
+    ['Always', 'sim/crash:3', 'Running: ready', 'Running: exit 3'],
+    ['Always', 'sim/crash:0', 'Running: ready', 'Running: exit 0'],
+    ['Always', 'sim/oom:2', 'Running: ready', 'Running: exit 137'],
+    ['Always', 'sim/hung:2', 'Running: unready', 'Running: exit 137'],
+    ['Always', 'sim/no-command', 'Running: exit 128', 'Running: CrashLoopBackOff'],
+    ['Always', 'sim/Ready', 'Pending: InvalidImageName'],
     ['Never', 'sim/oom:2', 'Running: unready', 'Failed: exit 137'],
     ['OnFailure', 'busybox', 'Succeeded: exit 0'],
-    ['OnFailure', 'sim/crash:3', 'Running: CrashLoopBackOff'],
+    ['OnFailure', 'sim/crash:3', 'Running: exit 3'],
     ['Never', 'sim/crash:3', 'Failed: exit 3'],
     ['Never', 'sim/slow:1', 'Running: unready', 'Succeeded: exit 0'],
     ['Never', 'sim/never-ready', 'Running: unready'],
@@ -53,14 +56,16 @@ describe('a simulated pod', () => {
   it('counts a restart after each doubling back-off, and none in between', () => {
     const subject = probed('sim/crash:3');
     let run: PodRun | undefined;
-    const seen = [0, 9_999, 10_000, 30_000].map((now) => {
+    const seen = [0, 9_999, 10_000, 10_500, 30_000, 30_500].map((now) => {
       run = advance(run, subject, now);
       return [run.containers[0].status.restartCount, nextChangeOf(run)];
     });
     expect(seen).to.eql([
+      [1, 500],
       [1, 10_000],
-      [1, 10_000],
+      [2, 10_500],
       [2, 30_000],
+      [3, 30_500],
       [3, 70_000],
     ]);
   });
@@ -102,7 +107,8 @@ describe('a simulated pod', () => {
   it('fails with its init container only if it may not restart', () => {
     const init = [{ name: 'a', image: 'sim/crash:2' }];
     expect(summary(advance(undefined, pod('Never', 'web', init)))).to.equal('Failed: exit 2, PodInitializing');
-    expect(summary(advance(undefined, pod('Always', 'web', init)))).to.equal(
+    const subject = pod('Always', 'web', init);
+    expect(summary(advance(advance(undefined, subject), subject, 50))).to.equal(
       'Pending: CrashLoopBackOff, PodInitializing',
     );
   });
@@ -111,7 +117,7 @@ describe('a simulated pod', () => {
     const subject = pod('Never', 'sim/slow:1', [{ name: 'proxy', image: 'envoy', restartPolicy: 'Always' }]);
     const run = advance(undefined, subject);
     expect(summary(run)).to.equal('Running: ready, unready');
-    expect(summary(advance(run, subject, 1000))).to.equal('Succeeded: exit 0, exit 0');
+    expect(summary(advance(run, subject, 1000))).to.equal('Succeeded: exit 137, exit 0');
   });
 
   it('fails when it is deleted in the middle of a task', () => {
