@@ -93,8 +93,9 @@ const WAYS = {
 
 function apply(scene: Scene, way: string, { valuesFrom = ['values'], ...spec } = {}) {
   const patches = [
-    { target: { kind: 'ConfigMap' }, patch: '- {op: replace, path: /metadata/annotations, value: {a: b}}' },
-  ];
+    '- {op: add, path: /metadata/namespace, value: other}',
+    '{kind: ConfigMap, metadata: {name: any, annotations: {$patch: replace}}}',
+  ].map((patch) => ({ target: { kind: 'ConfigMap' }, patch }));
   return scene.release('shop', {
     valuesFrom: valuesFrom.map((name) => ({ kind: 'Secret', name })),
     values: { way },
