@@ -17,6 +17,9 @@ import { Terminal } from './terminal.js';
 
 const { version, description } = createRequire(import.meta.url)('../../package.json') as Record<string, string>;
 
+// On Node 20, AWS's SDK would print nine lines about its future versions.
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
+
 const interrupt = new AbortController();
 // A second signal finds no listener, and ends the process at once.
 for (const signal of ['SIGINT', 'SIGTERM'] as const) process.once(signal, () => interrupt.abort());

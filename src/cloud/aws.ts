@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { STSClientConfig } from '@aws-sdk/client-sts';
@@ -130,6 +130,13 @@ export function accountPrincipal(account: Account, { http }: CloudContext): Prin
   return principal(webIdentity(role, `${name}.${namespace}`, token), http);
 }
 
+/** A default profile often holds only a region. */
+function hasDefaultLogin(path: string): boolean {
+  const sections = existsSync(path) ? readFileSync(path, 'utf8').split(/^(?=\s*\[)/m) : [];
+  const own = sections.filter((section) => /^\s*\[(profile )?default\]/.test(section));
+  return /^\s*(aws_access_key_id|role_arn|credential_process|sso_\w+|login_session)\s*=/m.test(own.join('\n'));
+}
+
 /** In the order of AWS's own tools: keys, a named profile, a role for the pod, EKS Pod Identity, the default profile. */
 function ownKeys(env: CloudContext['env']): KeySource | undefined {
   const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey } = env;
@@ -156,7 +163,7 @@ function ownKeys(env: CloudContext['env']): KeySource | undefined {
   if (role && tokenFile)
     return webIdentity(role, env.AWS_ROLE_SESSION_NAME || 'windvane', () => readFile(tokenFile, 'utf8'));
   if (env.AWS_CONTAINER_CREDENTIALS_FULL_URI) return podIdentity;
-  return [filepath, configFilepath].some(existsSync) ? profile : undefined;
+  return [filepath, configFilepath].some(hasDefaultLogin) ? profile : undefined;
 }
 
 export async function ownPrincipal({ env, http }: CloudContext): Promise<Principal | undefined> {

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { AuthClient, gaxios } from 'google-auth-library';
 import { isObject, stringAt, tryJson } from '../api/json.js';
 import { decodeText } from '../api/text.js';
+import { describeStatus } from '../source/http/errors.js';
 import { claimsOf, missingAnnotation } from './accounts.js';
 import type { CloudHttp } from './http.js';
 import { GKE_CLUSTER } from './providers.js';
@@ -26,6 +27,9 @@ async function transporterOf(http: CloudHttp): Promise<gaxios.Gaxios> {
       headers: Object.fromEntries(request.headers),
       body: (await request.text()) || undefined,
     });
+    // The library would take the page of a proxy for an answer of Google's.
+    if (!isObject(tryJson(text)))
+      throw new Error(`${new URL(request.url).host} answered ${describeStatus(status)}, and no JSON`);
     return new Response(text, { status, headers });
   };
   return new gaxios.Gaxios({ fetchImplementation });

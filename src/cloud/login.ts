@@ -33,9 +33,9 @@ export class CloudLogin implements RegistryLogin {
     this.#parts = parts;
   }
 
-  serves({ protocol, hostname }: URL): boolean {
+  serves({ protocol, host }: URL): boolean {
     const { provider, env } = this.#parts;
-    return protocol === 'https:' && PROVIDERS[provider].isRegistry(hostname, env);
+    return protocol === 'https:' && PROVIDERS[provider].isRegistry(host, env);
   }
 
   async authorization({ hostname }: URL, isRefused: boolean): Promise<{ authorization: string; renewAt: number }> {

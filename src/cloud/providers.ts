@@ -1,9 +1,12 @@
 import type { CloudProvider } from '../api/spec.js';
 import type { Environment } from './types.js';
 
-export const ECR_HOST =
-  /^\d{12}\.(?:dkr\.ecr(?:-fips)?\.([a-z0-9-]+)\.amazonaws\.(?:com|com\.cn|eu)|dkr-ecr(?:-fips)?\.([a-z0-9-]+)\.on\.(?:aws|amazonwebservices\.com\.cn))$/;
-export const EKS_CLUSTER = /^arn:aws[a-z-]*:eks:([a-z0-9-]+):\d{12}:cluster\/(\w[\w-]*)$/;
+/** It becomes a part of host names, in which a word such as `s3` would lead to anyone's bucket. */
+const REGION = '([a-z]{2,4}(?:-[a-z]+)+-\\d+)';
+export const ECR_HOST = new RegExp(
+  String.raw`^\d{12}\.(?:dkr\.ecr(?:-fips)?\.${REGION}\.amazonaws\.(?:com|com\.cn|eu)|dkr-ecr(?:-fips)?\.${REGION}\.on\.(?:aws|amazonwebservices\.com\.cn))$`,
+);
+export const EKS_CLUSTER = new RegExp(String.raw`^arn:aws[a-z-]*:eks:${REGION}:\d{12}:cluster/(\w[\w-]*)$`);
 export const GKE_CLUSTER = /^projects\/(\w[\w.:-]*)\/locations\/[a-z0-9-]+\/clusters\/[a-z0-9-]+$/;
 
 const AZURE_PUBLIC = { authority: 'login.microsoftonline.com', manager: 'management.azure.com', registries: 'io' };

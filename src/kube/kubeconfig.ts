@@ -74,6 +74,11 @@ function cached(read: (refused: boolean) => Promise<Credentials>): Connection['c
 function connect(selection: Selection, options: PluginOptions): Connection {
   const cluster = selection.cluster.body;
   const server = canonicalServer(cluster.server);
+  const hasAuthority = cluster['certificate-authority'] || cluster['certificate-authority-data'];
+  if (hasAuthority && cluster['insecure-skip-tls-verify'] && server.startsWith('https:'))
+    throw new KubeconfigError(
+      'the cluster in the kubeconfig has both an authority and "insecure-skip-tls-verify"; remove one',
+    );
   return {
     server,
     tlsServerName: cluster['tls-server-name'] || undefined,

@@ -26,8 +26,8 @@ export interface Identities {
   target: Identity;
   /** The managing cluster's id, when the target is another cluster. */
   clusterId: string | undefined;
-  /** The release's identity in a cloud. */
-  loginTo(provider: CloudProvider): Promise<CloudLogin>;
+  /** The release's identity in a cloud. `server` is where its token would go, if the release says that. */
+  loginTo(provider: CloudProvider, server?: string): Promise<CloudLogin>;
 }
 
 type Config = Pick<OperatorConfig, 'multiTenant' | 'defaultServiceAccount' | 'allowedClusters' | 'clusterId'> &
@@ -121,7 +121,8 @@ export class Clusters {
       throw new Failure('ReferenceNotFound', `Waiting for ServiceAccount ${namespace}/${homeAccount}`);
     }
     const cloudAccount = named || homeAccount;
-    const loginTo: Identities['loginTo'] = (provider) => this.#clouds.loginTo(provider, namespace, cloudAccount, read);
+    const loginTo: Identities['loginTo'] = (provider, server) =>
+      this.#clouds.loginTo({ provider, namespace, account: cloudAccount, server }, read);
     const { secretRef, provider } = spec.kubeConfig ?? {};
     const remote = secretRef
       ? await this.#byKubeconfig(read, home, namespace, secretRef)
@@ -175,7 +176,7 @@ export class Clusters {
     const origin = 'kubeConfig.provider';
     const { server } = givenEndpoint(provider);
     if (server) this.#checkAllowed(server, origin);
-    const login = await loginTo(provider.name);
+    const login = await loginTo(provider.name, server);
     const endpoint = await endpointOf(provider, login);
     const connect = (): Connection => cloudConnection(endpoint, provider.cluster, login);
     return this.#remote([endpoint, provider.cluster, login.key], origin, connect);

@@ -16,7 +16,8 @@ export async function withClusters<T>(
 ): Promise<T> {
   // The id only marks records that are written, and finding it out takes a right that few users have.
   const config = { multiTenant: false, allowedClusters: [], clusterId: 'unused', defaultServiceAccount };
-  const clouds = { env, sourceTimeoutMs: CLOUD_TIMEOUT_MS, prefersOwnLogin: true };
+  const allowedClusters = (env.WINDVANE_ALLOWED_CLUSTER ?? '').split(',').filter((url) => URL.canParse(url));
+  const clouds = { env, sourceTimeoutMs: CLOUD_TIMEOUT_MS, person: { allowedClusters } };
   const clusters = new Clusters(client, { ...config, ...clouds }, { namespaced: true, onWatchError: () => {}, signal });
   try {
     return await work(clusters);

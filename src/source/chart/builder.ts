@@ -1,5 +1,5 @@
 import { stat } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { Failure } from '../../api/failure.js';
 import { type Build, type Fetched, type FetchOptions, fetchedAs, type LocationOf } from '../context.js';
 import { accessFor, withoutIdentity } from '../http/credentials.js';
@@ -133,7 +133,9 @@ export class ChartBuilder {
     // Only a URL in Chart.yaml itself outweighs a copy that is out of range.
     const remote = present[0] && !tryUrl(repository)?.hostname ? undefined : remoteOf(dependency, parent.files);
     if (remote) return this.#fromRepository(remote.location, remote.url, progress);
-    if (present[0]) return present[0];
+    // Helm does not miss the dependencies of a chart that is in place.
+    const isInPlace = chain.length > 1 && dirname(chain.at(-1) ?? '') === join(chain.at(-2) ?? '', 'charts');
+    if (present[0] || isInPlace) return present[0];
     throw new ChartError(
       `the dependency ${quoted(name)} is not in charts/, and neither Chart.yaml nor a lock gives it an http(s)://, oci:// or file:// URL`,
     );

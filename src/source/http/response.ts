@@ -88,7 +88,7 @@ export class HttpResponse {
     const aboutCredentials =
       (sent.authorization ?? sent.body)
         ? (loginAdvice ?? 'check the credentials in the Secret')
-        : 'it got no credentials; name a Secret with credentials for this host in secretRef';
+        : 'it got no credentials; name a Secret with credentials for this host in secretRef, or the cloud of its registry in provider';
     const hint = advice ?? (this.status === 401 || this.status === 403 ? aboutCredentials : undefined);
     return unavailable(subject, `${await this.describe()}${hint ? `; ${hint}` : ''}`);
   }

@@ -448,7 +448,7 @@ describe('windvane import --from-flux', () => {
     const controller = deployment('helm-controller', {
       image: 'sim/ready',
       spec: 'replicas: 0',
-      container: 'args: [--log-level=info, --default-service-account=tenant]',
+      container: 'args: [--log-level=info, --default-service-account=tenant, --default-kubeconfig-service-account=far]',
     }).replace('metadata:', 'metadata:\n  labels: {app.kubernetes.io/component: helm-controller}');
     const template = fromRepository('web', { name: 'charts' }, { version: '1.x' });
     await locked.create(
@@ -461,6 +461,16 @@ describe('windvane import --from-flux', () => {
     const { stdout } = await cli.expecting(0, ['import', '--from-flux'], { namespace: locked.namespace });
     const releases = parseYamlDocuments(stdout).filter(({ kind }) => kind === 'HelmRelease');
     expect(releases.map(({ spec }) => spec.serviceAccountName)).to.eql(['own', 'tenant']);
+
+    const cloud = await cloudFor(scene, 'Azure');
+    await cloud.account('far', locked);
+    await locked.create(
+      configMap('edge', JSON.stringify({ provider: 'azure', cluster: cloud.cluster })),
+      object(RELEASE, 'HelmRelease', 'remote', { ...template, kubeConfig: { configMapRef: { name: 'edge' } } }),
+    );
+    const remote = ['import', '--from-flux', 'remote', '--allow-changes'];
+    const printed = await cliIn(scene, cloud.env).expecting(0, remote, { namespace: locked.namespace });
+    expect(printed.stdout).to.include('serviceAccountName: far');
 
     await locked.create(controller.replaceAll('name: helm-controller', 'name: shard').replace('=tenant', '=other'));
     scene.onClose(() => locked.delete('Deployment', 'shard'));

@@ -162,6 +162,7 @@ describe('cloud identity', () => {
       const refused = {
         lookalike: { ...chart, name: `oci://${cloud.registry}.example.com/charts/web` },
         other: { ...chart, name: 'oci://shop.azurecr.io/charts/web' },
+        port: { ...chart, name: `oci://${cloud.registry}:8443/charts/web` },
         plain: { ...chart, plainHTTP: true },
         index: { repository: `https://${cloud.registry}`, name: 'web', provider: 'GCP' },
       };
@@ -174,6 +175,9 @@ describe('cloud identity', () => {
 
       await scene.release('found', { kubeConfig: { provider: { name: 'GCP', cluster: cloud.cluster } } });
       await scene.release('misnamed', { kubeConfig: { provider: { name: 'GCP', cluster: 'edge' } } });
+      const bucket = 'arn:aws:eks:s3:123456789012:cluster/edge';
+      await scene.release('bucket', { kubeConfig: { provider: { name: 'AWS', cluster: bucket } } });
+      await scene.reason('bucket', 'InvalidSpec', /eks:REGION/);
       await scene.reason('found', 'NotAllowed', /is not an allowed cluster/);
       await scene.reason('misnamed', 'InvalidSpec', /projects\/PROJECT\/locations/);
       expect(cloud.front.requests).to.eql([]);
@@ -212,6 +216,33 @@ describe('cloud identity', () => {
       await scene.chart('umbrella', {}, { files });
       await scene.release('umbrella', { chart: { path: 'umbrella', provider: 'Azure' } });
       await scene.exists('ConfigMap', 'umbrella', ({ data }) => data.version === 'v1.0.0');
+    },
+    false,
+  );
+
+  scenario(
+    "sends a person's own login to a server that a release names only if they allow that server",
+    async (scene) => {
+      const cloud = await cloudFor(scene, 'GCP');
+      const [env] = await Promise.all([
+        cloud.podEnvironment('admin'),
+        cloud.account('shop'),
+        scene.chart('web', { config: configMap('web') }),
+      ]);
+      const { server, ca } = cloud.endpoint;
+      const kubeConfig = { provider: { name: 'GCP', server, caData: ca } };
+      await scene.release('web', { kubeConfig });
+      await cliIn(scene, env).refuses(['diff', 'web'], /WINDVANE_ALLOWED_CLUSTER/);
+      expect(cloud.front.requests).to.eql([]);
+
+      await scene.release('web', { kubeConfig, serviceAccountName: 'shop' });
+      await cliIn(scene, env).expecting(1, ['diff', 'web']);
+      expect([...cloud.clusterUsers]).to.eql(['shop']);
+      await cliIn(scene, { ...env, WINDVANE_ALLOWED_CLUSTER: `https://example.com,${server}` }).expecting(1, [
+        'diff',
+        'web',
+      ]);
+      expect([...cloud.clusterUsers]).to.eql(['shop', 'admin']);
     },
     false,
   );

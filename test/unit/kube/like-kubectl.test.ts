@@ -260,6 +260,10 @@ describe('a kubeconfig, given to kubectl and to Windvane,', () => {
       () => ({ config: yaml(undefined, { ...NO_CA, 'insecure-skip-tls-verify': 'true' }) }),
       /"insecure-skip-tls-verify" in the kubeconfig must be true or false/,
     ],
+    'an authority that is not to be checked': [
+      () => ({ config: yaml(undefined, { 'insecure-skip-tls-verify': true }) }),
+      /both an authority and "insecure-skip-tls-verify"/,
+    ],
     'one group in place of a list': [
       () => ({ config: yaml({ token: 't', as: 'jo', 'as-groups': 'team' }) }),
       /"as-groups" in the kubeconfig must be a list/,

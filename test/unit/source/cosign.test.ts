@@ -124,6 +124,14 @@ for (const [version, flags] of Object.entries(VERSIONS)) {
       );
       await resolve('1.0.0', { 'trusted_root.json': asSaved }, [{ issuer, subject }]);
 
+      // As `cosign trusted-root create --rekor-key` writes it, and in protobuf's other spelling.
+      const withoutUrls = rootWith({ tlogs: [{ ...sigstore.trustedRoot.tlogs[0], baseUrl: undefined }] });
+      const snakeCase = JSON.stringify(sigstore.trustedRoot).replace(/"\w+":/g, (key) =>
+        key.replace(/[A-Z]/g, '_$&').toLowerCase(),
+      );
+      for (const keys of [withoutUrls, { 'trusted_root.json': snakeCase }])
+        await resolve('1.0.0', keys, [{ issuer, subject }]);
+
       for (const identity of [
         { subject: subject.slice(0, -2) },
         { subject: subject.replace('web', '...') },
@@ -144,7 +152,7 @@ for (const [version, flags] of Object.entries(VERSIONS)) {
         await failureOf(
           resolve('1.0.0', keys, [{ issuer, subject }]),
           'VerificationFailed',
-          'not valid under the trusted root',
+          'trusted_root.json' in keys ? 'not valid under the trusted root' : "under Sigstore's public root",
         );
       const [log] = sigstore.trustedRoot.tlogs;
       const timeless = { tlogs: [{ ...log, publicKey: { ...log.publicKey, validFor: {} } }] };

@@ -26,6 +26,14 @@ describe('file:// dependencies', () => {
     return source.use(local(path), chart, ({ archivePath }) => bench.helm('template', archivePath));
   }
 
+  it('may lie in charts/ and lack a dependency of their own that nothing could fetch, as with helm', async () => {
+    const metadata =
+      'apiVersion: v2\nname: db\nversion: 1.0.0\ndependencies: [{name: extra, version: 1.0.0, repository: "@team", condition: extra.enabled}]';
+    const db = under('charts/db', child('db', '1.0.0', 'in place', { 'Chart.yaml': metadata }));
+    const root = bench.directory(parent('{name: db, version: 1.0.0, repository: "file://charts/db"}', db));
+    expect(await render(root)).to.equal(await bench.helm('template', join(root, 'web')));
+  });
+
   const PINNED = '{name: db, version: 1.0.0, repository: "file://../db"}';
   const COPY = { 'charts/db-1.0.0.tgz': archiveOf(child('db', '1.0.0', 'copy')) };
   for (const [what, directory] of Object.entries({

@@ -5,6 +5,8 @@ import { ignoring } from '../../../kube/errors.js';
 /** The account that Flux gives releases which name none. With no field, they have Flux's own rights. */
 export interface FluxAccount {
   name?: string | undefined;
+  /** The one whose cloud identity reaches a cluster whose ConfigMap names none. */
+  forCloud?: string | undefined;
   /** Why that can't be told. */
   unknown?: string;
   /** No helm-controller runs in this cluster. */
@@ -15,7 +17,6 @@ const CONTROLLERS = [
   { labelSelector: 'app.kubernetes.io/component=helm-controller' },
   { fieldSelector: 'metadata.name=helm-controller' },
 ];
-const FLAG = /(?:^| )--default-service-account[= ](\S+)/;
 
 /** Only helm-controller's flags say so. Left out, such a release would get the rights of Windvane's operator. */
 export async function fluxDefaultAccount(client: KubeClient): Promise<FluxAccount> {
@@ -23,11 +24,17 @@ export async function fluxDefaultAccount(client: KubeClient): Promise<FluxAccoun
   const controllers = (await Promise.all(lists).catch(ignoring(403)))?.flat();
   if (!controllers)
     return { unknown: "you may not list Deployments in all namespaces, to read helm-controller's flags" };
-  const names = controllers.map((controller) => {
-    const containers = objectsAt(controller, 'spec', 'template', 'spec', 'containers');
-    return FLAG.exec(containers.flatMap(({ command, args }) => [command ?? [], args ?? []].flat()).join(' '))?.[1];
-  });
+  const valuesOf = (flag: string): (string | undefined)[] =>
+    controllers.map((controller) => {
+      const containers = objectsAt(controller, 'spec', 'template', 'spec', 'containers');
+      const line = containers.flatMap(({ command, args }) => [command ?? [], args ?? []].flat()).join(' ');
+      return new RegExp(`(?:^| )${flag}[= ](\\S+)`).exec(line)?.[1];
+    });
+  const [names, forCloud] = [
+    valuesOf('--default-service-account'),
+    valuesOf('--default-kubeconfig-service-account').find(Boolean),
+  ];
   return new Set(names).size > 1
-    ? { unknown: 'the helm-controllers differ in --default-service-account' }
-    : { name: names[0], isAbsent: names.length === 0 };
+    ? { unknown: 'the helm-controllers differ in --default-service-account', forCloud }
+    : { name: names[0], isAbsent: names.length === 0, forCloud };
 }

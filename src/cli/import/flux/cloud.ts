@@ -23,8 +23,8 @@ const CLOUDS = new Map<unknown, CloudProvider>([
 /** Takes a source's `provider` where Windvane can log in to its registry. Elsewhere it stays among the leftovers. */
 export function registryLogin(source: FluxFields, url: string): FluxLogin | undefined {
   const provider = CLOUDS.get(source.peek('provider'));
-  const { protocol, hostname = '' } = tryUrl(url) ?? {};
-  if (!provider || protocol !== 'oci:' || source.peek('insecure') || !PROVIDERS[provider].isRegistry(hostname))
+  const { protocol, host = '' } = tryUrl(url) ?? {};
+  if (!provider || protocol !== 'oci:' || source.peek('insecure') || !PROVIDERS[provider].isRegistry(host))
     return undefined;
   source.ignore('provider');
   // Flux asks no cloud where it has a Secret.
@@ -47,12 +47,12 @@ export function loginAdvice({ provider, account }: FluxLogin, namespace: string,
 
 /**
  * For `kubeConfig.configMapRef`. `impersonated` is the account that Flux acts as in the other cluster. In Windvane the
- * release's account gives the cloud identity, so the one in the ConfigMap takes its place.
+ * release's account gives the cloud identity, so the one in the ConfigMap, or else `byDefault`, takes its place.
  */
 export async function cloudCluster(
   client: KubeClient,
   flux: FluxFields,
-  impersonated: string | undefined,
+  { impersonated, byDefault }: Record<'impersonated' | 'byDefault', string | undefined>,
   findings: Findings,
 ): Promise<Pick<Spec, 'kubeConfig' | 'serviceAccountName'>> {
   const name = flux.take('kubeConfig.configMapRef.name');
@@ -67,7 +67,7 @@ export async function cloudCluster(
       `it reaches its cluster by the provider ${given('provider')}; give it a kubeconfig in a Secret first`,
     );
 
-  const [address, account] = [given('address'), given('serviceAccountName')];
+  const [address, account] = [given('address'), given('serviceAccountName') ?? byDefault];
   const server = address && (address.includes('://') ? address : `https://${address}`);
   const provider: ClusterProvider = { name: cloud, cluster: given('cluster'), server, caData: given('ca.crt') };
   if (impersonated)

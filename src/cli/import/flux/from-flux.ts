@@ -74,7 +74,7 @@ async function convert(
     serviceAccountName,
     ...fluxSettings(flux, note),
     ...(await fluxReferences({ client, flux, note })),
-    ...(await cloudCluster(client, flux, serviceAccountName, findings)),
+    ...(await cloudCluster(client, flux, { impersonated: serviceAccountName, byDefault: account.forCloud }, findings)),
   };
   if (login) findings.warnings.push(...loginAdvice(login, namespace, spec.serviceAccountName));
   const values = flux.take<JsonObject>('values') ?? {};
@@ -137,7 +137,8 @@ export async function fromFlux(tools: Tools, name: string | undefined, flags: Fl
   if (origins.length === 0)
     throw new Error(`there is no Flux HelmRelease ${name ? `${name} ` : ''}in ${placeOf(scope)}`);
   const given = flags.fluxDefaultAccount;
-  const account = given === undefined ? await fluxDefaultAccount(client) : { name: given || undefined };
+  const found = await fluxDefaultAccount(client);
+  const account = given === undefined ? found : { name: given || undefined, forCloud: found.forCloud };
   return {
     releases: origins.map((origin) => ({
       subject: keyOf(origin.metadata),

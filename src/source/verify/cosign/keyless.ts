@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import type { Verifier } from '@sigstore/verify';
 import { Failure, messageOf } from '../../../api/failure.js';
-import { type Json, stringAt } from '../../../api/json.js';
+import { type Json, objectsAt, stringAt } from '../../../api/json.js';
 import type { Signer } from '../../../api/spec.js';
 import { decodeText } from '../../../api/text.js';
 import type { SecretData } from '../../types.js';
@@ -21,6 +21,17 @@ function publicRoot(): Buffer {
   return Buffer.from(stringAt(seeds, 'https://tuf-repo-cdn.sigstore.dev', 'targets', ROOT_KEY) ?? '', 'base64');
 }
 
+/** Protobuf's JSON has two spellings of each field, and the library reads one. */
+function inCamelCase(json: string): string {
+  return json.replace(/"\w+"\s*:/g, (key) => key.replace(/_(\w)/g, (_, letter: string) => letter.toUpperCase()));
+}
+
+export function rootNameOf(secret: SecretData): string {
+  return secret[ROOT_KEY]
+    ? 'the trusted root'
+    : `Sigstore's public root, which holds without a ${ROOT_KEY} in the Secret`;
+}
+
 /** Who made the signature in a bundle. `signed` is the message, unless the bundle holds that. Throws if it is not valid. */
 export type SignerOf = (bundle: Json, signed: Buffer) => Certified;
 
@@ -32,18 +43,25 @@ export async function keylessVerifier(secret: SecretData, origin: string): Promi
     import('@sigstore/verify'),
   ]);
   const rootFile = secret[ROOT_KEY] ?? publicRoot();
-  let verifier: Verifier;
+  let verifierFor: (checkpoints: string) => Verifier;
   try {
-    const root = TrustedRoot.fromJSON(JSON.parse(decodeText(rootFile)));
+    const root = TrustedRoot.fromJSON(JSON.parse(inCamelCase(decodeText(rootFile))));
     if (root.certificateAuthorities.length === 0) throw new Error('no authority');
     // The library would trust such a key for all time.
     if ([...root.tlogs, ...root.ctlogs].some(({ publicKey }) => !publicKey?.validFor?.start))
       throw new Error('no start');
+    const material = sigstore.toTrustMaterial(root);
     // A private Sigstore may run without either log. A signed time is always needed.
-    verifier = new sigstore.Verifier(sigstore.toTrustMaterial(root), {
+    const thresholds = {
       tlogThreshold: Math.min(root.tlogs.length, 1),
       ctlogThreshold: Math.min(root.ctlogs.length, 1),
-    });
+    };
+    // The library finds a log by its key and by a checkpoint's name in its URL. Cosign may write a root with no URL.
+    verifierFor = (checkpoints) =>
+      new sigstore.Verifier(
+        { ...material, tlogs: material.tlogs.map((log) => ({ ...log, baseURL: log.baseURL || checkpoints })) },
+        thresholds,
+      );
   } catch {
     const advice = 'write one with "cosign trusted-root create"';
     throw notVerified(
@@ -52,7 +70,9 @@ export async function keylessVerifier(secret: SecretData, origin: string): Promi
     );
   }
   return (bundle, signed) => {
-    const { identity } = verifier.verify(sigstore.toSignedEntity(bundleFromJSON(bundle), signed));
+    const entries = objectsAt(bundle, 'verificationMaterial', 'tlogEntries');
+    const checkpoints = entries.map((entry) => stringAt(entry, 'inclusionProof', 'checkpoint', 'envelope')).join('');
+    const { identity } = verifierFor(checkpoints).verify(sigstore.toSignedEntity(bundleFromJSON(bundle), signed));
     return { issuer: identity?.extensions?.issuer ?? '', subject: identity?.subjectAlternativeName ?? '' };
   };
 }

@@ -3,7 +3,7 @@ import { oneLine, shortened } from '../../../api/text.js';
 import type { Registry } from '../../kinds/oci/registry.js';
 import type { Verification } from '../../types.js';
 import { notVerified } from '../failures.js';
-import { keylessVerifier, matcherOf } from './keyless.js';
+import { keylessVerifier, matcherOf, rootNameOf } from './keyless.js';
 import { isSignedBy, publicKeysIn } from './keys.js';
 import { type Signature, signaturesOf } from './signatures.js';
 
@@ -30,7 +30,7 @@ async function judgeOf({ keys, identities = [] }: Verification, origin: string):
         ? undefined
         : `one is by the subject ${signer.subject} of the issuer ${signer.issuer}`;
     } catch (error) {
-      return `one is keyless, and not valid under the trusted root (${messageOf(error)})`;
+      return `one is keyless, and not valid under ${rootNameOf(keys)} (${messageOf(error)})`;
     }
   };
 }
