@@ -30,7 +30,10 @@ interface Fault {
   isHook?: true;
   /** The pod of a second Deployment, which comes later in the chart. */
   peer?: object;
-  /** Of the first entry in `status.problems`. */
+  /** Another object of the chart. */
+  beside?: object;
+  /** Of the first entry in `status.problems`. Its kind is `Pod` unless one is given. */
+  kind?: string;
   reason: string;
   says: RegExp;
 }
@@ -62,6 +65,11 @@ const FAULTS: Record<string, Fault> = {
     reason: 'CreateContainerConfigError',
     says: /^container main cannot start: secret "absent" not found$/,
   },
+  'a container that may not run as root': {
+    main: sound({ securityContext: { runAsUser: 0, runAsNonRoot: true } }),
+    reason: 'CreateContainerConfigError',
+    says: /^container main cannot start: container's runAsUser breaks non-root policy/,
+  },
   'a Secret that is missing from a volume': {
     main: sound({ volumeMounts: [{ name: 'keys', mountPath: '/keys' }] }),
     pod: { ...HARMLESS, volumes: [{ name: 'keys', secret: { secretName: 'absent' } }] },
@@ -79,6 +87,26 @@ const FAULTS: Record<string, Fault> = {
     pod: { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'absent' } }] },
     reason: 'Unschedulable',
     says: /: persistentvolumeclaim "absent" not found\.$/,
+  },
+  'a claim that nothing binds': {
+    main: sound(),
+    pod: { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'unbound' } }] },
+    beside: {
+      apiVersion: 'v1',
+      kind: 'PersistentVolumeClaim',
+      metadata: { name: 'unbound' },
+      spec: { storageClassName: 'absent', accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Mi' } } },
+    },
+    kind: 'PersistentVolumeClaim',
+    reason: 'ProvisioningFailed',
+    says: /"absent" not found$/,
+  },
+  'an account that does not exist': {
+    main: sound(),
+    pod: { serviceAccountName: 'absent' },
+    kind: 'Deployment',
+    reason: 'FailedCreate',
+    says: /its pods are forbidden: .*serviceaccount "absent" not found$/,
   },
   'a crash loop': {
     main: exiting(42, 'no licence key'),
@@ -102,6 +130,18 @@ const FAULTS: Record<string, Fault> = {
     main: acting('hung:0.1', 'exec sleep 3600', 'warming up', { readinessProbe: PROBE, livenessProbe: PROBE }),
     reason: 'CrashLoop',
     says: /^container main keeps exiting with code 137, and has been restarted for failing its liveness probe; its log ends: warming up$/,
+  },
+  'a postStart hook that has a container killed': {
+    main: acting('bad-hook', 'exec sleep 3600', 'warming up', {
+      lifecycle: { postStart: { exec: { command: ['sh', '-c', 'sleep 1; exit 1'] } } },
+    }),
+    reason: 'CrashLoop',
+    says: /^container main keeps exiting with code 137, and has been restarted for failing its postStart hook; its log ends: warming up$/,
+  },
+  'a startup probe that fails': {
+    main: sound({ behaviour: 'bad-probe', startupProbe: { ...PROBE, failureThreshold: 1000 } }),
+    reason: 'Unhealthy',
+    says: /^container main is not ready: Startup probe failed: .*:8080/,
   },
   'a readiness probe that fails, beside a harmless warning': {
     main: sound({ behaviour: 'bad-probe', readinessProbe: PROBE }),
@@ -155,6 +195,15 @@ const FAULTS: Record<string, Fault> = {
     reason: 'DeadlineExceeded',
     says: /longer than the specified deadline$/,
   },
+  'a hook that is evicted': {
+    isHook: true,
+    main: acting('evicted', 'head -c 3000000 /dev/zero > /scratch/file; exec sleep 3600', '', {
+      volumeMounts: [{ name: 'scratch', mountPath: '/scratch' }],
+    }),
+    pod: { volumes: [{ name: 'scratch', emptyDir: { sizeLimit: '1Mi' } }] },
+    reason: 'Evicted',
+    says: /^Usage of EmptyDir volume .*exceeds the limit/,
+  },
 };
 
 function objectsOf(name: string, { main, init, pod, isHook, peer }: Fault, platform: Platform) {
@@ -179,7 +228,9 @@ function objectsOf(name: string, { main, init, pod, isHook, peer }: Fault, platf
 
 async function check(site: Site, name: string, fault: Fault) {
   const objects = objectsOf(name, fault, site.platform);
-  await site.app(name, { values: { objects }, timeout: '1h', soak: '1m', retry: SLOW_RETRY });
+  const kind = fault.kind ?? 'Pod';
+  const values = { objects: [...objects, ...(fault.beside ? [fault.beside] : [])] };
+  await site.app(name, { values, timeout: '1h', soak: '1m', retry: SLOW_RETRY });
   try {
     let release: Awaited<ReturnType<Site['get']>>;
     const problem = await eventually(
@@ -189,18 +240,19 @@ async function check(site: Site, name: string, fault: Fault) {
         const isComplete = problems.length === objects.length && (!fault.isHook || phase === 'FAILED');
         return (
           isComplete &&
-          problems.every(({ kind }) => kind === 'Pod') &&
+          problems.every((each) => each.kind === kind) &&
           fault.says.test(problems[0].message) &&
           problems[0]
         );
       },
       () => `${name} to say ${fault.says}\nStatus: ${JSON.stringify(release?.status)}`,
-      90_000,
+      // A kubelet measures volumes every minute or two.
+      150_000,
     );
     expect(problem.reason).to.equal(fault.reason);
-    expect(messageOf(release)).to.include(`Pod ${site.namespace}/${problem.name}: ${problem.message}`);
-    const pod = await site.get('Pod', problem.name);
-    expect(pod.status.conditions.find(({ type }) => type === 'Ready')?.status).to.not.equal('True');
+    expect(messageOf(release)).to.include(`${kind} ${site.namespace}/${problem.name}: ${problem.message}`);
+    const { conditions = [] } = (await site.get(kind, problem.name)).status;
+    expect(conditions.find(({ type }) => type === 'Ready')?.status).to.not.equal('True');
     expect(JSON.stringify(await site.events(name))).to.not.match(HARMLESS_WORDS);
   } finally {
     await site.remove(name);
@@ -218,7 +270,7 @@ export function podFaults(site: () => Site) {
     it(title, () => {
       const end = Math.min(index + site().platform.podsAtOnce, faults.length);
       for (let next = index; next < end; next++) {
-        runs[next] ??= check(site(), `fault-${String.fromCharCode(97 + next)}`, faults[next][1]);
+        runs[next] ??= check(site(), `fault-${String(next).padStart(2, '0')}`, faults[next][1]);
         // Its own test reports the failure.
         runs[next].catch(() => {});
       }

@@ -53,7 +53,7 @@ export function installScenarios(open: () => Promise<Platform>) {
   });
 
   describe('names the cause of', function () {
-    this.timeout(STEP_MS);
+    this.timeout(2 * STEP_MS);
     before(() => site.install(CHART, 'replicas=1'));
     podFaults(() => site);
     after(async () => {

@@ -28,6 +28,19 @@ const BEING_SET_UP = ['ContainerCreating', 'PodInitializing'];
 /** What a container may wait with between two runs. The last run then tells more, and always in the same words. */
 const BETWEEN_RUNS = ['CrashLoopBackOff', 'RunContainerError', 'PostStartHookError'];
 
+/** Longer than a kubelet takes to report a run that it has ended, which it may do after starting the next. */
+const RECOVERED_MS = 60_000;
+
+function changeOf(pod: KubeObject, condition: string): number {
+  return Date.parse(stringAt(conditionOf(pod, condition), 'lastTransitionTime') ?? '');
+}
+
+/** Whether the present run has been ready, so that an exit before it does not explain why it is unready now. */
+function hasRecovered(pod: KubeObject, status: JsonObject): boolean {
+  const startedAt = Date.parse(stringAt(status, 'state', 'running', 'startedAt') ?? '');
+  return changeOf(pod, 'ContainersReady') - startedAt > RECOVERED_MS;
+}
+
 function waitingProblem(status: JsonObject, hasRun: boolean): Finding | undefined {
   const reason = stringAt(status, 'state', 'waiting', 'reason');
   if (!reason || BEING_SET_UP.includes(reason) || (hasRun && BETWEEN_RUNS.includes(reason))) return undefined;
@@ -53,7 +66,7 @@ function containerProblem(status: JsonObject, isServer: boolean): Finding | unde
       message: `container ${container} cannot start: ${stringAt(exit, 'message') ?? cause}`,
     };
   const isBackingOff = BETWEEN_RUNS.includes(stringAt(status, 'state', 'waiting', 'reason') ?? '');
-  if (code === 0 && !isBackingOff && !(ended && isServer)) return undefined;
+  if (code === 0 && !isBackingOff && !isServer) return undefined;
   const looping = isBackingOff || Boolean(status.restartCount);
   const outOfMemory = cause === 'OOMKilled' ? ' (out of memory)' : '';
   return {
@@ -97,6 +110,7 @@ function containersProblem(pod: KubeObject): Finding | undefined {
     objectsAt(pod, 'spec', 'initContainers').some((each) => each.name === name && each.restartPolicy === 'Always');
   // A sidecar is killed when the others have ended.
   return containerStatusesOf(pod)
+    .filter((status) => !hasRecovered(pod, status))
     .sort((a, b) => Number(isSidecar(a)) - Number(isSidecar(b)))
     .map((status) => containerProblem(status, servers.includes(status.name)))
     .find(Boolean);
@@ -113,7 +127,8 @@ export function podProblem(pod: KubeObject): Finding | undefined {
   if (stringAt(pod, 'status', 'phase') !== 'Failed') return containersProblem(pod);
   // A pod has a reason if its node has ended it, as by an eviction. Its containers then only show that they were killed.
   const reason = stringAt(pod, 'status', 'reason');
-  const failure = { reason: reason ?? 'PodFailed', message: stringAt(pod, 'status', 'message') ?? 'it failed' };
+  const message = stringAt(pod, 'status', 'message')?.trim() ?? 'it failed';
+  const failure = { reason: reason ?? 'PodFailed', message };
   return reason ? failure : (containersProblem(pod) ?? failure);
 }
 
@@ -131,9 +146,8 @@ export function isPastSetUp(pod: KubeObject): boolean {
 export function isStarting(pod: KubeObject): boolean {
   const finding = podProblem(pod);
   if (finding) return finding.reason === 'Unschedulable';
-  const changed = (type: string): number => Date.parse(stringAt(conditionOf(pod, type), 'lastTransitionTime') ?? '');
   // A pod is unready from its first status on, so a later change means that it has been ready.
-  return !(changed('Ready') > changed('Initialized'));
+  return !(changeOf(pod, 'Ready') > changeOf(pod, 'Initialized'));
 }
 
 /** Whether a finding means that no container has run, so that ending the pod interrupts nothing. */

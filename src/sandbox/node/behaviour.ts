@@ -1,14 +1,10 @@
+const PLAIN = ['ready', 'never-ready', 'bad-probe', 'bad-pull', 'bad-hook', 'no-command', 'evicted'] as const;
+const TIMED = ['slow', 'hung', 'oom'] as const;
+
 /** What a simulated container does. */
 export type Behaviour =
-  | { kind: 'ready' }
-  | { kind: 'never-ready' }
-  | { kind: 'bad-probe' }
-  | { kind: 'bad-pull' }
-  | { kind: 'bad-name' }
-  | { kind: 'no-command' }
-  | { kind: 'slow'; seconds: number }
-  | { kind: 'hung'; seconds: number }
-  | { kind: 'oom'; seconds: number }
+  | { kind: (typeof PLAIN)[number] | 'bad-name' }
+  | { kind: (typeof TIMED)[number]; seconds: number }
   | { kind: 'crash'; exitCode: number };
 
 export interface PodSelector {
@@ -20,16 +16,10 @@ const SIMULATED_IMAGE = /(?:^|\/)sim\/([^/@]+)(?:@.*)?$/;
 
 function parse(text: string): Behaviour | undefined {
   const [kind, tag = ''] = text.split(':');
-  if (
-    kind === 'ready' ||
-    kind === 'never-ready' ||
-    kind === 'bad-probe' ||
-    kind === 'bad-pull' ||
-    kind === 'no-command'
-  )
-    return { kind };
-  if ((kind === 'slow' || kind === 'hung' || kind === 'oom') && /^\d{1,6}(\.\d+)?$/.test(tag))
-    return { kind, seconds: Number(tag) };
+  const plain = PLAIN.find((each) => each === kind);
+  if (plain) return { kind: plain };
+  const timed = TIMED.find((each) => each === kind);
+  if (timed && /^\d{1,6}(\.\d+)?$/.test(tag)) return { kind: timed, seconds: Number(tag) };
   if (kind === 'crash' && /^\d+$/.test(tag) && Number(tag) <= 255) return { kind, exitCode: Number(tag) };
   return undefined;
 }
@@ -54,9 +44,8 @@ export class Overrides {
     }
     const behaviour = parse(text);
     if (!behaviour) {
-      throw new Error(
-        `"${text}" is no behaviour; use ready, never-ready, bad-probe, bad-pull, no-command, slow:<seconds>, hung:<seconds>, oom:<seconds> or crash:<exit code>`,
-      );
+      const known = [...PLAIN, ...TIMED.map((kind) => `${kind}:<seconds>`)].join(', ');
+      throw new Error(`"${text}" is no behaviour; use ${known} or crash:<exit code>`);
     }
     this.#byPrefix.set(prefix, behaviour);
   }

@@ -27,6 +27,7 @@ export interface ContainerPlan {
   /** `Always` for a server or a sidecar; the others run to completion. */
   restartPolicy: string;
   hasReadinessProbe: boolean;
+  hasStartupProbe: boolean;
   mayPull: boolean;
   program: string;
   /** Why the container cannot be created, such as a missing Secret. */
@@ -62,7 +63,7 @@ function exitWith(exitCode: number): Exit {
 }
 
 function startError({ program }: ContainerPlan): Exit {
-  const message = `failed to create containerd task: unable to start container process: exec: "${program}": stat ${program}: no such file or directory`;
+  const message = `failed to create containerd task: failed to create shim task: OCI runtime create failed: runc create failed: unable to start container process: exec: "${program}": stat ${program}: no such file or directory: unknown`;
   return { exitCode: 128, reason: 'StartError', message, startedAt: timestamp(0) };
 }
 
@@ -130,12 +131,20 @@ function crash(status: ContainerStatus, plan: ContainerPlan, exit: Exit, now: nu
   const firstBackOff = plan.restartPolicy === 'Always' ? SERVER_BACK_OFF_MS : TASK_BACK_OFF_MS;
   const backOff = Math.min(firstBackOff * 2 ** (restartCount - 1), MAX_BACK_OFF_MS);
   const dueAt = now + Math.min(SHOWN_EXIT_MS, backOff / 2);
-  return { status: { ...crashed, restartCount, lastState: crashed.state }, dueAt, restartAt: now + backOff };
+  const state = shownAfter(exit, plan) ?? crashed.state;
+  return { status: { ...crashed, restartCount, state, lastState: crashed.state }, dueAt, restartAt: now + backOff };
 }
 
-function backingOff(status: ContainerStatus): ContainerStatus {
-  const message = `back-off restarting failed container=${status.name}`;
-  return { ...status, state: { waiting: { reason: 'CrashLoopBackOff', message } } };
+/** A run that the kubelet itself has ended, or has failed to start, never shows as `terminated` before a restart. */
+function shownAfter({ message = '' }: Exit, { name, behaviour }: ContainerPlan): ContainerState | undefined {
+  if (behaviour.kind === 'no-command') return { waiting: { reason: 'RunContainerError', message } };
+  if (behaviour.kind === 'bad-hook')
+    return { waiting: { reason: 'PostStartHookError', message: 'Exec lifecycle hook failed' } };
+  return behaviour.kind === 'hung' ? backOffOf(name) : undefined;
+}
+
+function backOffOf(name: string): ContainerState {
+  return { waiting: { reason: 'CrashLoopBackOff', message: `back-off restarting failed container=${name}` } };
 }
 
 /** The code with which a container has ended for good. */
@@ -150,8 +159,11 @@ function act(status: ContainerStatus, plan: ContainerPlan, isNew: boolean, now: 
     return { status: waiting(status, 'CreateContainerConfigError', plan.configError, now) };
   }
   if (behaviour.kind === 'no-command') return crash(status, plan, startError(plan), now);
-  if (behaviour.kind === 'never-ready' || behaviour.kind === 'bad-probe')
-    return { status: running(status, false, now) };
+  if (behaviour.kind === 'bad-hook') return crash(status, plan, exitWith(SIGKILL_EXIT_CODE), now);
+  if (behaviour.kind === 'never-ready') return { status: running(status, false, now) };
+  if (behaviour.kind === 'evicted') return { status: running(status, false, now), dueAt: now };
+  if (behaviour.kind === 'bad-probe')
+    return { status: { ...running(status, false, now), started: !plan.hasStartupProbe } };
   const isServer = restartPolicy === 'Always';
   if ('seconds' in behaviour && (isNew || !status.state.running)) {
     const ready = isServer && behaviour.kind === 'oom';
@@ -175,7 +187,7 @@ export function advanceContainer(previous: ContainerRun | undefined, plan: Conta
   const isNew = newImage || !sameJson(run.behaviour, plan.behaviour);
   if (!isNew && run.dueAt !== undefined && now < run.dueAt) return run;
   if (!isNew && run.restartAt !== undefined && now < run.restartAt)
-    return { ...run, status: backingOff(run.status), dueAt: run.restartAt };
+    return { ...run, status: { ...run.status, state: backOffOf(plan.name) }, dueAt: run.restartAt };
   const status = newImage ? { ...waiting(run.status, 'ContainerCreating', '', now), image: plan.image } : run.status;
   return { ...act(status, plan, isNew, now), behaviour: plan.behaviour };
 }

@@ -2,18 +2,25 @@ import type { Notice } from './cluster.js';
 import type { ContainerRun } from './container.js';
 import type { Obstacles, PodRun } from './pod.js';
 
+const REFUSED = 'dial tcp :8080: connect: connection refused';
+
 function ofContainer(list: string, { status, behaviour, restartAt }: ContainerRun): Notice[] {
-  const { name, state } = status;
+  const { name, state, started } = status;
   const notice = (type: Notice['type'], reason: string, message: string): Notice[] => [
     { type, reason, message, fieldPath: `spec.${list}{${name}}` },
   ];
   if (state.running && behaviour?.kind === 'bad-probe')
-    return notice('Warning', 'Unhealthy', 'Readiness probe failed: dial tcp :8080: connect: connection refused');
-  if (state.terminated && behaviour?.kind === 'hung' && restartAt !== undefined)
-    return notice('Normal', 'Killing', `Container ${name} failed liveness probe, will be restarted`);
-  if (state.waiting?.reason === 'CrashLoopBackOff')
-    return notice('Warning', 'BackOff', `Back-off restarting failed container ${name}`);
-  return [];
+    return notice('Warning', 'Unhealthy', `${started ? 'Readiness' : 'Startup'} probe failed: ${REFUSED}`);
+  if (restartAt === undefined) return [];
+  return [
+    ...(behaviour?.kind === 'hung'
+      ? notice('Normal', 'Killing', `Container ${name} failed liveness probe, will be restarted`)
+      : []),
+    ...(behaviour?.kind === 'bad-hook' ? notice('Normal', 'Killing', 'FailedPostStartHook') : []),
+    ...(state.waiting?.reason === 'CrashLoopBackOff'
+      ? notice('Warning', 'BackOff', `Back-off restarting failed container ${name}`)
+      : []),
+  ];
 }
 
 /** What a kubelet tells of a pod in Events. */

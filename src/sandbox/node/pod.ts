@@ -41,6 +41,19 @@ const DEADLINE_EXCEEDED = {
   message: 'Pod was active on the node longer than the specified deadline',
 };
 
+const EVICTED = { reason: 'Evicted', message: 'Usage of EmptyDir volume "scratch" exceeds the limit "1Mi". ' };
+
+function rootRefusal(pod: JsonObject, container: JsonObject): string | undefined {
+  const setting = (name: string) =>
+    dig(container, 'securityContext', name) ?? dig(pod, 'spec', 'securityContext', name);
+  const isRefused = setting('runAsNonRoot') === true && setting('runAsUser') === 0;
+  return isRefused ? `container's runAsUser breaks non-root policy (container: ${container.name})` : undefined;
+}
+
+function isEvicted({ behaviour, status }: ContainerRun): boolean {
+  return behaviour?.kind === 'evicted' && status.state.running !== undefined;
+}
+
 function plansOf(pod: JsonObject, list: 'initContainers' | 'containers', given: Circumstances): ContainerPlan[] {
   const podPolicy = stringAt(pod, 'spec', 'restartPolicy') ?? 'Always';
   const isInit = list === 'initContainers';
@@ -56,9 +69,10 @@ function plansOf(pod: JsonObject, list: 'initContainers' | 'containers', given: 
       behaviour: override ?? behaviourOfImage(image),
       restartPolicy: stringAt(container, 'restartPolicy') ?? inherited,
       hasReadinessProbe: container.readinessProbe !== undefined,
+      hasStartupProbe: container.startupProbe !== undefined,
       mayPull: container.imagePullPolicy !== 'Never',
       program: String(dig(container, 'command', 0) ?? '/entrypoint'),
-      configError: given.obstacles.configErrors.get(name),
+      configError: given.obstacles.configErrors.get(name) ?? rootRefusal(pod, container),
     };
   });
 }
@@ -81,13 +95,14 @@ export function nextChangeOf(run: PodRun): number | undefined {
   return times.length > 0 ? Math.min(...times) : undefined;
 }
 
-/** The pod's state at `now`: init containers one after another, then the rest together. A deleted or overdue pod is stopped. */
+/** The pod's state at `now`: init containers one after another, then the rest together. A deleted, evicted or overdue pod is stopped. */
 export function advancePod(previous: PodRun | undefined, pod: JsonObject, given: Circumstances): PodRun {
   if (previous && hasEnded(previous)) return previous;
   const { now } = given;
   const allowed = numberAt(pod, 'spec', 'activeDeadlineSeconds');
   const deadline = previous?.deadline ?? (allowed && now + allowed * 1000);
-  const failure = deadline !== undefined && now >= deadline ? DEADLINE_EXCEEDED : undefined;
+  const overdue = deadline !== undefined && now >= deadline ? DEADLINE_EXCEEDED : undefined;
+  const failure = previous?.containers.some(isEvicted) ? EVICTED : overdue;
   const stopped = failure !== undefined || stringAt(pod, 'metadata', 'deletionTimestamp') !== undefined;
   const initPlans = plansOf(pod, 'initContainers', given);
   const incomplete: string[] = [];

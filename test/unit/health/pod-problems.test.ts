@@ -17,7 +17,7 @@ const RUNNING = { running: {} };
 describe("what a pod's status says is wrong", () => {
   /** The states through which a kubelet takes a container that it restarts. */
   const loopOf = (terminated, ...reasons) =>
-    [{ terminated }, ...reasons.map((reason) => waiting(reason, `${reason} in other words`))].map((state) =>
+    [{ terminated }, RUNNING, ...reasons.map((reason) => waiting(reason, `${reason} in other words`))].map((state) =>
       podWith({ state, lastState: { terminated }, restartCount: 2 }),
     );
 
@@ -42,6 +42,19 @@ describe("what a pod's status says is wrong", () => {
       for (const pod of pods) expect(podProblem(pod).message).to.equal(message);
     });
   }
+
+  it('is not an exit after which the container has been ready for long', () => {
+    const main = {
+      state: { running: { startedAt: '2026-01-01T00:00:00Z' } },
+      lastState: { terminated: { exitCode: 1 } },
+      restartCount: 1,
+    };
+    const unreadySince = (lastTransitionTime) =>
+      podProblem(podWith(main, { conditions: [{ type: 'ContainersReady', status: 'False', lastTransitionTime }] }));
+    expect(unreadySince('2026-01-02T00:00:00Z')).to.equal(undefined);
+    // A kubelet that kills a ready container starts the next one before it reports either.
+    expect(unreadySince('2026-01-01T00:00:03Z').reason).to.equal('CrashLoop');
+  });
 
   it('is the eviction, and not the kill that came of it', () => {
     const evicted = { phase: 'Failed', reason: 'Evicted', message: 'The node was low on resource: memory.' };
