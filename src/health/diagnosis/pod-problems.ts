@@ -66,8 +66,10 @@ function containerProblem(status: JsonObject, isServer: boolean): Finding | unde
       message: `container ${container} cannot start: ${stringAt(exit, 'message') ?? cause}`,
     };
   const isBackingOff = BETWEEN_RUNS.includes(stringAt(status, 'state', 'waiting', 'reason') ?? '');
-  if (code === 0 && !isBackingOff && !isServer) return undefined;
-  const looping = isBackingOff || Boolean(status.restartCount);
+  const restarts = numberAt(status, 'restartCount') ?? 0;
+  // One clean restart may have been asked for, as by a new image.
+  if (code === 0 && !isBackingOff && !(isServer && (ended || restarts > 1))) return undefined;
+  const looping = isBackingOff || restarts > 0;
   const outOfMemory = cause === 'OOMKilled' ? ' (out of memory)' : '';
   return {
     reason: looping ? 'CrashLoop' : 'ContainerFailed',

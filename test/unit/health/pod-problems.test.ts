@@ -56,6 +56,11 @@ describe("what a pod's status says is wrong", () => {
     expect(unreadySince('2026-01-01T00:00:03Z').reason).to.equal('CrashLoop');
   });
 
+  it('is nothing for a server that is starting after one clean restart', () => {
+    const pod = podWith({ state: RUNNING, lastState: { terminated: { exitCode: 0 } }, restartCount: 1 });
+    expect(podProblem(pod)).to.equal(undefined);
+  });
+
   it('is the eviction, and not the kill that came of it', () => {
     const evicted = { phase: 'Failed', reason: 'Evicted', message: 'The node was low on resource: memory.' };
     const pod = podWith({ state: { terminated: { exitCode: 137 } } }, evicted);
