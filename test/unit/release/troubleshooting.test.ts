@@ -26,7 +26,9 @@ async function eventReasons() {
 
 describe('the troubleshooting page', () => {
   it('has a row with a meaning and advice for each reason, and for no other', async () => {
-    const rows = captures(await read('docs/guides/troubleshooting.md'), /^\| `(\w+)` +\| \S[^|]*\| \S[^|]*\|$/gm);
+    // A pod's reasons stand in `status.problems`, and many are Kubernetes' own.
+    const page = (await read('docs/guides/troubleshooting.md')).replace(/^## Pods that are not ready.*?^## /ms, '');
+    const rows = captures(page, /^\| `(\w+)` +\| \S[^|]*\| \S[^|]*\|$/gm);
     const reasons = [
       'Deployed',
       'Progressing',
