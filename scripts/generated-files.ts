@@ -7,13 +7,16 @@ import { toYaml } from '../src/yaml/yaml.js';
 import { helm4 } from '../test/support/programs.js';
 import { dashboard } from './generate-dashboard.js';
 import { reference } from './generate-reference.js';
+import { editorSchemas } from './generate-schemas.js';
 import { valuesSchema } from './generate-values-schema.js';
 
 const CHART = 'charts/windvane';
+/** Laid out as kubeconform looks for them. */
+const SCHEMAS = 'schemas/windvane.dev';
 const NAMESPACE = 'windvane-system';
 
 /** These hold nothing but generated files. */
-export const GENERATED_DIRECTORIES = ['crds', 'deploy', `${CHART}/files/crds`];
+export const GENERATED_DIRECTORIES = ['crds', 'deploy', SCHEMAS, `${CHART}/files/crds`];
 
 /** Deleting a CRD deletes every HelmRelease, so neither Helm, Argo CD nor Flux may do so along with the operator. */
 const KEEP = {
@@ -45,6 +48,7 @@ export async function generatedFiles(): Promise<Map<string, string>> {
     files.set(`${CHART}/files/crds/${file}`, notice('src/api') + text);
     return text;
   });
+  for (const [kind, schema] of editorSchemas()) files.set(`${SCHEMAS}/${kind.toLowerCase()}_v1.json`, json(schema));
   const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
   const deploy = {
     'namespace.yaml': toYaml({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: NAMESPACE, labels } }),

@@ -17,7 +17,7 @@ const LEADING_ALONE = /^(-A$|--all-namespaces$|-n.|--(namespace|kubeconfig|conte
 
 /** kubectl also takes its flags before the command, and `-o=json`. Commander takes neither. */
 export function inKubectlStyle(given: readonly string[]): string[] {
-  const args = given.flatMap((arg) => (/^-[nof]=/.test(arg) ? [arg.slice(0, 2), arg.slice(3)] : arg));
+  const args = given.flatMap((arg) => (/^-[nofk]=/.test(arg) ? [arg.slice(0, 2), arg.slice(3)] : arg));
   let at = 0;
   while (LEADING_WITH_VALUE.test(args[at] ?? '') || LEADING_ALONE.test(args[at] ?? ''))
     at += LEADING_WITH_VALUE.test(args[at] ?? '') ? 2 : 1;

@@ -8,6 +8,7 @@ import { addDemo } from './commands/demo.js';
 import { addDiff } from './commands/diff.js';
 import { addGraph } from './commands/graph.js';
 import { addImport } from './commands/import.js';
+import { addOffline } from './commands/offline.js';
 import { addRequests } from './commands/requests.js';
 import { addRun } from './commands/run.js';
 import { addStatus } from './commands/status.js';
@@ -26,8 +27,8 @@ for (const signal of ['SIGINT', 'SIGTERM'] as const) process.once(signal, () => 
 
 const terminal = new Terminal(process.stdout, process.stderr, process.env);
 const args = inKubectlStyle(process.argv.slice(2));
-// For diff, 1 means that there are changes.
-const failureCode = args[0] === 'diff' ? 2 : 1;
+// For diff, 1 means that there are changes, and for validate that the files have errors.
+const failureCode = args[0] === 'diff' || args[0] === 'validate' ? 2 : 1;
 
 function fail(error: unknown): void {
   // A command that reads secret values masks its own errors, since only it knows them.
@@ -47,7 +48,7 @@ const program = new Command('windvane')
   .version(version ?? '')
   .configureOutput({ outputError: (text, write) => write(printable(text)) })
   .exitOverride();
-for (const add of [addRun, addDemo, addStatus, addDiff, addImport, addRequests, addWait, addGraph])
+for (const add of [addRun, addDemo, addStatus, addDiff, addOffline, addImport, addRequests, addWait, addGraph])
   add(program, { env: process.env, signal: interrupt.signal, terminal });
 
 try {

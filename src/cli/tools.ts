@@ -9,8 +9,9 @@ import { type ReadReference, readDirectly } from '../release/inputs/references.j
 import { ChartSource } from '../source/chart-source.js';
 import { withClusters } from '../views/records.js';
 import { DEFAULTS } from './commands/run.js';
-import { asIfApplied } from './diff/files.js';
+import type { Environment } from './environment.js';
 import { programPath } from './flags.js';
+import { asIfApplied } from './manifests/find.js';
 import type { Session } from './session.js';
 import { ownKeysOf, sopsOf } from './sops.js';
 
@@ -22,27 +23,28 @@ export interface ToolFlags {
   sops?: string | undefined;
 }
 
-/** The operator's means of fetching and rendering, on the user's machine and with the user's rights. */
-export interface Tools {
-  session: Session;
-  clusters: Clusters;
+/** The operator's means of fetching and rendering, on the user's machine. */
+export interface RenderTools {
   source: ChartSource;
   renderer: Renderer;
-  read: ReadReference;
   /** For one release. `onOwnKeys` is told why the keys of its `decryption` would not do, where the user's own did. */
   newDecryptor(onOwnKeys?: (why: Failure) => void): Decryptor;
   /** What a source said since then is fresh enough. */
   startedAt: number;
 }
 
-/** References are read as if `objects` had been applied. */
-export async function withTools<T>(
-  session: Session,
+/** The same with a cluster, and the user's rights in it. */
+export interface Tools extends RenderTools {
+  session: Session;
+  clusters: Clusters;
+  read: ReadReference;
+}
+
+export async function withRenderTools<T>(
+  { env, signal }: Environment,
   flags: ToolFlags,
-  objects: readonly KubeObject[],
-  work: (tools: Tools) => Promise<T>,
+  work: (tools: RenderTools) => Promise<T>,
 ): Promise<T> {
-  const { env, namespace } = session;
   const programs = { helm: programPath(flags.helm), kustomize: programPath(flags.kustomize) };
   await removeAbandonedScratch();
   const cache = await makeScratch('diff');
@@ -58,16 +60,28 @@ export async function withTools<T>(
   });
   const renderer = new Renderer({ ...DEFAULTS, ...programs, path: env.PATH });
   const sops = sopsOf(flags, env);
-  const newDecryptor: Tools['newDecryptor'] = (onUse) =>
-    new Decryptor(sops, { signal: session.signal }, { keys: () => ownKeysOf(env), onUse });
-  session.signal.addEventListener('abort', () => void source.close());
+  const newDecryptor: RenderTools['newDecryptor'] = (onUse) =>
+    new Decryptor(sops, { signal }, { keys: () => ownKeysOf(env), onUse });
+  signal.addEventListener('abort', () => void source.close());
   try {
-    return await withClusters(session, flags.defaultServiceAccount, (clusters) => {
-      const read = asIfApplied(objects, { cluster: clusters.local, namespace }, readDirectly);
-      return work({ session, clusters, source, renderer, read, newDecryptor, startedAt: Date.now() });
-    });
+    return await work({ source, renderer, newDecryptor, startedAt: Date.now() });
   } finally {
     await source.close();
     await cache.remove();
   }
+}
+
+/** References are read as if `objects` had been applied. */
+export function withTools<T>(
+  session: Session,
+  flags: ToolFlags,
+  objects: readonly KubeObject[],
+  work: (tools: Tools) => Promise<T>,
+): Promise<T> {
+  return withRenderTools(session, flags, (tools) =>
+    withClusters(session, flags.defaultServiceAccount, (clusters) => {
+      const read = asIfApplied(objects, { cluster: clusters.local, namespace: session.namespace }, readDirectly);
+      return work({ ...tools, session, clusters, read });
+    }),
+  );
 }

@@ -2,9 +2,15 @@ import { stringAt } from '../api/json.js';
 import { pacedMap } from '../api/pace.js';
 import type { KubeObject } from '../kube/objects.js';
 import { newAliasBudget } from '../yaml/yaml.js';
-import { type ManifestObject, parseManifest, readableObjects, readableObjectsWithin } from './manifest.js';
+import {
+  type ManifestObject,
+  parseManifest,
+  readableObjects,
+  readableObjectsWithin,
+  splitManifest,
+} from './manifest.js';
 import { compareText, installRank } from './order.js';
-import type { Hook, HookEvent } from './records/release.js';
+import type { Hook, HookEvent, Release } from './records/release.js';
 
 /** Whether an object of a hook runs to an end that is waited for. */
 export function isJob({ kind }: { kind: string }): boolean {
@@ -31,20 +37,39 @@ export function hooksFor(hooks: readonly Hook[] | null | undefined, event: HookE
 
 const EVENT = /^((pre|post)-(install|upgrade|rollback|delete)|test)$/;
 
+function wordsIn({ metadata }: KubeObject, annotation: string): string[] | undefined {
+  return stringAt(metadata.annotations, annotation)
+    ?.split(',')
+    .map((word) => word.trim().toLowerCase());
+}
+
+/** Undefined for an object that is no hook. */
+export function hookEventsOf(object: KubeObject): string[] | undefined {
+  return wordsIn(object, 'helm.sh/hook')?.map((event) => (event === 'test-success' ? 'test' : event));
+}
+
+/** A release with the output of `helm template`, which prints hooks among the objects. */
+export function withHooksApart(like: Release, text: string): Release {
+  const [hooks, rest]: [Hook[], string[]] = [[], []];
+  for (const { source, text: manifest } of splitManifest(text)) {
+    const hook = readableObjects(manifest).find(hookEventsOf);
+    if (hook) hooks.push(withSettingsOf({ path: source, manifest, kind: hook.kind, name: '', events: [] }, hook));
+    else rest.push(`---${manifest}`);
+  }
+  return { ...like, manifest: rest.join('\n'), hooks };
+}
+
 /**
  * The hook with the name, events, weight and delete policies of its patched object, as Helm 4 reads them after
  * post-rendering. An object that names no event any more, or an unknown one, stays the hook that it was.
  */
-export function withSettingsOf(hook: Hook, { kind, metadata }: KubeObject): Hook {
-  const wordsOf = (key: string): string[] | undefined =>
-    stringAt(metadata.annotations, key)
-      ?.split(',')
-      .map((word) => word.trim().toLowerCase());
-  const events = wordsOf('helm.sh/hook')?.map((event) => (event === 'test-success' ? 'test' : event));
+export function withSettingsOf(hook: Hook, object: KubeObject): Hook {
+  const { kind, metadata } = object;
+  const events = hookEventsOf(object);
   if (hook.kind.endsWith('List') || !events?.every((event): event is HookEvent => EVENT.test(event))) return hook;
   const { weight: _weight, delete_policies: _policies, ...rest } = hook;
   const weight = Number(/^[+-]?\d+$/.exec(stringAt(metadata.annotations, 'helm.sh/hook-weight') ?? '')?.[0] ?? 0);
-  const policies = wordsOf('helm.sh/hook-delete-policy');
+  const policies = wordsIn(object, 'helm.sh/hook-delete-policy');
   const name = metadata.name ?? hook.name;
   return {
     ...rest,

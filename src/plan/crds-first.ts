@@ -13,7 +13,7 @@ import { nextPosition, type RenderInputs, renderChart, renderWithoutLookups } fr
 
 const LOOKS_UP_CRDS = /\blookup\b(?:(?!\blookup\b)[^}]){0,4096}apiextensions\.k8s\.io/;
 
-function apisOf(crd: KubeObject): string[] {
+export function apisOf(crd: KubeObject): string[] {
   const served = objectsAt(crd, 'spec', 'versions').filter((version) => version.served);
   const apiVersions = served.map(({ name }) => `${stringAt(crd, 'spec', 'group')}/${name}`);
   return apiVersions.flatMap((api) => [api, `${api}/${stringAt(crd, 'spec', 'names', 'kind')}`]);

@@ -4,7 +4,7 @@ import { type History, lastDeployed, nextRevision } from '../helm/records/histor
 import { fitRelease, type Release } from '../helm/records/release.js';
 import { withinLimits } from '../helm/render/limits.js';
 import { postRender, withRestart } from '../helm/render/post-render.js';
-import type { Capabilities, Renderer, RenderRequest } from '../helm/render/renderer.js';
+import type { Capabilities, OfflineRequest, Renderer, RenderRequest } from '../helm/render/renderer.js';
 import type { SlotRequest } from '../helm/render/slots.js';
 import { renderedVersionOf } from '../helm/versions.js';
 import type { OpenChart } from '../source/types.js';
@@ -38,7 +38,9 @@ export function nextPosition(history: History): Position {
   return { revision: nextRevision(history), upgrade: lastDeployed(history) !== undefined };
 }
 
-function requestFor({ id, settings, client }: ReleaseAccess, inputs: RenderInputs, position: Position): RenderRequest {
+type Subject = Pick<ReleaseAccess, 'id' | 'settings'>;
+
+export function offlineRequestFor({ id, settings }: Subject, inputs: RenderInputs, position: Position): OfflineRequest {
   const { chart, values, priority, party, onWait, signal, allowance } = inputs;
   return {
     ...id,
@@ -47,15 +49,22 @@ function requestFor({ id, settings, client }: ReleaseAccess, inputs: RenderInput
     chartVersion: renderedVersionOf(chart.version, settings.chart.renderedVersion),
     values: overlaid(chart.parentNulls, values),
     skipSchemaValidation: settings.skipSchemaValidation,
-    kubeconfig: async () => {
-      if (!settings.kubeConfig) await client.caughtUp(MAX_PACING_MS, signal);
-      return client.kubeconfig();
-    },
     priority,
     party,
     onWait,
     signal,
     allowance,
+  };
+}
+
+function requestFor(access: ReleaseAccess, inputs: RenderInputs, position: Position): RenderRequest {
+  const { settings, client } = access;
+  return {
+    ...offlineRequestFor(access, inputs, position),
+    kubeconfig: async () => {
+      if (!settings.kubeConfig) await client.caughtUp(MAX_PACING_MS, inputs.signal);
+      return client.kubeconfig();
+    },
   };
 }
 
@@ -85,14 +94,17 @@ export async function renderWithoutLookups(
   return renderOffline(access, inputs, position, { kubeVersion, apiVersions: [...served, ...moreApis] });
 }
 
-/** The objects and hooks that the chart renders for an empty cluster with these capabilities. */
+/** The objects and hooks that the chart renders for an empty cluster with these capabilities, whatever its schema says. */
 export function renderOffline(
-  access: ReleaseAccess,
+  access: Subject,
   inputs: RenderInputs,
   position: Position,
   capabilities: Capabilities,
 ): Promise<string> {
-  return inputs.renderer.offline(requestFor(access, inputs, position), capabilities);
+  return inputs.renderer.offline(
+    { ...offlineRequestFor(access, inputs, position), skipSchemaValidation: true },
+    capabilities,
+  );
 }
 
 export async function render(access: DiagnosisAccess, inputs: RenderInputs, position: Position): Promise<Release> {

@@ -80,6 +80,12 @@ export interface ChartTraits {
   parentNulls: JsonObject;
 }
 
+export interface UnknownValue {
+  path: string[];
+  /** A path of the chart's that may have been meant. */
+  meant: string[] | undefined;
+}
+
 /** A chart held on disk while it is in use. */
 export interface OpenChart extends ChartTraits {
   version: string;
@@ -87,6 +93,8 @@ export interface OpenChart extends ChartTraits {
   archivePath: string;
   /** All that a render may run or read, of the chart and its subcharts, as one text. Files besides templates and values count up to 8 MiB. */
   readSources(): Promise<string>;
+  /** The keys that the chart's text shows no use for. `alsoRead` is other text that may name values. */
+  unknownValues(values: JsonObject, alsoRead: string): Promise<UnknownValue[]>;
   /** A file of the root chart, or undefined if it has none of that name. */
   readFile(path: string): Promise<Buffer | undefined>;
   /**

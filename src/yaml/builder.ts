@@ -1,4 +1,5 @@
 import { isObject, type Json, type JsonObject, setKey } from '../api/json.js';
+import { noteKey } from './lines.js';
 import { isMergeKey, isNull, Scalar, scalarKey, scalarValue } from './scalars.js';
 import type { Scanner } from './scanner.js';
 
@@ -34,7 +35,7 @@ export class Builder {
   constructor(
     private readonly scanner: Scanner,
     private readonly aliasBudget: AliasBudget,
-    private readonly options: { maxDepth: number; scalarsAsText: boolean },
+    private readonly options: { maxDepth: number; scalarsAsText: boolean; keepsLines: boolean },
   ) {
     this.#aliasNodesLeft = FREE_ALIAS_NODES + ALIAS_NODES_PER_CHARACTER * scanner.text.length;
   }
@@ -70,7 +71,9 @@ export class Builder {
     if (!(key instanceof Scalar)) this.scanner.fail('a key is a map or a list; quote text that starts with {{');
     const refuse = (reason: string): never => this.scanner.fail(reason, key.position);
     if (!isMergeKey(key)) {
-      put(map, this.options.scalarsAsText ? key.text : scalarKey(key, refuse), this.value(value));
+      const name = this.options.scalarsAsText ? key.text : scalarKey(key, refuse);
+      put(map, name, this.value(value));
+      if (this.options.keepsLines) noteKey(map, name, () => this.scanner.lineAt(key.position));
       return;
     }
     for (const source of Array.isArray(value) ? value.toReversed() : [this.value(value)]) {

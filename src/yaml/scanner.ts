@@ -104,6 +104,10 @@ export class Scanner {
     }
   }
 
+  lineAt(position: number): number {
+    return this.linesBefore() + this.text.slice(0, position).split('\n').length;
+  }
+
   fail(reason: string, at = this.position): never {
     const lines = this.text.slice(0, Math.min(at, this.text.length - 1)).split('\n');
     const nearby = lines.slice(-2).join('') + this.text.slice(at).split('\n', 1)[0];

@@ -20,6 +20,10 @@ interface ReadOptions {
   aliases?: AliasBudget;
   /** Numbers and booleans stay as they were written, so that the version 1.10 is not 1.1. */
   scalarsAsText?: boolean;
+  /** For `lineOf`. */
+  keepsLines?: boolean;
+  /** How many lines of its file come before the text. */
+  linesBefore?: number;
 }
 
 export function newAliasBudget(limit = MAX_ALIAS_BYTES): AliasBudget {
@@ -49,11 +53,12 @@ export function parseFirstYamlDocument(text: string, options: ReadOptions = {}):
 }
 
 function* documentsIn(text: string, options: ReadOptions): Generator<Json, undefined> {
-  const { maxDepth = MAX_DEPTH, aliases = newAliasBudget(), scalarsAsText = false } = options;
+  const { maxDepth = MAX_DEPTH, aliases = newAliasBudget(), scalarsAsText = false, keepsLines = false } = options;
   const parts = splitStream(text);
   for (const [index, part] of parts.entries()) {
     const end = part.search(END_MARKER);
-    const linesBefore = (): number => parts.slice(0, index).join('').split('\n').length - 1;
+    const linesBefore = (): number =>
+      (options.linesBefore ?? 0) + parts.slice(0, index).join('').split('\n').length - 1;
     const scanner: Scanner = new Scanner(end < 0 ? part : part.slice(0, end + 1), linesBefore);
     if (part.startsWith('---')) {
       if (!scanner.spaceAhead(3) && scanner.peek(3) !== '#') scanner.fail('--- must stand on a line of its own');
@@ -65,6 +70,6 @@ function* documentsIn(text: string, options: ReadOptions): Generator<Json, undef
       scanner.skipSpace();
       if (scanner.atEnd()) continue;
     }
-    yield new Parser(scanner, new Builder(scanner, aliases, { maxDepth, scalarsAsText })).document();
+    yield new Parser(scanner, new Builder(scanner, aliases, { maxDepth, scalarsAsText, keepsLines })).document();
   }
 }

@@ -4,20 +4,22 @@ import { hasCode } from '../../kube/errors.js';
 import { pathOf } from '../../kube/objects.js';
 import type { Environment } from '../environment.js';
 import type { ClusterFlags, DataFormat } from '../flags.js';
+import { isNameless } from '../manifests/encrypted.js';
+import { hasFiles, readManifests } from '../manifests/files.js';
+import { finderIn } from '../manifests/find.js';
+import { type BaseFlags, diffAgainstBase } from '../offline/diff-base.js';
 import { serialize } from '../output.js';
 import { getRelease, inSession, type Session } from '../session.js';
-import { ownKeysOf, sopsOf } from '../sops.js';
 import { BLANK, type Terminal } from '../terminal.js';
-import { type ToolFlags, withTools } from '../tools.js';
-import { isNameless } from './encrypted.js';
-import { finderIn, readManifests } from './files.js';
+import { withTools } from '../tools.js';
 import { asMarkdown, asText } from './formats.js';
-import { Preview, type Report } from './preview.js';
+import { Preview } from './preview.js';
+import type { Report } from './report.js';
 import { type Subject, subjectsIn } from './subjects.js';
 
-interface DiffFlags extends ClusterFlags, ToolFlags {
-  filename?: string[];
+interface DiffFlags extends ClusterFlags, BaseFlags {
   output?: DataFormat | 'markdown';
+  maxLength?: number;
 }
 
 /** A dry run of the resource itself finds misspelt and immutable fields. Without the right to one, they go unnoticed. */
@@ -32,22 +34,25 @@ async function checkAdmission({ client }: Session, { wanted, live }: Subject): P
   }
 }
 
-function show(terminal: Terminal, reports: Report[], output: DiffFlags['output']): void {
+function show(terminal: Terminal, reports: Report[], { output, maxLength }: DiffFlags): void {
   const failed = reports.filter(({ action }) => action === 'error');
   if (output === 'json' || output === 'yaml') terminal.data(serialize({ releases: reports }, output));
-  else {
-    const blocks = output ? reports.map(asMarkdown) : reports.filter((each) => !failed.includes(each)).map(asText);
-    terminal.printAll(blocks.flatMap((lines, index) => (index > 0 ? [BLANK, ...lines] : lines)));
-  }
+  else if (reports.length === 0) terminal.print(words`No release changes.`);
+  else if (output) terminal.printAll(asMarkdown(reports, maxLength));
+  else terminal.printAll(reports.flatMap((each) => (failed.includes(each) ? [] : [BLANK, ...asText(each)])).slice(1));
   for (const report of failed)
     terminal.note(words`error: ${report.namespace}/${report.name}: ${joined([report.summary, ...report.notes], '. ')}`);
 }
 
-export async function diff(name: string | undefined, flags: DiffFlags, environment: Environment): Promise<void> {
-  if (name === undefined && !flags.filename) throw new Error('give a release name, or a file with -f');
-  const { env, signal, terminal } = environment;
-  const decryption = { sops: sopsOf(flags, env), keys: () => ownKeysOf(env), signal };
-  const manifests = await readManifests(flags.filename ?? [], decryption);
+async function diffAgainstCluster(
+  name: string | undefined,
+  flags: DiffFlags,
+  environment: Environment,
+): Promise<Report[]> {
+  if (name === undefined && !hasFiles(flags)) throw new Error('give a release name, or a file with -f');
+  if (flags.kubeVersion || flags.apiVersions || flags.baseChartRoot)
+    throw new Error('--kube-version, --api-versions and --base-chart-root go with --base');
+  const manifests = await readManifests(flags, environment);
   const usable = manifests.flatMap(({ object, encrypted }) => (encrypted ? [] : [object]));
   const leftOut = manifests
     .filter(({ object }) => isNameless(object))
@@ -55,9 +60,9 @@ export async function diff(name: string | undefined, flags: DiffFlags, environme
       ({ origin, encrypted }) =>
         `An object in ${origin} has its kind or name encrypted, and ${encrypted}, so it is left out`,
     );
-  const reports = await inSession(flags, environment, (session) =>
+  return inSession(flags, environment, (session) =>
     withTools(session, flags, usable, async (tools) => {
-      const live = flags.filename ? undefined : await getRelease(session, name ?? '');
+      const live = hasFiles(flags) ? undefined : await getRelease(session, name ?? '');
       const subjects = live
         ? [{ wanted: live, live }]
         : await subjectsIn(tools, manifests, { name, namespace: flags.namespace });
@@ -67,7 +72,13 @@ export async function diff(name: string | undefined, flags: DiffFlags, environme
       return Promise.all(subjects.map(preview));
     }),
   );
+}
+
+export async function diff(name: string | undefined, flags: DiffFlags, environment: Environment): Promise<void> {
+  if (flags.maxLength && flags.output !== 'markdown') throw new Error('--max-length goes with -o markdown');
+  const reports = await (flags.base ? diffAgainstBase : diffAgainstCluster)(name, flags, environment);
   const actions = new Set(reports.map(({ action }) => action));
-  process.exitCode = actions.has('error') ? 2 : Number(actions.has('install') || actions.has('upgrade'));
-  show(terminal, reports, flags.output);
+  actions.delete('none');
+  process.exitCode = actions.has('error') ? 2 : Number(actions.size > 0);
+  show(environment.terminal, reports, flags);
 }

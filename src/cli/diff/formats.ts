@@ -2,15 +2,19 @@ import { joined, type Masked, secretFree, split, words } from '../../api/masked.
 import { oneLine } from '../../api/text.js';
 import { describe, keyOf } from '../../kube/objects.js';
 import type { ObjectDiff } from '../../views/diff/object-diff.js';
-import { BLANK, type Line, type Style, styled } from '../terminal.js';
-import type { Report } from './preview.js';
+import { BLANK, type Line, type Style, spansOf, styled, textOf } from '../terminal.js';
+import type { Report } from './report.js';
 
 const LINE_STYLES: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'cyan' };
 
-function headline({ action, summary, chart, revision = 0 }: Report): Masked {
+const VERBS = { install: words`install`, upgrade: words`upgrade to`, uninstall: words`uninstall` };
+/** For the sentence that says what was left out. */
+const SPARE_LENGTH = 200;
+
+function headline({ action, summary, chart, revision }: Report): Masked {
   if (action === 'error') return words`error: ${summary}`;
   if (action === 'none') return summary;
-  return words`${action === 'install' ? words`install` : words`upgrade to`} ${chart ?? words``} as revision ${revision}: ${summary}`;
+  return words`${joined([VERBS[action], ...(chart ? [chart] : [])], ' ')}${revision ? words` as revision ${revision}` : words``}: ${summary}`;
 }
 
 function remarks({ notes, hooks }: Report): Masked[] {
@@ -64,14 +68,47 @@ function foldedPatch(change: ObjectDiff): Line[] {
   ];
 }
 
-/** For a pull request. Each object is folded, unless its change can lose data. */
-export function asMarkdown(report: Report): Line[] {
+function heading(report: Report): Line[] {
   const list = remarks(report).map((remark) => words`- ${escaped(remark)}`);
   return [
+    BLANK,
     words`### HelmRelease ${escaped(words`${report.namespace}/${report.name}`)}`,
     BLANK,
     words`**${escaped(headline(report))}**`,
     ...(list.length > 0 ? [BLANK, ...list] : []),
-    ...report.changes.flatMap(foldedPatch),
   ];
+}
+
+function lengthOf(lines: readonly Line[]): number {
+  return lines.reduce((sum, line) => sum + spansOf(line).map(textOf).join('').length + 1, 0);
+}
+
+/**
+ * For a pull request. Each object is folded, unless its change can lose data. Within `maxLength`, what a reviewer must
+ * not miss goes first: errors, uninstalls and losses, then the other headings, then the other objects.
+ */
+export function asMarkdown(reports: readonly Report[], maxLength = Number.POSITIVE_INFINITY): Line[] {
+  const blocks = reports.flatMap((report) => {
+    const isGrave =
+      ['error', 'uninstall'].includes(report.action) || report.changes.some(({ destructive }) => destructive);
+    const head = { lines: heading(report), rank: isGrave ? 0 : 2, head: undefined };
+    return [
+      head,
+      ...report.changes.map((change) => ({ lines: foldedPatch(change), rank: change.destructive ? 1 : 3, head })),
+    ];
+  });
+  const kept = new Set<object>();
+  let room = maxLength - SPARE_LENGTH;
+  for (const block of blocks.toSorted((a, b) => a.rank - b.rank)) {
+    if (lengthOf(block.lines) > room || (block.head && !kept.has(block.head))) continue;
+    room -= lengthOf(block.lines);
+    kept.add(block);
+  }
+  const left = blocks.filter((block) => !kept.has(block));
+  const objects = left.filter(({ head }) => head).length;
+  const apology = words`**Left out for lack of room: ${left.length - objects} releases and ${objects} objects.** The full diff has them.`;
+  return [
+    ...blocks.flatMap((block) => (kept.has(block) ? block.lines : [])),
+    ...(left.length > 0 ? [BLANK, apology] : []),
+  ].slice(1);
 }

@@ -1,8 +1,7 @@
 import { isStalled, messageOf } from '../../api/failure.js';
-import { type AllMasked, joined, type Masked, secretFree, words } from '../../api/masked.js';
+import { joined, type Masked, secretFree, words } from '../../api/masked.js';
 import { findCondition, HELM_RELEASES, type HelmRelease } from '../../api/release.js';
 import type { Ledger } from '../../api/status.js';
-import { shortened } from '../../api/text.js';
 import { liveRevisions, ownerOf } from '../../helm/records/history.js';
 import type { Release } from '../../helm/records/release.js';
 import { Revisions } from '../../helm/records/revisions.js';
@@ -37,33 +36,15 @@ import { observeRecords, readReused, trustHistory } from '../../release/observe/
 import { StateStore } from '../../release/state/reducer.js';
 import { stateFrom } from '../../release/state/state.js';
 import { Redactor } from '../../values/redactor.js';
-import { type ObjectDiff, objectDiff } from '../../views/diff/object-diff.js';
+import { objectDiff } from '../../views/diff/object-diff.js';
 import { originsOf, type Sides } from '../../views/diff/public-renders.js';
 import { addStoredSecrets, type PlainValues, plainValuesOf } from '../../views/diff/secret-values.js';
+import type { FindManifest } from '../manifests/find.js';
 import type { Tools } from '../tools.js';
-import type { FindManifest } from './files.js';
 import { chooseChart, heldMoves } from './moves.js';
+import { type Outcome, type Report, reportOf } from './report.js';
 import { missingReferences, unmetDependencies } from './waits.js';
 
-/** What the operator would do with one HelmRelease. */
-export type Report = AllMasked<{
-  namespace: string;
-  name: string;
-  action: 'none' | 'install' | 'upgrade' | 'error';
-  /** The changes in one line, or the error. */
-  summary: string;
-  chart?: string;
-  revision?: number;
-  /** Set when this is the saved render of a held plan. */
-  plan?: string | undefined;
-  notes: string[];
-  hooks: string[];
-  changes: ObjectDiff[];
-}>;
-
-type Outcome = Pick<Report, 'action' | 'summary'> & Partial<Report>;
-
-const MAX_ERROR_LENGTH = 4000;
 const NO_CHANGES: Outcome = { action: 'none', summary: words`no changes` };
 
 type Context = PlanContext & { snapshot: Snapshot };
@@ -102,17 +83,9 @@ export class Preview {
       .then(() => this.#examine())
       .catch((error: unknown): Outcome => {
         this.tools.session.signal.throwIfAborted();
-        return { action: 'error', summary: shortened(this.#redactor.redact(messageOf(error)), MAX_ERROR_LENGTH) };
+        return { action: 'error', summary: this.#redactor.redact(messageOf(error)) };
       });
-    const { namespace, name } = secretFree(this.wanted.metadata);
-    return {
-      namespace,
-      name,
-      ...outcome,
-      notes: this.#notes,
-      hooks: outcome.hooks ?? [],
-      changes: outcome.changes ?? [],
-    };
+    return reportOf(this.wanted, { ...outcome, notes: this.#notes });
   }
 
   async #examine(): Promise<Outcome> {

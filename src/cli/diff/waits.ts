@@ -7,7 +7,7 @@ import { chartRequestOf, type RequestContext } from '../../release/inputs/chart-
 import { type DependencyContext, reachOf, unmetDependency } from '../../release/inputs/dependencies.js';
 import type { ReadReference } from '../../release/inputs/references.js';
 import { type ValuesContext, valueLayers } from '../../release/inputs/values-from.js';
-import type { FindManifest } from './files.js';
+import type { FindManifest } from '../manifests/find.js';
 
 /* The operator stops at the first thing that a release waits for. A review needs them all, so each is asked for alone. */
 
@@ -20,7 +20,7 @@ function isWait(error: unknown): error is Failure {
 }
 
 /** A sentence if the HelmReleases in the files depend on each other in a ring. */
-function cycleOf(release: HelmRelease, find: FindManifest): string | undefined {
+export function cycleOf(release: HelmRelease, find: FindManifest): string | undefined {
   const peerAt = (key: string): HelmRelease => {
     const [namespace = '', name = ''] = key.split('/');
     const dependsOn = objectsAt(find({ ...HELM_RELEASES, namespace, name })?.object, 'spec', 'dependsOn');

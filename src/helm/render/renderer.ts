@@ -27,9 +27,12 @@ export interface RenderRequest extends ReleaseId, SlotRequest {
   kubeconfig(): Promise<string>;
 }
 
+export type OfflineRequest = Omit<RenderRequest, 'kubeconfig'>;
+
 /** What templates are told of a cluster. */
 export interface Capabilities {
-  kubeVersion: string;
+  /** By default, the one that helm was built for. */
+  kubeVersion: string | undefined;
   apiVersions: string[];
 }
 
@@ -101,11 +104,12 @@ export class Renderer {
   }
 
   /** The objects and hooks as one manifest, rendered with no cluster: `lookup` finds nothing. */
-  offline(request: RenderRequest, { kubeVersion, apiVersions }: Capabilities): Promise<string> {
+  offline(request: OfflineRequest, { kubeVersion, apiVersions }: Capabilities): Promise<string> {
     return this.#inDirectory(request, async (place) => {
       const { directory } = place;
       const chartPath = await editedChart(directory, request, request.revision);
-      const flags = [`--namespace=${request.namespace}`, '--skip-schema-validation', `--kube-version=${kubeVersion}`];
+      const flags = [`--namespace=${request.namespace}`, ...versionFlag(kubeVersion)];
+      if (request.skipSchemaValidation) flags.push('--skip-schema-validation');
       if (request.upgrade) flags.push('--is-upgrade');
       for (let start = 0; start < apiVersions.length; start += API_VERSIONS_PER_FLAG)
         flags.push(`--api-versions=${apiVersions.slice(start, start + API_VERSIONS_PER_FLAG)}`);
@@ -114,11 +118,14 @@ export class Renderer {
   }
 
   /** The `crds/` of the chart and of the subcharts that these values turn on, as a manifest. */
-  crds(request: Pick<RenderRequest, 'chartPath' | 'values'> & SlotRequest, kubeVersion: string): Promise<string> {
+  crds(
+    request: Pick<RenderRequest, 'chartPath' | 'values'> & SlotRequest,
+    kubeVersion: string | undefined,
+  ): Promise<string> {
     return this.#inDirectory(request, async (place) => {
       const { directory } = place;
       await unpackWithoutTemplates(request.chartPath, join(directory, 'chart'));
-      const flags = ['--include-crds', '--skip-schema-validation', `--kube-version=${kubeVersion}`, '--values=-'];
+      const flags = ['--include-crds', '--skip-schema-validation', ...versionFlag(kubeVersion), '--values=-'];
       return this.#helm(place, ['template', 'crds', join(directory, 'chart'), ...flags], request);
     });
   }
@@ -211,10 +218,14 @@ export class Renderer {
   }
 }
 
+function versionFlag(kubeVersion: string | undefined): string[] {
+  return kubeVersion ? [`--kube-version=${kubeVersion}`] : [];
+}
+
 /** The chart's archive, or a copy in `directory` with what helm has no flag for. */
 async function editedChart(
   directory: string,
-  { chartPath, chartVersion, values }: RenderRequest,
+  { chartPath, chartVersion, values }: OfflineRequest,
   revision: number | undefined,
 ): Promise<string> {
   const versioned = chartVersion ? await writeWithVersion(chartPath, chartVersion, directory) : chartPath;

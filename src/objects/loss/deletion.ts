@@ -1,5 +1,6 @@
 import { stringAt } from '../../api/json.js';
 import { matchesTarget } from '../../api/selector.js';
+import type { Spec } from '../../api/spec.js';
 import { describe, groupKind, isKind, type KubeObject, refOf } from '../../kube/objects.js';
 import { claimTemplatesOf, deletesClaims } from '../volumes/templates.js';
 import { cannotTell } from './storage.js';
@@ -16,17 +17,18 @@ const STORES: Record<string, string> = {
   'CustomResourceDefinition.apiextensions.k8s.io': 'Every resource of its kind would be deleted',
 };
 
-function ownData({ storage, purpose }: Scope, live: KubeObject): string | undefined {
+/** What an object itself shows of the data that would go with it. */
+export function dataIn(live: KubeObject, protect: Spec['protect'], purpose: Scope['purpose']): string | undefined {
   if (deletesClaims(live, 'whenDeleted')) return 'Its claims would be deleted with it, since whenDeleted is Delete';
   if (purpose === 'upgrade' && claimTemplatesOf(live).length > 0)
     return 'Its claims would stay, but a set of another name would start without their data';
-  const isListed = storage.access.settings.protect?.some((target) => matchesTarget(target, live));
+  const isListed = protect?.some((target) => matchesTarget(target, live));
   return STORES[groupKind(live)] ?? (isListed ? 'It is listed in spec.protect' : undefined);
 }
 
 export async function lossByDeleting(scope: Scope, live: KubeObject): Promise<Loss | undefined> {
   const loss = { remedy: MARK_KEEP, stakes: [], paths: [] };
-  const what = ownData(scope, live);
+  const what = dataIn(live, scope.storage.access.settings.protect, scope.purpose);
   if (what) return { ...loss, what };
   const { objects, unreadable } = await scope.storage.dependentsOf(live);
   const stakes = objects.map((object) => describe(refOf(object)));

@@ -2,8 +2,10 @@ import { posix } from 'node:path';
 import { MIB } from '../limits.js';
 import type { ChartTraits, OpenChart } from '../types.js';
 import { unpackArchive } from './archive.js';
+import { loadContent } from './content.js';
 import type { Budget, ChartFiles } from './files.js';
 import { isSource } from './traits.js';
+import { unknownValues } from './unknown-values.js';
 
 const TEMPLATE_OR_VALUES = /(^|\/)(templates\/|values\.yaml$)/;
 const MAX_OTHER_SOURCES_BYTES = 8 * MIB;
@@ -31,6 +33,10 @@ export function openChart(
     version,
     archivePath,
     readSources: () => unpacking(async (budget) => [...(await sourcesIn(archivePath, budget)).values()].join('\n')),
+    unknownValues: (values, alsoRead) =>
+      unpacking(async (budget) =>
+        unknownValues(await loadContent(await unpackArchive(archivePath, budget), budget), values, alsoRead),
+      ),
     async readFile(path) {
       const name = posix.normalize(path);
       if (name.startsWith('charts/')) return undefined;

@@ -29,7 +29,7 @@ function nullsOver(defaults: JsonObject, given: JsonObject): JsonObject {
 }
 
 /** Each subchart under every key by which its parent's values reach it. */
-function subchartsByKey({ metadata, subcharts }: ChartContent): [string, ChartContent][] {
+export function subchartsByKey({ metadata, subcharts }: ChartContent): [string, ChartContent][] {
   return subcharts.flatMap((subchart) => {
     const { name, version } = subchart.metadata;
     const keys = (metadata.dependencies ?? [])

@@ -1,6 +1,6 @@
 import { isObject, type Json } from '../../api/json.js';
 import { type AllMasked, joined, type Masked, secretFree, words } from '../../api/masked.js';
-import type { KubeObject } from '../../kube/objects.js';
+import { isKind, type KubeObject } from '../../kube/objects.js';
 import type { Change } from '../../plan/plan.js';
 import type { Redactor } from '../../values/redactor.js';
 import { toYaml } from '../../yaml/writer.js';
@@ -48,6 +48,18 @@ function maskedLine(line: string, redactor: Redactor, origins: Origins): Masked 
   const [, key = '', , value = ''] = FIELD.exec(line) ?? [];
   if (!redactor.isName(value)) return redactor.redact(origins.reveal(line));
   return words`${redactor.redact(origins.reveal(key))}${secretFree(line.slice(key.length))}`;
+}
+
+/** An object to be printed whole. It stays valid, with `***` as the text of each value that is masked. */
+export function maskedObject(object: KubeObject, redactor: Redactor, origins: Origins): Json {
+  const mask = (text: string): string => (redactor.isName(text) ? text : redactor.redact(origins.reveal(text)));
+  const visit = (value: Json | undefined): Json | undefined => {
+    if (Array.isArray(value)) return value.map((item) => visit(item) ?? null);
+    if (isObject(value))
+      return Object.fromEntries(Object.entries(value).map(([key, item]) => [origins.reveal(key), visit(item)]));
+    return typeof value === 'string' ? mask(value) : value;
+  };
+  return visit(origins.conceal(isKind(object, 'Secret') ? shownSide(object, undefined, 'after') : object)) ?? null;
 }
 
 /** Lines are compared first and masked afterwards, so that a changed secret still shows as a changed line. */

@@ -6,7 +6,7 @@ import { type PostRenderSettings, postRender, withRestart } from '../../helm/ren
 import type { KubeObject } from '../../kube/objects.js';
 import { allSettled } from '../../kube/timing.js';
 import type { PlanContext } from '../../plan/context.js';
-import { type RenderInputs, renderWithoutLookups } from '../../plan/render.js';
+import { type Position, type RenderInputs, renderWithoutLookups } from '../../plan/render.js';
 import { archiveOf } from '../../source/chart/from-record.js';
 import type { ChartSource } from '../../source/chart-source.js';
 import type { ChartRequest, OpenChart } from '../../source/types.js';
@@ -40,49 +40,25 @@ function orNothing(error: unknown): undefined {
   throw error;
 }
 
-/** Renders the sides of a diff again without their secrets and without `lookup`. */
-class PublicRenders {
-  readonly origins: Origins;
+export type RenderWithoutLookups = (inputs: RenderInputs, position: Position) => Promise<string>;
 
+interface Means {
+  redactor: Redactor;
+  /** Of the real render. */
+  inputs: RenderInputs;
+  render: RenderWithoutLookups;
+  restartsPods?: boolean | undefined;
+}
+
+/** Renders a release again without its secrets and without `lookup`, and tells `origins` what came of it. */
+export class PublicRenders {
   constructor(
-    private readonly context: PlanContext,
-    private readonly sides: Sides,
-  ) {
-    this.origins = new Origins(context.redactor);
-  }
-
-  async addWanted(): Promise<boolean> {
-    const { release, inputs, plain } = this.sides;
-    const values = { given: inputs.values, isSecret: secretTest(plain) };
-    return this.#add(release, inputs.chart, values, this.context.settings);
-  }
-
-  /** Whatever any chart renders without secrets is public, so a chart that is only similar still tells something. */
-  async addStored(release: Release): Promise<boolean> {
-    const { source, request, inputs, plain, storedSettings } = this.sides;
-    const values = { given: recordedValues(release), isSecret: secretTest(plain, release) };
-    const add = (chart: OpenChart): Promise<boolean> => this.#add(release, chart, values, storedSettings);
-    const addFrom = async (place: ChartRequest): Promise<boolean> => {
-      const from = { ...place, skipSchemaValidation: true };
-      return source.use(from, await source.resolve(from, 0), add);
-    };
-    const { location } = request;
-    const { name, version } = release.chart.metadata;
-    const origin = `the chart that revision ${release.version} stores`;
-    const attempts = [
-      !hasSubcharts(release) &&
-        Boolean(release.chart.templates?.length) &&
-        (async () => addFrom({ location: { kind: 'inline', archive: await archiveOf(release.chart), origin } })),
-      location.kind === 'repository' &&
-        (() => addFrom({ ...request, digest: undefined, location: { ...location, name, version: String(version) } })),
-      () => add(inputs.chart),
-    ];
-    for (const attempt of attempts) if (attempt && (await attempt().catch(orNothing))) return true;
-    return false;
-  }
+    private readonly origins: Origins,
+    private readonly means: Means,
+  ) {}
 
   /** False if the chart cannot be rendered so. Then none of its lines is known to be public. */
-  async #add(
+  async add(
     release: Release,
     chart: OpenChart,
     { given, isSecret }: Values,
@@ -93,7 +69,7 @@ class PublicRenders {
     const stored = (release.chart.templates ?? []).map(({ data }) => Buffer.from(data ?? '', 'base64').toString());
     origins.addRendered(objects);
     origins.addSource(sources);
-    const values = splitValues(given, orInSecret(isSecret, this.context.redactor, sources));
+    const values = splitValues(given, orInSecret(isSecret, this.means.redactor, sources));
     if (values.secrets.length === 0 && !mayLookUp([sources, ...stored, JSON.stringify(release.config ?? {})])) {
       origins.addPublic(objects);
       return true;
@@ -116,11 +92,35 @@ class PublicRenders {
     how: { chart: OpenChart; values: JsonObject; upgrade: boolean; settings: PostRenderSettings },
   ): Promise<KubeObject[]> {
     const { chart, values, upgrade, settings } = how;
-    const inputs = { ...this.sides.inputs, chart, values };
-    const manifest = await renderWithoutLookups(this.context, inputs, { revision: release.version, upgrade });
+    const inputs = { ...this.means.inputs, chart, values };
+    const manifest = await this.means.render(inputs, { revision: release.version, upgrade });
     const patched = await postRender(inputs.renderer, { ...release, manifest, hooks: [] }, settings, inputs.signal);
-    return readableObjects((this.context.settings.recreatePods ? await withRestart(patched) : patched).manifest);
+    return readableObjects((this.means.restartsPods ? await withRestart(patched) : patched).manifest);
   }
+}
+
+/** Whatever any chart renders without secrets is public, so a chart that is only similar still tells something. */
+async function addStored(renders: PublicRenders, sides: Sides, release: Release): Promise<boolean> {
+  const { source, request, inputs, plain, storedSettings } = sides;
+  const values = { given: recordedValues(release), isSecret: secretTest(plain, release) };
+  const add = (chart: OpenChart): Promise<boolean> => renders.add(release, chart, values, storedSettings);
+  const addFrom = async (place: ChartRequest): Promise<boolean> => {
+    const from = { ...place, skipSchemaValidation: true };
+    return source.use(from, await source.resolve(from, 0), add);
+  };
+  const { location } = request;
+  const { name, version } = release.chart.metadata;
+  const origin = `the chart that revision ${release.version} stores`;
+  const attempts = [
+    !hasSubcharts(release) &&
+      Boolean(release.chart.templates?.length) &&
+      (async () => addFrom({ location: { kind: 'inline', archive: await archiveOf(release.chart), origin } })),
+    location.kind === 'repository' &&
+      (() => addFrom({ ...request, digest: undefined, location: { ...location, name, version: String(version) } })),
+    () => add(inputs.chart),
+  ];
+  for (const attempt of attempts) if (attempt && (await attempt().catch(orNothing))) return true;
+  return false;
 }
 
 /** `isComplete` is false if a side could not be rendered without its secrets, so that more of it is hidden. */
@@ -128,7 +128,14 @@ export async function originsOf(
   context: PlanContext,
   sides: Sides,
 ): Promise<{ origins: Origins; isComplete: boolean }> {
-  const renders = new PublicRenders(context, sides);
-  const added = await allSettled([renders.addWanted(), ...sides.stored.map((release) => renders.addStored(release))]);
-  return { origins: renders.origins, isComplete: added.every(Boolean) };
+  const { redactor, settings } = context;
+  const { release, inputs, plain, stored } = sides;
+  const origins = new Origins(redactor);
+  const render: RenderWithoutLookups = (each, position) => renderWithoutLookups(context, each, position);
+  const renders = new PublicRenders(origins, { redactor, inputs, render, restartsPods: settings.recreatePods });
+  const added = await allSettled([
+    renders.add(release, inputs.chart, { given: inputs.values, isSecret: secretTest(plain) }, settings),
+    ...stored.map((each) => addStored(renders, sides, each)),
+  ]);
+  return { origins, isComplete: added.every(Boolean) };
 }

@@ -1,9 +1,9 @@
 import { Failure, messageOf } from '../../../api/failure.js';
-import { dig, type JsonObject } from '../../../api/json.js';
+import type { JsonObject } from '../../../api/json.js';
 import { type HelmRelease, settingsOf } from '../../../api/release.js';
 import type { DiagnosisAccess } from '../../../health/access.js';
-import { readableObjects, splitManifest } from '../../../helm/manifest.js';
-import { type Hook, hasShedFiles, hasSubcharts, type Release } from '../../../helm/records/release.js';
+import { withHooksApart } from '../../../helm/hooks.js';
+import { hasShedFiles, hasSubcharts, type Release } from '../../../helm/records/release.js';
 import { type Mismatch, type Rendered, steadyMismatches } from '../../../helm/render/comparison.js';
 import { postRender } from '../../../helm/render/post-render.js';
 import type { KubeObject } from '../../../kube/objects.js';
@@ -20,7 +20,7 @@ import { archiveOf } from '../../../source/chart/from-record.js';
 import type { ChartRequest } from '../../../source/types.js';
 import type { Redactor } from '../../../values/redactor.js';
 import { parseYamlDocuments, toYaml } from '../../../yaml/yaml.js';
-import { asIfApplied } from '../../diff/files.js';
+import { asIfApplied } from '../../manifests/find.js';
 import type { Tools } from '../../tools.js';
 import type { Draft } from '../draft.js';
 import { adoptingObjects, repositoryObject, secretObject } from '../resource.js';
@@ -66,17 +66,6 @@ export function isNoWorse(next: Outcome, present: Outcome): boolean {
 
 export function isBetter(next: Outcome, present: Outcome): boolean {
   return isNoWorse(next, present) && !isNoWorse(present, next);
-}
-
-/** `helm template` prints hooks among the objects. */
-function withHooksApart(like: Release, text: string): Release {
-  const [hooks, rest]: [Hook[], string[]] = [[], []];
-  for (const { source, text: manifest } of splitManifest(text)) {
-    const isHook = readableObjects(manifest).some((object) => dig(object, 'metadata', 'annotations', 'helm.sh/hook'));
-    if (isHook) hooks.push({ path: source, manifest } as Hook);
-    else rest.push(`---${manifest}`);
-  }
-  return { ...like, manifest: rest.join('\n'), hooks };
 }
 
 /** Takes drafts of one release through the operator's own steps, as far as the render, and compares that with a record. */

@@ -2,6 +2,7 @@
 import { dig, isObject, type Json, type JsonObject, jsonPunctuation, stringAt, tryJson } from '../../api/json.js';
 import { GROUP } from '../../api/release.js';
 import type { KubeObject } from '../../kube/objects.js';
+import { FileFault, placeIn } from './manifest.js';
 
 const OWN_KIND = /^helm(release|repository)(list)?$/i;
 
@@ -15,15 +16,27 @@ function firstJsonObject(text: string): string | undefined {
   return undefined;
 }
 
-/** Each JSON object at the start, which need no `---` between them, and then the rest at its own line numbers. */
-export function yamlStreamsIn(text: string): string[] {
-  const objects: string[] = [];
-  let rest = text;
+/** A part of a file. */
+export interface Stream {
+  text: string;
+  linesBefore: number;
+}
+
+export function lineBreaksIn(text: string): number {
+  return text.split('\n').length - 1;
+}
+
+/** Each JSON object at the start, which need no `---` between them, and then the rest. */
+export function yamlStreamsIn(text: string): Stream[] {
+  const streams: Stream[] = [];
+  let [rest, linesBefore] = [text, 0];
   for (let object = firstJsonObject(rest); object; object = firstJsonObject(rest)) {
-    objects.push(object.trim());
+    const start = object.indexOf('{');
+    streams.push({ text: object.slice(start), linesBefore: linesBefore + lineBreaksIn(object.slice(0, start)) });
+    linesBefore += lineBreaksIn(object);
     rest = rest.slice(object.length);
   }
-  return [...objects, text.slice(0, text.length - rest.length).replace(/[^\n]+/g, '') + rest];
+  return [...streams, { text: rest, linesBefore }];
 }
 
 export function hasOwnKind(document: Json): boolean {
@@ -52,14 +65,19 @@ function itemsOf(list: JsonObject, items: Json[]): Json[] {
 export function objectsIn(document: Json, origin: string): KubeObject[] {
   const isOwn = holdsOwn(document);
   if (!isObject(document)) {
-    if (isOwn) throw new Error(`${origin} holds an array, which kubectl refuses; write its items one after another`);
+    if (isOwn)
+      throw new FileFault(
+        { file: origin },
+        `${origin} holds an array, which kubectl refuses; write its items one after another`,
+      );
     return [];
   }
   const [kind, items] = [stringAt(document, 'kind'), dig(document, 'items')];
   if (kind && Array.isArray(items)) return itemsOf(document, items).flatMap((item) => objectsIn(item, origin));
   if (kind?.endsWith('List') && items === null) return [];
   const missing = ['apiVersion', 'kind'].find((field) => !stringAt(document, field));
-  if (missing && (isOwn || holdsOwn(items ?? null))) throw new Error(`an object in ${origin} has no ${missing}`);
+  if (missing && (isOwn || holdsOwn(items ?? null)))
+    throw new FileFault(placeIn(document, origin), `an object in ${origin} has no ${missing}`);
   if (missing) return [];
   if (isObject(document.metadata)) return [document as KubeObject];
   return isOwn ? [{ ...document, metadata: { name: '' } } as KubeObject] : [];

@@ -7,17 +7,8 @@ import { parseValues } from '../../values/merge.js';
 import { findCiphertext, isCiphertext, macOf } from '../../values/sops/ciphertext.js';
 import { type AgeKeys, changedOrCut, type EncryptedFile, type Sops, Undecryptable } from '../../values/sops/program.js';
 import { parseYamlDocuments } from '../../yaml/yaml.js';
-import { hasOwnGroup, objectsIn } from './documents.js';
-
-export interface Manifest {
-  object: KubeObject;
-  /** Names its file. */
-  origin: string;
-  /** Why it is still encrypted, if it is. */
-  encrypted?: string;
-  /** What was decrypted in it, unless it is a Secret anyway. */
-  secrets?: Json[];
-}
+import { hasOwnGroup, lineBreaksIn, objectsIn, type Stream } from './documents.js';
+import type { Manifest } from './manifest.js';
 
 export interface OwnDecryption {
   sops: Sops;
@@ -66,8 +57,12 @@ async function decrypted(
 }
 
 /** The objects of one file as SOPS wrote it, or of plain documents. */
-async function manifestsOf(text: string, origin: string, decryption: OwnDecryption): Promise<Manifest[]> {
-  const documents = parseYamlDocuments(text);
+async function manifestsOf(
+  { text, linesBefore }: Stream,
+  origin: string,
+  decryption: OwnDecryption,
+): Promise<Manifest[]> {
+  const documents = parseYamlDocuments(text, { keepsLines: true, linesBefore });
   const objects = documents.flatMap((document) => objectsIn(document, origin));
   const metadata = dig(documents.find(macOf), 'sops');
   if (!metadata && objects.some((object) => findCiphertext(object)))
@@ -83,17 +78,19 @@ async function manifestsOf(text: string, origin: string, decryption: OwnDecrypti
 
 /** The objects of a valid YAML stream. It may be several files joined, so documents that share a MAC go together. */
 export async function decryptedManifests(
-  stream: string,
+  stream: Stream,
   origin: string,
   decryption: OwnDecryption,
 ): Promise<Manifest[]> {
-  const files: { mac: string | undefined; text: string }[] = [];
-  for (const text of stream.split(/(?<=\n)(?=---)/)) {
+  const files: (Stream & { mac: string | undefined })[] = [];
+  let { linesBefore } = stream;
+  for (const text of stream.text.split(/(?<=\n)(?=---)/)) {
     const [mac, last] = [macOf(parseYamlDocuments(text)[0]), files.at(-1)];
     if (last && last.mac === mac) last.text += text;
-    else files.push({ mac, text });
+    else files.push({ mac, text, linesBefore });
+    linesBefore += lineBreaksIn(text);
   }
   const manifests: Manifest[] = [];
-  for (const { text } of files) manifests.push(...(await manifestsOf(text, origin, decryption)));
+  for (const file of files) manifests.push(...(await manifestsOf(file, origin, decryption)));
   return manifests;
 }
