@@ -71,6 +71,7 @@ export function customResourceDefinitions(): JsonObject[] {
         column('Version', '.status.release.version'),
         column('Revision', '.status.release.revision', 'integer'),
         column('Phase', '.status.phase'),
+        column('Healthy', '.status.conditions[?(@.type=="Healthy")].status'),
         column('Message', '.status.conditions[?(@.type=="Ready")].message'),
         AGE,
       ],

@@ -36,6 +36,9 @@ spec:
         - name: Phase
           type: string
           jsonPath: ".status.phase"
+        - name: Healthy
+          type: string
+          jsonPath: ".status.conditions[?(@.type==\"Healthy\")].status"
         - name: Message
           type: string
           jsonPath: ".status.conditions[?(@.type==\"Ready\")].message"
