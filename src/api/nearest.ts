@@ -13,7 +13,7 @@ function sortedLetters(word: string): string {
 /** The candidate of which `word` is probably a misspelling. */
 export function misspeltFrom(word: string, candidates: readonly string[]): string | undefined {
   const given = folded(word);
-  const most = Math.max(1, Math.floor(given.length / 4));
+  const most = given.length < 8 ? 1 : 2;
   return candidates
     .map((candidate) => {
       const isShuffled = sortedLetters(given) === sortedLetters(folded(candidate));

@@ -1,9 +1,13 @@
+import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
+import { promisify } from 'node:util';
 import { expect } from 'chai';
 import { parseYamlDocuments } from '../../../src/yaml/yaml.js';
 import { ROOT } from '../../install/platform.js';
+import { MAIN } from '../../support/cli.js';
 import { claim, configMap, deployment, hook, job, when, widgetCrd } from '../../support/fixtures/templates.js';
 import { checkouts, objectOf, releaseOf, webChart } from '../../support/offline.js';
+import { pinnedEnvironment } from '../../support/programs.js';
 import { under } from '../../support/source/fixtures.js';
 
 const NAME = '"{{ .Release.Name }}"';
@@ -167,6 +171,25 @@ describe('windvane diff --base', () => {
     const broken = await run(2, 'diff -f broken.yaml --base base.yaml');
     expect([broken.stdout, broken.stderr]).to.satisfy(
       ([out, error]) => out === '' && /broken.yaml:\d+: .*not valid YAML/.test(error),
+    );
+  });
+
+  it('gives the example workflow its comment, for a pull request that changes a chart and adds a release', async () => {
+    const { root } = await checkout({ ...webChart(TEMPLATES), 'releases/apps/web.yaml': releaseOf('web') });
+    const temporary = checkout.bench.directory();
+    const [workflow] = parseYamlDocuments(readFileSync(`${ROOT}examples/pull-request/review.yaml`, 'utf8'));
+    const steps = workflow.jobs.review.steps.filter(({ name }) => ['Validate', 'Compare'].includes(name));
+    const commit = 'git add -A; git -c user.name=Test -c user.email=test@example.com commit -qm change';
+    const script = [
+      `windvane() { "${process.execPath}" "${MAIN}" "$@"; }`,
+      `git init -q; ${commit}`,
+      `sed -i s/8080/9090/ charts/web/templates/app.yaml; sed 's/name: web/name: blog/' releases/apps/web.yaml > releases/blog.yaml; ${commit}`,
+      ...steps.map(({ run }) => run),
+    ];
+    const env = { PATH: (await pinnedEnvironment()).PATH, HOME: temporary, RUNNER_TEMP: temporary };
+    await promisify(execFile)('bash', ['-e', '-c', script.join('\n')], { cwd: root, env });
+    expect(readFileSync(`${temporary}/comment.md`, 'utf8')).to.match(
+      /default\/web.*1 to update.*9090.*default\/blog.*install web/s,
     );
   });
 

@@ -1,4 +1,6 @@
+import { readFileSync } from 'node:fs';
 import { expect } from 'chai';
+import { ROOT } from '../../install/platform.js';
 import { configMap, deployment, when } from '../../support/fixtures/templates.js';
 import { checkouts, objectOf, releaseOf, webChart } from '../../support/offline.js';
 import { startRepository } from '../../support/servers/repository.js';
@@ -173,6 +175,22 @@ describe('windvane validate', () => {
       'prod/patch.yaml:13 warning',
       '1 resource checked 1 error, 2 warnings',
     ]);
+  });
+
+  it("ships schemas that take the examples and refuse a misspelt field, as judged by helm's validator", async () => {
+    const { root } = await checkout({
+      'Chart.yaml': 'apiVersion: v2\nname: judge\nversion: 1.0.0\n',
+      '.helmignore': '*.values\n',
+      'values.schema.json': readFileSync(`${ROOT}schemas/windvane.dev/helmrelease_v1.json`),
+      'good.values': WEB,
+      'shop.values': readFileSync(`${ROOT}examples/environments/base/shop.yaml`),
+      'bad.values': releaseOf('web', { timeot: '1m' }),
+    });
+    const judge = (name: string) =>
+      checkout.bench.helm('template', root, '-f', `${root}/${name}.values`).then(() => 'ok', String);
+    const [first, second, third] = await Promise.all(['good', 'shop', 'bad'].map(judge));
+    expect([first, second]).to.eql(['ok', 'ok']);
+    expect(third).to.include("additional properties 'timeot' not allowed");
   });
 
   it('tells a chart that is not there from a source that is down, and from a missing helm', async () => {

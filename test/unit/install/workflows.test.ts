@@ -6,7 +6,8 @@ import { ROOT } from '../../install/platform.js';
 import { pinnedProgram } from '../../support/programs.js';
 
 describe('the GitHub workflows', () => {
-  const files = readdirSync(`${ROOT}.github/workflows`).map((name) => `.github/workflows/${name}`);
+  const own = readdirSync(`${ROOT}.github/workflows`).map((name) => `.github/workflows/${name}`);
+  const files = [...own, 'examples/pull-request/review.yaml'];
   const read = (path: string) => readFileSync(ROOT + path, 'utf8');
   const found = (pattern: RegExp) => files.flatMap((path) => [...read(path).matchAll(pattern)].map(([, text]) => text));
 
