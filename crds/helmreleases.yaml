@@ -924,6 +924,34 @@ spec:
                     sourceRevision:
                       type: string
                       description: "The archive's sha256, the OCI manifest's digest or the git commit."
+                    causes:
+                      type: array
+                      items:
+                        type: string
+                        enum:
+                          - Install
+                          - Chart
+                          - Values
+                          - PostRender
+                          - Redeploy
+                          - Rollback
+                          - Retry
+                          - External
+                        description: One cause.
+                      description: Why the revision was made.
+                    changedValues:
+                      type: array
+                      items:
+                        type: string
+                      description: "Paths of the values that differ from the revision before; never the values, and at most 10."
+                    moreChangedValues:
+                      type: integer
+                      minimum: 0
+                      maximum: 2147483647
+                      description: How many more paths differ.
+                    by:
+                      type: string
+                      description: The field manager of the change, if that is known.
                   required:
                     - name
                     - namespace
@@ -948,7 +976,10 @@ spec:
                   properties:
                     reconcile:
                       type: string
-                      description: Of windvane.dev/reconcile.
+                      description: Of windvane.dev/reconcile or, without that, of reconcile.fluxcd.io/requestedAt.
+                    requestedAt:
+                      type: string
+                      description: Of reconcile.fluxcd.io/requestedAt.
                     redeploy:
                       type: string
                       description: Of windvane.dev/redeploy.

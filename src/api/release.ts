@@ -26,6 +26,8 @@ export const ANNOTATIONS = {
   observe: `${GROUP}/observe`,
   reconcile: `${GROUP}/reconcile`,
   redeploy: `${GROUP}/redeploy`,
+  /** Flux's own form of `reconcile`, which its Receivers and other tools set. */
+  requestedAt: 'reconcile.fluxcd.io/requestedAt',
   rollbackTo: `${GROUP}/rollback-to`,
 } as const;
 
@@ -46,6 +48,7 @@ export interface Requests {
   observe: string | undefined;
   reconcile: string | undefined;
   redeploy: string | undefined;
+  requestedAt: string | undefined;
   rollbackTo: string | undefined;
 }
 
@@ -110,8 +113,17 @@ export function requestsOf({ metadata }: HelmRelease): Requests {
     observe: read('observe'),
     reconcile: read('reconcile'),
     redeploy: read('redeploy'),
+    requestedAt: read('requestedAt'),
     rollbackTo: read('rollbackTo'),
   };
+}
+
+/** The tokens of the two annotations that ask for a reconcile. Each counts by itself. */
+export type ReconcileTokens = Partial<Pick<Requests, 'reconcile' | 'requestedAt'>>;
+
+/** Whether `asked` has a token that `known` lacks. Removing an annotation asks for nothing. */
+export function asksToReconcile(asked: ReconcileTokens, known: ReconcileTokens = {}): boolean {
+  return (['reconcile', 'requestedAt'] as const).some((key) => asked[key] !== undefined && asked[key] !== known[key]);
 }
 
 /** The labels and annotations by which Argo CD and Flux track what they sync. */

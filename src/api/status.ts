@@ -2,6 +2,17 @@ import { z } from 'zod';
 import { choice, count } from './fields.js';
 
 const PHASES = ['WAITING', 'DEPLOYING', 'DEPLOYED', 'FAILED', 'UNINSTALLING'] as const;
+/** Why a revision is made, in the order in which they are listed. */
+export const CAUSES = [
+  'Install',
+  'Chart',
+  'Values',
+  'PostRender',
+  'Redeploy',
+  'Rollback',
+  'Retry',
+  'External',
+] as const;
 
 function note(description: string): z.ZodString {
   return z.string().meta({ description });
@@ -170,6 +181,15 @@ export const statusSchema = z
         appVersion: note("The chart's appVersion.").optional(),
         chartDigest: note("The digest of the chart's content.").optional(),
         sourceRevision: note("The archive's sha256, the OCI manifest's digest or the git commit.").optional(),
+        causes: z.array(choice(CAUSES, 'One cause.')).meta({ description: 'Why the revision was made.' }).optional(),
+        changedValues: z
+          .array(z.string())
+          .meta({
+            description: 'Paths of the values that differ from the revision before; never the values, and at most 10.',
+          })
+          .optional(),
+        moreChangedValues: count('How many more paths differ.').optional(),
+        by: note('The field manager of the change, if that is known.').optional(),
       })
       .meta({ description: 'The newest revision.' })
       .optional(),
@@ -178,7 +198,8 @@ export const statusSchema = z
     nextRetryAt: note('When the next attempt starts.').optional(),
     lastHandled: z
       .object({
-        reconcile: note('Of windvane.dev/reconcile.').optional(),
+        reconcile: note('Of windvane.dev/reconcile or, without that, of reconcile.fluxcd.io/requestedAt.').optional(),
+        requestedAt: note('Of reconcile.fluxcd.io/requestedAt.').optional(),
         redeploy: note('Of windvane.dev/redeploy.').optional(),
         rollbackTo: note('Of windvane.dev/rollback-to.').optional(),
         approve: note('Of windvane.dev/approve.').optional(),
@@ -209,6 +230,7 @@ export const statusSchema = z
   .meta({ description: 'What the operator sees and does.', default: { observedGeneration: -1 } });
 
 export type Phase = (typeof PHASES)[number];
+export type Cause = (typeof CAUSES)[number];
 export type Status = z.infer<typeof statusSchema>;
 export type Condition = z.infer<typeof condition>;
 export type PlanStatus = z.infer<typeof plan>;

@@ -1,6 +1,6 @@
 import { messageOf } from '../api/failure.js';
 import { type Masked, words } from '../api/masked.js';
-import type { HelmRelease } from '../api/release.js';
+import { asksToReconcile, type HelmRelease } from '../api/release.js';
 import { shortened } from '../api/text.js';
 import { HistoryChanged } from '../helm/records/store.js';
 import { keyOf } from '../kube/objects.js';
@@ -66,7 +66,7 @@ export class ReleaseReconciler implements Reconciler<RunningTask> {
     const supervision = decide(snapshot, running);
     const { source } = snapshot.wanted;
     if (supervision.kind === 'interrupt' || source?.checking) return supervision;
-    if (source && store.state.lastHandled.reconcile !== store.state.seen.reconcile) {
+    if (source && asksToReconcile(store.state.seen, store.state.lastHandled)) {
       store.dispatch({ kind: 'sourceChecked' });
       publisher.soon();
     }
@@ -96,7 +96,7 @@ export class ReleaseReconciler implements Reconciler<RunningTask> {
     const before = store.state.seen;
     store.dispatch({ kind: 'resourceSeen', resource, now: services.clock.now() });
     const { seen } = store.state;
-    if (seen !== before) observer.lookAfresh({ atSource: seen.reconcile !== before.reconcile });
+    if (seen !== before) observer.lookAfresh({ atSource: asksToReconcile(seen, before) });
   }
 
   async #wait(resource: HelmRelease, snapshot: Snapshot, wait: Wait): Promise<Result<RunningTask>> {

@@ -118,7 +118,7 @@ export async function markDeployed(
     await revisions.setStatus(client, record, 'superseded');
   }
   await revisions.update(client, running.stored, {
-    info: { status: 'deployed', description },
+    info: { status: 'deployed', description, windvane_ended: new Date().toISOString() },
     hooks: running.hooks,
     marks: { tests },
   });
@@ -132,7 +132,7 @@ export async function markFailed(
 ): Promise<void> {
   const description = `${lead}: ${context.redactor.redact(failure.message)}`.slice(0, MAX_DESCRIPTION_LENGTH);
   await context.revisions.update(context.client, running.stored, {
-    info: { status: 'failed', description },
+    info: { status: 'failed', description, windvane_ended: new Date().toISOString() },
     hooks: running.hooks,
     marks: { failure: failure.reason, ...(failure.reason === 'TestFailed' && { tests: 'failed' }) },
   });

@@ -56,6 +56,8 @@ export interface Release {
     last_deployed?: string;
     deleted?: string | undefined;
     notes?: string;
+    /** When its last attempt ended. The helm CLI ignores it. */
+    windvane_ended?: string | undefined;
   };
   chart: StoredChart;
   config?: JsonObject | null;
@@ -64,11 +66,14 @@ export interface Release {
   apply_method?: string;
   /** What the revision's hooks changed in its objects. The helm CLI ignores it. */
   windvane_hook_edits?: Json[] | undefined;
+  /** Why the revision was made; see `storedChangeOf`. The helm CLI ignores it, and no digest covers it. */
+  windvane_change?: Json | undefined;
 }
 
 const SECRET_LIMIT_BYTES = 1024 * 1024;
 /** Left free for what later writes add: a description and the hooks' times. */
 const HEADROOM_BYTES = 4096;
+const ROOM_BYTES = SECRET_LIMIT_BYTES - HEADROOM_BYTES;
 const MAX_UNPACKED_BYTES = 256 * 1024 * 1024;
 /** A record of up to this size takes less time to pack or unpack than to hand to another thread. */
 const MAX_IN_PLACE_BYTES = 64 * 1024;
@@ -146,21 +151,29 @@ export function hasShedFiles({ chart }: Release): boolean {
   return chart.files?.length === 0;
 }
 
+function isSurelySmall(release: Release): boolean {
+  // Packing cannot grow the JSON by more than base64's third.
+  const isSmall = (text = ''): boolean => Buffer.byteLength(text) < ROOM_BYTES * 0.7;
+  return isSmall(release.manifest) && isSmall(JSON.stringify(release));
+}
+
+/** Whether a Secret holds the release as it is. */
+export async function fitsRecord(release: Release): Promise<boolean> {
+  return isSurelySmall(release) || (await packRelease(release)).length <= ROOM_BYTES;
+}
+
 /**
  * The release as it fits in a Secret. The chart's own sources go first, since Helm rolls back and uninstalls from the
  * manifest alone. Throws if it is too large even without them.
  */
 export async function fitRelease(release: Release): Promise<Release> {
-  const limit = SECRET_LIMIT_BYTES - HEADROOM_BYTES;
-  // Packing cannot grow the JSON by more than base64's third.
-  const isSmall = (text = ''): boolean => Buffer.byteLength(text) < limit * 0.7;
-  if (isSmall(release.manifest) && isSmall(JSON.stringify(release))) return release;
+  if (isSurelySmall(release)) return release;
   let size = 0;
   let { chart } = release;
   for (const shed of [{}, { files: [] }, { templates: [], schema: null }, { values: {} }]) {
     chart = { ...chart, ...shed };
     size = (await packRelease({ ...release, chart })).length;
-    if (size <= limit) return { ...release, chart };
+    if (size <= ROOM_BYTES) return { ...release, chart };
   }
   throw new Failure(
     'Rejected',

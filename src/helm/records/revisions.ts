@@ -3,6 +3,7 @@ import type { KubeClient } from '../../kube/client.js';
 import { type ObjectRef, refOf } from '../../kube/objects.js';
 import { readableObjects, readableObjectsInSlices } from '../manifest.js';
 import { type FluxOrigin, fluxOriginOf, isMarkedKeep } from '../ownership.js';
+import { type RevisionChange, storedChangeOf, withPathsCapped } from './change.js';
 import type { RecordInfo } from './history.js';
 import { type Release, renderDigest } from './release.js';
 import type { RecordStore, StoredRecord } from './store.js';
@@ -18,7 +19,11 @@ export interface Summary {
   objects: (ObjectRef & { keep: boolean })[];
   /** Set if Flux made the revision. */
   flux: FluxOrigin | undefined;
+  /** With as many paths as status shows. */
+  change: RevisionChange | undefined;
 }
+
+const MAX_SUMMARY_PATHS = 10;
 
 export interface LoadedRevision {
   stored: StoredRecord;
@@ -81,6 +86,7 @@ export class Revisions {
   remember(info: RecordInfo, release: Release | undefined, objects = readableObjects(release?.manifest)): Summary {
     const metadata = release?.chart.metadata;
     const flux = fluxOriginOf(objects);
+    const change = storedChangeOf(release);
     const summary = {
       digest: release && renderDigest(release),
       hookEdits: release?.windvane_hook_edits && digestOf(release.windvane_hook_edits),
@@ -91,6 +97,7 @@ export class Revisions {
           .map((object) => ({ ...refOf(object), keep: isMarkedKeep(object) })),
       ),
       flux: flux && compactCopy(flux),
+      change: change && compactCopy(withPathsCapped(change, MAX_SUMMARY_PATHS)),
     };
     this.#summaries.set(info.uid, { resourceVersion: info.resourceVersion, summary });
     return summary;

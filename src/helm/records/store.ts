@@ -12,6 +12,8 @@ export interface StoredRecord {
   info: RecordInfo;
   labels: Record<string, string>;
   packed: string;
+  /** The field manager that created the Secret. Only a read tells it. */
+  creator?: string | undefined;
 }
 
 /** What a watch has seen of one release's records, complete up to `resourceVersion`. */
@@ -83,7 +85,9 @@ export class RecordStore {
       throw new HistoryChanged();
     }
     const packed = Buffer.from(stringAt(secret, 'data', 'release') ?? '', 'base64').toString();
-    return { info, labels: secret.metadata.labels ?? {}, packed };
+    // Its type never changes, and so stays its creator's.
+    const creator = secret.metadata.managedFields?.find(({ fieldsV1 }) => fieldsV1?.['f:type'])?.manager;
+    return { info, labels: secret.metadata.labels ?? {}, packed, creator };
   }
 
   unpack({ packed }: StoredRecord): Promise<Release | undefined> {

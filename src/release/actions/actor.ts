@@ -99,6 +99,7 @@ export class Actor {
       revisions: observed.revisions,
       tracker: observed.tracker,
       owner: ownerFor(resource, identities.clusterId),
+      home: identities.home,
       confirmInputs: async () => {
         if (await observer.isOutdated(resource)) throw new InputsOutdated();
       },

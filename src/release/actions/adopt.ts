@@ -43,6 +43,7 @@ export async function adopt(context: ActionContext, inputs: Inputs): Promise<voi
   context.signal.throwIfAborted();
   // Marks that Helm's CLI copied from an earlier revision must not become this one's.
   const unmarked = {
+    action: newest.marks.action,
     inputs: undefined,
     looseInputs: undefined,
     spec: undefined,

@@ -2,6 +2,7 @@ import type { HelmRelease } from '../../api/release.js';
 import { type Marks, type Owner, ownerMarks } from '../../helm/records/history.js';
 import type { RolloutContext } from '../../rollout/context.js';
 import type { Inputs, Snapshot } from '../decide/snapshot.js';
+import type { Identity } from '../inputs/references.js';
 import type { ObservedRelease } from '../observe/observed-release.js';
 import type { Services } from '../services.js';
 import type { StateStore } from '../state/reducer.js';
@@ -11,6 +12,8 @@ export interface ActionContext extends RolloutContext {
   resource: HelmRelease;
   snapshot: Snapshot;
   owner: Owner;
+  /** Reads what the spec refers to. */
+  home: Identity;
   observed: ObservedRelease;
   store: StateStore;
   /** Throws `InputsOutdated` if the inputs or dependencies no longer stand. Called just before a rollout's first write. */

@@ -9,6 +9,7 @@ import { beginRevision, type Operation, trimHistory } from '../../rollout/record
 import { type Run, runRevision } from '../../rollout/run.js';
 import { trustedRender } from '../state/state.js';
 import type { ActionContext } from './context.js';
+import { withChangeNoted } from './note-change.js';
 
 export interface NewRevision {
   release: Release;
@@ -17,6 +18,8 @@ export interface NewRevision {
   /** What status is to say of the render, besides its digest. */
   terms: Omit<TrustedRender, 'revision' | 'digest'>;
   preflight?: Preflight;
+  /** The render is an earlier revision's. */
+  isCopy?: boolean;
 }
 
 /** A pending revision, with nothing of its chart but the packed record. */
@@ -25,11 +28,12 @@ export type Pending = Pick<Run, 'stored' | 'preflight' | 'isResumed'>;
 /** Lists a render in status as trusted, and only then writes its record. */
 export async function writeRevision(
   context: ActionContext,
-  { release, action, marks, terms, preflight }: NewRevision,
+  { release, action, marks, terms, preflight, isCopy = false }: NewRevision,
 ): Promise<Pending> {
   const { store, revisions, settings, signal } = context;
   const { history } = revisions.store;
-  const fitted = await fitRelease({ ...release, version: nextRevision(history) });
+  const bare = await fitRelease({ ...release, version: nextRevision(history), windvane_change: undefined });
+  const fitted = await withChangeNoted(context, bare, { ...marks, action }, isCopy ? release : undefined);
   signal.throwIfAborted();
   const renders = [{ ...terms, later: undefined, revision: fitted.version, digest: renderDigest(fitted) }];
   store.dispatch({ kind: 'trusted', renders, history });

@@ -13,13 +13,15 @@ async function copyRevision(context: ActionContext, { record, cause, subject }: 
   const { inputs, looseInputs, spec, chart, redeploy } = record.marks;
   const marks = { ...ownerMarks(context.owner), inputs, looseInputs, spec, chart, redeploy };
   const trusted = trustedRender(context.store.state, record.revision);
-  if (cause === 'retry') return writeRevision(context, { release, action: 'upgrade', marks, terms: { ...trusted } });
+  if (cause === 'retry')
+    return writeRevision(context, { release, action: 'upgrade', marks, terms: { ...trusted }, isCopy: true });
   const rollback = { restores: String(record.revision), undoes: cause === 'failure' ? subject : undefined };
   return writeRevision(context, {
     release,
     action: 'rollback',
     marks: { ...marks, ...rollback },
     terms: { crds: trusted?.crds, subcharts: trusted?.subcharts },
+    isCopy: true,
   });
 }
 

@@ -1,3 +1,4 @@
+import { asksToReconcile } from '../../api/release.js';
 import { currentLife, isPending, type RecordInfo } from '../../helm/records/history.js';
 import type { Priority } from '../../operator/queue.js';
 import type { Supervision } from '../../operator/reconciler.js';
@@ -45,7 +46,7 @@ export function continueOrInterrupt(snapshot: Snapshot, { task, priority, snapsh
   if (task.kind === 'uninstall' || state.ledger.hold) return { kind: 'continue' };
   const hasBegun = subjectOf(currentLife(history).at(-1)) === task.subject;
   // A user waits now, so work that has written nothing yet starts again, ahead in the line of renders.
-  const isAwaited = requests.reconcile !== undefined && requests.reconcile !== start.requests.reconcile;
+  const isAwaited = asksToReconcile(requests, start.requests);
   if (isAwaited && priority === 'background' && !hasBegun) return { kind: 'interrupt' };
   if (wanted.changingUntil !== undefined) return { kind: 'continue', until: wanted.changingUntil };
   const inputs = task.kind === 'complete' ? (start.wanted.inputs?.digest ?? task.record.marks.inputs) : undefined;

@@ -1,6 +1,7 @@
 import type { FailureInfo, Problem } from '../../api/failure.js';
 import type { JsonObject } from '../../api/json.js';
 import {
+  asksToReconcile,
   type HelmRelease,
   isSyncedByGitOps,
   type Requests,
@@ -177,8 +178,7 @@ export function priorityOf(
   { status }: HelmRelease,
   { generation, requests, history, wanted, state }: Snapshot,
 ): Priority {
-  const handled = status?.lastHandled?.reconcile;
-  const unanswered = status?.observedGeneration !== generation || (requests.reconcile ?? handled) !== handled;
+  const unanswered = status?.observedGeneration !== generation || asksToReconcile(requests, status?.lastHandled);
   const specIsNew = history.at(-1)?.marks.spec !== wanted.spec && state.failures === 0;
   return unanswered || specIsNew ? 'urgent' : 'background';
 }

@@ -8,7 +8,7 @@ import { ANNOTATIONS, API_VERSION, type HelmRelease } from '../../api/release.js
  */
 
 const FLUX = 'kustomize-controller';
-const KEEPER = 'windvane-requests';
+export const KEEPER = 'windvane-requests';
 const OWN_MANAGERS = [KEEPER, 'windvane', 'windvane-cli'];
 
 /** Those of the command line's requests that count only while their annotation is there. */

@@ -1,4 +1,4 @@
-import { type HelmRelease, requestsOf } from '../../api/release.js';
+import { asksToReconcile, type HelmRelease, requestsOf } from '../../api/release.js';
 import type { Accounts, ClusterMarks, FoundRender, Ledger, PlanStatus, TrustedRender } from '../../api/status.js';
 import { oneLine, shortened } from '../../api/text.js';
 import type { History } from '../../helm/records/history.js';
@@ -64,11 +64,12 @@ function withHandled(state: ReleaseState, change: ReleaseState['lastHandled']): 
 
 /** Any new request ends a back-off. A `reconcile` token also resets the count, and has a waiting plan made again. */
 function resourceSeen(state: ReleaseState, resource: HelmRelease, now: number): ReleaseState {
-  const { reconcile = state.seen.reconcile } = requestsOf(resource);
-  const seen = { asked: askedBy(resource), reconcile };
+  const { reconcile: own, requestedAt = state.seen.requestedAt } = requestsOf(resource);
+  const reconcile = own ?? (requestedAt === state.seen.requestedAt ? state.seen.reconcile : requestedAt);
+  const seen = { asked: askedBy(resource), reconcile, requestedAt };
   const deletedAt = resource.metadata.deletionTimestamp ? (state.deletedAt ?? now) : undefined;
   const afresh = { ...state, deletedAt, seen, nextRetryAt: undefined };
-  if (reconcile === state.seen.reconcile) return seen.asked === state.seen.asked ? { ...state, deletedAt } : afresh;
+  if (!asksToReconcile(seen, state.seen)) return seen.asked === state.seen.asked ? { ...state, deletedAt } : afresh;
   const { heldPlan } = state.ledger;
   return withLedger({ ...afresh, failures: 0 }, { heldPlan: heldPlan && { ...heldPlan, generation: 0 } });
 }
@@ -182,7 +183,7 @@ export function reduce(state: ReleaseState, event: StateEvent): ReleaseState {
     case 'recordWritten':
       return withFollowers(state, event.history);
     case 'sourceChecked':
-      return withHandled(state, { reconcile: state.seen.reconcile });
+      return withHandled(state, { reconcile: state.seen.reconcile, requestedAt: state.seen.requestedAt });
     case 'decided':
       return withRestoration(decided(state, event.decision, event.snapshot), event.decision, event.snapshot);
     case 'attemptEnded':

@@ -1,5 +1,5 @@
 import type { Problem } from '../../api/failure.js';
-import { type HelmRelease, requestsOf } from '../../api/release.js';
+import { type HelmRelease, type ReconcileTokens, requestsOf } from '../../api/release.js';
 import type { Ledger, PlanStatus, Status, TrustedRender } from '../../api/status.js';
 
 /** What status stores of the state, so that it outlives the process. */
@@ -18,8 +18,8 @@ interface StoredState {
 /** What the operator remembers of a release between passes. Only the reducer makes a new one. */
 export type ReleaseState = Readonly<
   StoredState & {
-    /** What the resource last asked for, and its last `reconcile` token. */
-    seen: { asked: string | undefined; reconcile: string | undefined };
+    /** What the resource last asked for, and its last tokens for a reconcile. */
+    seen: { asked: string | undefined } & ReconcileTokens;
     /** When this process first saw that the resource is being deleted. Epoch ms. */
     deletedAt?: number | undefined;
   }
@@ -44,7 +44,7 @@ export function stateFrom(resource: HelmRelease | undefined): ReleaseState {
     problems,
     lastHandled,
     plan,
-    seen: { asked, reconcile: lastHandled.reconcile },
+    seen: { asked, reconcile: lastHandled.reconcile, requestedAt: lastHandled.requestedAt },
   };
 }
 

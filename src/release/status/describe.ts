@@ -1,13 +1,14 @@
 import { isLastingWait } from '../../api/failure.js';
 import { type AllMasked, type Masked, secretFree, words } from '../../api/masked.js';
-import { type HelmRelease, settingsOf } from '../../api/release.js';
+import { asksToReconcile, type HelmRelease, settingsOf } from '../../api/release.js';
 import type { Condition, Status } from '../../api/status.js';
 import { oneLine, shortened } from '../../api/text.js';
 import { describeDrift } from '../../health/drift/drift.js';
-import { currentLife, lastDeployed } from '../../helm/records/history.js';
+import { currentLife, lastDeployed, type RecordInfo } from '../../helm/records/history.js';
 import type { Summary } from '../../helm/records/revisions.js';
 import { summarize } from '../../objects/problems.js';
 import { chartMark } from '../actions/context.js';
+import { isExternal } from '../changes/causes.js';
 import { isTask } from '../decide/decision.js';
 import { keepsRelease } from '../decide/ownership.js';
 import type { StateStore } from '../state/reducer.js';
@@ -94,6 +95,17 @@ function updateFact({ decision, snapshot, mask }: Situation, previous: MaskedSta
     : undefined;
 }
 
+/** A record's note was masked before it was stored. Where the record has none, or has not been read, status stands. */
+function changeOf(
+  newest: RecordInfo,
+  summary: Summary | undefined,
+  same: Status['release'],
+): Partial<Status['release']> {
+  if (isExternal(newest)) return { causes: ['External'] };
+  const { causes, changedValues, moreChangedValues, by } = summary?.change ?? same ?? {};
+  return { causes, changedValues: changedValues?.length ? changedValues : undefined, moreChangedValues, by };
+}
+
 function releaseOf(
   { snapshot, history }: Situation,
   summary: Summary | undefined,
@@ -118,12 +130,13 @@ function releaseOf(
     appVersion: summary?.chart?.appVersion ?? same?.appVersion,
     chartDigest: origin?.chartDigest,
     sourceRevision: origin?.sourceRevision,
+    ...changeOf(newest, summary, same),
   };
 }
 
 /** The `observe` token is given back only with an outcome, so that a client can wait on that one field. */
 function observedToken({ snapshot: { requests, state }, decision }: Situation, headline: Headline): string | undefined {
-  const isUnderWay = isTask(decision) || state.lastHandled.reconcile !== state.seen.reconcile;
+  const isUnderWay = isTask(decision) || asksToReconcile(state.seen, state.lastHandled);
   const isOutcome = headline.phase === 'WAITING' ? isLastingWait(headline.reason) : headline.phase !== 'DEPLOYING';
   return isOutcome && !isUnderWay ? requests.observe : undefined;
 }

@@ -23,14 +23,19 @@ export async function addRenderedSecrets(redactor: Redactor, release: Release): 
   await pacedMap(documentsOf(release), (document) => addSecretsIn(redactor, document));
 }
 
-/** What a revision may have looked up and given to its pods, as far as the chart in its record tells. */
-async function lookedUpIn(release: Release): Promise<string[]> {
-  const { chart, config, name, namespace } = release;
+/** All that a record holds of what its render was made from, but for the user's values. */
+export function storedSourcesOf({ chart, name, namespace }: Release): string[] {
   const files = [...(chart.templates ?? []), ...(chart.files ?? [])];
-  const shown = [
-    JSON.stringify([name, namespace, config, chart.values, chart.metadata]),
+  return [
+    JSON.stringify([name, namespace, chart.values, chart.metadata]),
     ...files.map(({ data }) => Buffer.from(data ?? '', 'base64').toString()),
   ];
+}
+
+/** What a revision may have looked up and given to its pods, as far as the chart in its record tells. */
+async function lookedUpIn(release: Release): Promise<string[]> {
+  const { chart, config } = release;
+  const shown = [JSON.stringify([config]), ...storedSourcesOf(release)];
   const isWhole = Boolean(chart.templates?.length) && !hasSubcharts(release);
   if (isWhole && !mayLookUp(shown)) return [];
   const { given } = await tracesIn(await readableObjectsInSlices(textOf(release)), shown);
