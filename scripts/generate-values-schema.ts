@@ -29,6 +29,7 @@ const values = z.strictObject({
   defaultServiceAccount: text,
   allowedSources: z.array(z.union([url, z.literal('public')])),
   allowedClusters: z.array(url),
+  allowedNotifiers: z.array(z.union([url, z.literal('public')])),
   watchNamespaces: z.array(namespace),
   selector: text,
   clusterId: z.string().regex(/^([A-Za-z0-9]([-A-Za-z0-9]{0,61}[A-Za-z0-9])?)?$/),

@@ -15,7 +15,7 @@ crds:
   # Install and upgrade the CRDs. Turn this off in every installation of a cluster but one.
   install: true
 
-# Opens HelmReleases and HelmRepositories to namespace editors, and runs the operator with --multi-tenant.
+# Opens HelmReleases, HelmRepositories and Notifiers to namespace editors, and runs the operator with --multi-tenant.
 multiTenant: false
 # The account of releases that name none. With multiTenant the default is `default`, otherwise the operator's own.
 defaultServiceAccount: ""
@@ -24,10 +24,13 @@ defaultServiceAccount: ""
 allowedSources: []
 # URL prefixes of remote clusters. With none, multiTenant refuses every remote cluster.
 allowedClusters: []
+# URL prefixes that Notifiers may send to, and `public` for every public address. With none, they may send anywhere, or
+# with multiTenant nowhere.
+allowedNotifiers: []
 
 # Act in these namespaces only, with rights in these only. They must exist. With none, act in all.
 watchNamespaces: []
-# A label selector. Act only on the HelmReleases that match, as one shard.
+# A label selector. Act only on the HelmReleases and Notifiers that match, as one shard.
 selector: ""
 # Names this cluster on releases in remote ones. Needed for those with watchNamespaces.
 clusterId: ""
@@ -44,13 +47,13 @@ logLevel: info
 # The releases that have metrics of their own: all, problems or none. The alerts on releases need all or problems.
 releaseMetrics: all
 
-# For chart sources. Requests to API servers do not use these.
+# For chart sources and Notifiers. Requests to API servers do not use these.
 proxy:
   http: ""
   https: ""
   noProxy: []
 
-# A ConfigMap with PEM certificates that every chart source trusts, besides the usual ones.
+# A ConfigMap with PEM certificates that every chart source and Notifier trusts, besides the usual ones.
 extraCA:
   configMap: ""
   key: ca.crt
@@ -125,5 +128,5 @@ networkPolicy:
   enabled: false
   # The peers that may reach the metrics port. With none, any may. No other port is open.
   metricsFrom: []
-  # Egress rules. With none, all egress is allowed; otherwise list DNS, the API servers and the chart sources.
+  # Egress rules. With none, all egress is allowed; otherwise list DNS, the API servers, chart sources and receivers.
   egress: []

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { rules } from './fields.js';
 import type { JsonObject } from './json.js';
+import { NOTIFIERS, notifierSpecSchema, notifierStatusSchema } from './notifier.js';
 import { GROUP, HELM_RELEASES, HELM_REPOSITORIES } from './release.js';
 import { repositorySpecSchema } from './repository.js';
 import { specSchema } from './spec.js';
@@ -61,6 +62,9 @@ const releaseRules = rules(
   ],
 ) as JsonObject;
 
+/** The kinds that a cluster must serve before the operator starts. */
+export const OWN_KINDS = [HELM_RELEASES, HELM_REPOSITORIES, NOTIFIERS];
+
 /** The CustomResourceDefinitions, as `crds/` holds them. */
 export function customResourceDefinitions(): JsonObject[] {
   return [
@@ -84,6 +88,19 @@ export function customResourceDefinitions(): JsonObject[] {
     definition(HELM_REPOSITORIES, 'wvrepo', {
       additionalPrinterColumns: [column('URL', '.spec.url'), AGE],
       schema: rootSchema('A name for a chart repository and its credentials.', { spec: openApi(repositorySpecSchema) }),
+    }),
+    definition(NOTIFIERS, 'wvnotify', {
+      subresources: { status: {} },
+      additionalPrinterColumns: [
+        column('Type', '.spec.type'),
+        column('Ready', '.status.conditions[?(@.type=="Ready")].status'),
+        column('Message', '.status.conditions[?(@.type=="Ready")].message'),
+        AGE,
+      ],
+      schema: rootSchema('Tells a chat or a webhook when releases fail, recover or wait for approval.', {
+        spec: openApi(notifierSpecSchema),
+        status: openApi(notifierStatusSchema),
+      }),
     }),
   ];
 }

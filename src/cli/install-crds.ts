@@ -1,6 +1,5 @@
-import { customResourceDefinitions } from '../api/crds.js';
+import { customResourceDefinitions, OWN_KINDS } from '../api/crds.js';
 import { stringAt } from '../api/json.js';
-import { HELM_RELEASES, HELM_REPOSITORIES } from '../api/release.js';
 import { APPLY_PATCH, type KubeClient } from '../kube/client.js';
 import { Discovery } from '../kube/discovery.js';
 import { CRDS, pathOf } from '../kube/objects.js';
@@ -16,7 +15,7 @@ export async function installCrds(client: KubeClient): Promise<void> {
   }
   const discovery = new Discovery(client);
   const deadline = Date.now() + SERVED_WITHIN_MS;
-  for (const type of [HELM_RELEASES, HELM_REPOSITORIES]) {
+  for (const type of OWN_KINDS) {
     while (!(await discovery.find(type))) {
       if (Date.now() > deadline) throw new Error(`the cluster does not serve ${type.kind} after its CRD was applied`);
       await sleep(50);

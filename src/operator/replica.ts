@@ -7,9 +7,11 @@ import { secretFree, words } from '../api/masked.js';
 import { KubeClient } from '../kube/client.js';
 import type { Connection } from '../kube/connection.js';
 import { Election } from '../kube/leader.js';
+import type { Resource } from '../kube/objects.js';
 import { sleep } from '../kube/timing.js';
 import type { Logger } from '../telemetry/logger.js';
 import type { Metrics } from '../telemetry/metrics.js';
+import { untilServed } from './required-kinds.js';
 
 /** Which resources a replica acts on, and where it keeps its lease. */
 export interface Shard {
@@ -54,15 +56,22 @@ function leaseName({ selector, watchNamespaces }: Shard): string {
   return `windvane-${digestOf([selector?.replaceAll(' ', '') ?? '', [...watchNamespaces].sort()]).slice(0, 10)}`;
 }
 
-/** Runs the operator until the signal fires. With an election, a replica that loses the lease stands by again. */
+/**
+ * Runs the operator until the signal fires. With an election, a replica that loses the lease stands by again. While one
+ * of `requiredKinds` is missing it neither contends nor is ready, so that a rolling update leaves the old replicas at work.
+ */
 export function runReplica<Config extends Shard>(
   Operator: new (options: LeaderOptions<Config>) => Leader,
-  options: LeaderOptions<Config> & { election?: { durationSeconds?: number } | undefined },
+  options: LeaderOptions<Config> & {
+    election?: { durationSeconds?: number } | undefined;
+    requiredKinds?: readonly Resource[];
+  },
   signal: AbortSignal,
 ): Replica {
   const { config, logger, metrics } = options;
   let operator: Leader | undefined;
   let election: Election | undefined;
+  let notStartedBecause: string | undefined = 'starting';
 
   const operateUntil = async (end: () => Promise<void>, beforeWrite?: () => AbortSignal): Promise<void> => {
     let ended: Promise<void> | undefined;
@@ -111,13 +120,25 @@ export function runReplica<Config extends Shard>(
   const forEver = async (): Promise<void> => {
     for (;;) await sleep(Number.POSITIVE_INFINITY, signal);
   };
-  const done = (options.election ? contend(options.election.durationSeconds) : operateUntil(forEver)).catch(
-    (error: unknown) => {
-      if (error !== signal.reason) throw error;
-    },
-  );
+  const awaitKinds = async (kinds: readonly Resource[]): Promise<void> => {
+    const client = new KubeClient(options.connection);
+    const onMissing = (message: string): void => {
+      if (message !== notStartedBecause) logger.error(secretFree(message));
+      notStartedBecause = message;
+    };
+    await untilServed(client, kinds, onMissing, signal).finally(() => client.close());
+  };
+  const run = async (): Promise<void> => {
+    if (options.requiredKinds) await awaitKinds(options.requiredKinds);
+    notStartedBecause = undefined;
+    await (options.election ? contend(options.election.durationSeconds) : operateUntil(forEver));
+  };
+  const done = run().catch((error: unknown) => {
+    if (error !== signal.reason) throw error;
+  });
   // A standby is ready, or a rolling update would wait for a lease that the old leader still holds.
   const unreadyBecause = (): string | undefined =>
-    election?.refusal ? `the lease cannot be used: ${election.refusal.message}` : operator?.unreadyBecause();
+    notStartedBecause ??
+    (election?.refusal ? `the lease cannot be used: ${election.refusal.message}` : operator?.unreadyBecause());
   return { done, unreadyBecause };
 }

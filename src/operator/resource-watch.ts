@@ -3,6 +3,7 @@ import type { KubeClient } from '../kube/client.js';
 import { hasCode } from '../kube/errors.js';
 import { Watch, type WatchOptions } from '../kube/watch.js';
 import type { Controller } from './controller.js';
+import { notInstalled } from './required-kinds.js';
 import type { Managed } from './resource-writer.js';
 
 type Options<R> = Omit<WatchOptions<R>, 'namespace' | 'onChange' | 'onSync'>;
@@ -35,6 +36,11 @@ export class ResourceWatch<R extends Managed> {
     return this.#watches.size;
   }
 
+  /** Whether the first list of each namespace is complete. */
+  get hasListed(): boolean {
+    return [...this.#watches.values()].every((watch) => watch.synced);
+  }
+
   /** Whether the controller knows of every resource in this namespace. */
   covers(namespace: string): boolean {
     return (this.#watches.get(undefined) ?? this.#watches.get(namespace))?.synced ?? false;
@@ -45,8 +51,7 @@ export class ResourceWatch<R extends Managed> {
     const { kind } = this.options.resource;
     const behind = [...this.#watches.values()].find((watch) => !watch.synced || hasCode(watch.error, 401, 403, 404));
     if (!behind) return undefined;
-    if (hasCode(behind.error, 404))
-      return `the ${kind} CRD is not installed; run: kubectl apply --server-side -f crds/`;
+    if (hasCode(behind.error, 404)) return notInstalled([kind]);
     return behind.error ? `${kind}s cannot be listed: ${messageOf(behind.error)}` : 'starting';
   }
 

@@ -18,7 +18,8 @@ type MaskedStatus<R extends Managed> = AllMasked<R['status']>;
 export interface WriterOptions<R> {
   client: Pick<KubeClient, 'get' | 'request'>;
   type: Resource;
-  finalizer: string;
+  /** None for a kind that leaves nothing to clean up. */
+  finalizer?: string;
   /** Drops what is never read. */
   slim(resource: R): R;
   /** Whether a resource is this shard's to act on. */
@@ -102,10 +103,12 @@ export class ResourceWriter<R extends Managed> {
     });
   }
 
-  /** Adds the finalizer, unless the resource is being deleted. Says whether it is there. */
+  /** Adds the finalizer, unless the resource is being deleted. Says whether the resource may be acted on. */
   async addFinalizer(): Promise<boolean> {
+    const { finalizer } = this.options;
+    if (!finalizer) return true;
     await this.#setFinalizer(true);
-    return !this.#isLetGo && Boolean(this.resource.metadata.finalizers?.includes(this.options.finalizer));
+    return !this.#isLetGo && Boolean(this.resource.metadata.finalizers?.includes(finalizer));
   }
 
   /** Lets a deleted resource go. */
@@ -140,6 +143,7 @@ export class ResourceWriter<R extends Managed> {
 
   #setFinalizer(wanted: boolean): Promise<void> {
     const { finalizer } = this.options;
+    if (!finalizer) return Promise.resolve();
     return this.#inTurn(async () => {
       for (;;) {
         const { finalizers = [], resourceVersion, uid, deletionTimestamp } = this.resource.metadata;

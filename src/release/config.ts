@@ -1,4 +1,5 @@
 import type { RenderLimits } from '../helm/render/renderer.js';
+import type { NotifyConfig } from '../notify/notifiers.js';
 import type { Shard } from '../operator/replica.js';
 
 /** Who may reach what. */
@@ -11,7 +12,7 @@ export interface Policy {
 }
 
 /** All that the operator is told. It is read once, in `cli`. */
-export interface OperatorConfig extends Policy, Shard {
+export interface OperatorConfig extends Policy, Shard, NotifyConfig {
   /** Names this cluster on releases in remote ones. By default, the UID of `kube-system`. */
   clusterId?: string | undefined;
   /** Has no effect in multi-tenant mode. */

@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import { messageOf } from '../api/failure.js';
 import { secretFree, words } from '../api/masked.js';
+import { NOTIFIERS } from '../api/notifier.js';
 import { FINALIZER, HELM_RELEASES, type HelmRelease, isReady } from '../api/release.js';
 import { parseLabelSelector } from '../api/selector.js';
 import { Renderer } from '../helm/render/renderer.js';
@@ -8,12 +9,15 @@ import { removeAbandonedScratch } from '../helm/scratch.js';
 import { KubeClient } from '../kube/client.js';
 import { hasCode } from '../kube/errors.js';
 import type { Resource } from '../kube/objects.js';
+import { subjectOfRelease } from '../notify/helm-release.js';
+import { Notifiers } from '../notify/notifiers.js';
 import { systemClock } from '../operator/clock.js';
 import { Controller } from '../operator/controller.js';
 import { EventRecorder } from '../operator/events.js';
 import type { Handle } from '../operator/reconciler.js';
 import type { Leader, LeaderOptions } from '../operator/replica.js';
 import { ResourceWatch } from '../operator/resource-watch.js';
+import type { Managed } from '../operator/resource-writer.js';
 import { MemoryBudget } from '../shares/memory-budget.js';
 import { ChartSource } from '../source/chart-source.js';
 import { Sops } from '../values/sops/program.js';
@@ -48,13 +52,14 @@ export const RELEASE_KIND = {
   looksSettled: (release: HelmRelease): boolean => isReady(release) && !release.metadata.deletionTimestamp,
 };
 
-/** Puts the controller for HelmReleases together with all that they share. It runs from construction until `stop`. */
+/** Puts the controllers together with all that releases share. It runs from construction until `stop`. */
 export class Operator implements Leader {
   readonly #services: Services;
   readonly #client: KubeClient;
   readonly #abort = new AbortController();
   readonly #controller: Controller<HelmRelease, RunningTask>;
   readonly #watch: ResourceWatch<HelmRelease>;
+  readonly #notifiers: Notifiers;
   readonly #observers = new Set<Observer>();
   readonly #sweeper: NodeJS.Timeout;
 
@@ -63,7 +68,7 @@ export class Operator implements Leader {
     const onRequest = (verb: string, code: number): void => metrics.apiRequests.inc({ verb, code });
     const onWatchError = (resource: Resource, error: unknown): void => {
       metrics.watchErrors.inc({ kind: resource.kind });
-      const level = hasCode(error, 403, 404) && resource !== HELM_RELEASES ? 'debug' : 'warn';
+      const level = hasCode(error, 403, 404) && resource !== HELM_RELEASES && resource !== NOTIFIERS ? 'debug' : 'warn';
       logger[level]({ kind: resource.kind }, words`a watch broke: ${secretFree(messageOf(error))}`);
     };
     const watchOptions = { streamSeconds: config.watchSeconds, onRewind };
@@ -105,19 +110,36 @@ export class Operator implements Leader {
       }),
     };
     const selects = config.selector ? parseLabelSelector(config.selector) : () => true;
-    this.#controller = new Controller({
-      ...RELEASE_KIND,
+    const shared = {
       client: clusters.local.client,
       clock: systemClock,
-      selects: ({ metadata }) => selects(metadata.labels ?? {}),
-      reconcilerFor: (handle) => this.#reconcilerFor(handle),
-      onPass: (seconds) => metrics.passSeconds.observe(seconds),
-      onMissedWakeUp: (release, reason) => {
+      selects: ({ metadata }: Managed) => selects(metadata.labels ?? {}),
+      onMissedWakeUp: (release: string, reason: string) => {
         metrics.missedWakeUps.inc();
         logger.error({ release, reason }, 'a wait was over, and nothing told of that; please report this as a bug');
       },
+    };
+    this.#controller = new Controller<HelmRelease, RunningTask>({
+      ...RELEASE_KIND,
+      ...shared,
+      reconcilerFor: (handle) => this.#reconcilerFor(handle),
+      onPass: (seconds) => metrics.passSeconds.observe(seconds),
     });
-    this.#watch = new ResourceWatch(this.#client, this.#controller, config.watchNamespaces, {
+    this.#notifiers = new Notifiers(config, {
+      ...shared,
+      logger,
+      metrics,
+      beforeWrite,
+      onWatchError,
+      streamSeconds: config.watchSeconds,
+      watches: clusters.local.watches,
+      hasListed: () => this.#watch.hasListed,
+    });
+    const notice = (key: string, release: HelmRelease | undefined, isFromStartUp: boolean): void => {
+      this.#controller.notice(key, release, isFromStartUp);
+      this.#notifiers.subjects.set(HELM_RELEASES.kind, key, release && (() => subjectOfRelease(release)));
+    };
+    this.#watch = new ResourceWatch(this.#client, { notice }, config.watchNamespaces, {
       ...watchOptions,
       resource: HELM_RELEASES,
       keep: (object) => slim(object as unknown as HelmRelease),
@@ -131,13 +153,13 @@ export class Operator implements Leader {
     metrics.live = {
       releases: () => samplesOf(this.#controller.resources),
       queueDepth: () => this.#controller.queueDepth,
-      watches: () => clusters.watchCount + this.#watch.size,
+      watches: () => clusters.watchCount + this.#watch.size + this.#notifiers.watchCount,
       cacheBytes: () => this.#services.source.cacheBytes(),
     };
   }
 
   unreadyBecause(): string | undefined {
-    return this.#watch.unreadyBecause();
+    return this.#watch.unreadyBecause() ?? this.#notifiers.unreadyBecause();
   }
 
   /** Stops at once. A revision that is under way stays pending, and the next operator resumes it. */
@@ -146,7 +168,7 @@ export class Operator implements Leader {
     metrics.live = undefined;
     clearInterval(this.#sweeper);
     this.#watch.stop();
-    const stopping = this.#controller.stop();
+    const stopping = Promise.all([this.#controller.stop(), this.#notifiers.stop()]);
     this.#abort.abort();
     await Promise.all([stopping, source.close(), clusters.close()]);
     await events.drain();

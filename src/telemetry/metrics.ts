@@ -29,6 +29,10 @@ export class Metrics {
     'missed_wakeups_total',
     'Waits whose end only the periodic recheck noticed. Any is a bug in Windvane.',
   );
+  readonly notifications = this.#counter('notifications_total', 'Events of Notifiers, by how each attempt ended.', [
+    'type',
+    'result',
+  ]);
   readonly passSeconds = this.#histogram('reconcile_duration_seconds', 'Time to observe a release and decide.');
   readonly actionSeconds = this.#histogram(
     'action_duration_seconds',

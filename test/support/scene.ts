@@ -240,7 +240,7 @@ export class Scene extends Namespace {
   }
 
   /**
-   * Leaves no HelmRelease for a later operator to find, and no node port taken, as those are the whole cluster's.
+   * Leaves no HelmRelease or Notifier for a later operator to find, and no node port taken, as those are the whole cluster's.
    * The other objects go with the sandbox.
    */
   async close() {
@@ -252,6 +252,7 @@ export class Scene extends Namespace {
         await view.patch('HelmRelease', metadata.name, body, { contentType: JSON_PATCH }).catch(ignoring(404));
         await view.delete('HelmRelease', metadata.name);
       }
+      for (const { metadata } of await view.list('Notifier')) await view.delete('Notifier', metadata.name);
       for (const { metadata, spec } of await view.list('Service'))
         if (spec.ports?.some(({ nodePort }) => nodePort)) await view.delete('Service', metadata.name);
     }

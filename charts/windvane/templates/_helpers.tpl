@@ -56,6 +56,7 @@ subjects:
 {{- $args = append $args (print "--operator-namespace=" .Release.Namespace) }}
 {{- range $flag, $value := dict
   "allowed-cluster" .Values.allowedClusters
+  "allowed-notifier" .Values.allowedNotifiers
   "allowed-source" .Values.allowedSources
   "watch-namespace" .Values.watchNamespaces
 }}

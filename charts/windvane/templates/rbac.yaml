@@ -59,7 +59,7 @@ rules:
   - apiGroups: [""]
     resources: [serviceaccounts/token]
     verbs: [create]
-  # Held plans, and the credentials of a shared HelmRepository.
+  # Held plans, the credentials of a shared HelmRepository, and a Notifier's address.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, create, patch, delete]
@@ -67,10 +67,10 @@ rules:
     resources: [events]
     verbs: [create]
   - apiGroups: [windvane.dev]
-    resources: [helmreleases, helmreleases/status, helmrepositories]
+    resources: [helmreleases, helmreleases/status, helmrepositories, notifiers]
     verbs: [get]
   - apiGroups: [windvane.dev]
-    resources: [helmreleases, helmreleases/status]
+    resources: [helmreleases, helmreleases/status, notifiers/status]
     verbs: [patch, update]
   {{- if $namespace }}
   # Without the right to read the CRD, a dry run of a create is what shows that it is being deleted.

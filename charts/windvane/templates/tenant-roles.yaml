@@ -8,8 +8,9 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   # Never helmreleases/status: it lists the stored renders that the operator trusts.
+  # Never notifiers/status: it holds the messages that the operator sends.
   - apiGroups: [windvane.dev]
-    resources: [helmreleases, helmrepositories]
+    resources: [helmreleases, helmrepositories, notifiers]
     verbs: [create, update, patch, delete, deletecollection]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -21,6 +22,6 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [windvane.dev]
-    resources: [helmreleases, helmrepositories]
+    resources: [helmreleases, helmrepositories, notifiers]
     verbs: [get, list, watch]
 {{- end }}

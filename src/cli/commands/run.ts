@@ -34,6 +34,7 @@ interface RunFlags {
   defaultServiceAccount?: string;
   allowedSource?: string[];
   allowedCluster?: string[];
+  allowedNotifier?: string[];
   listen?: { host: string | undefined; port: number };
   releaseMetrics: ReleaseSelection;
   logLevel: string;
@@ -119,7 +120,9 @@ const OPTIONS = [
   setting('--kubeconfig <path>', "kubeconfig file (default: as kubectl, then the pod's account)"),
   setting('--context <name>', 'kubeconfig context'),
   repeatable('--watch-namespace <name>', 'act in this namespace only, with namespaced rights', namespaceName),
-  setting('--selector <labels>', 'act only on HelmReleases with these labels, as one shard').argParser(selector),
+  setting('--selector <labels>', 'act only on HelmReleases and Notifiers with these labels, as one shard').argParser(
+    selector,
+  ),
   setting(
     '--operator-namespace <name>',
     "where the lease is kept (default: the pod's or context's namespace)",
@@ -163,6 +166,11 @@ const OPTIONS = [
     source,
   ),
   repeatable('--allowed-cluster <url>', 'deploy only to remote clusters below this URL', url),
+  repeatable(
+    '--allowed-notifier <url>',
+    `send notifications only to below this URL; "${ANY_PUBLIC}" stands for all public addresses`,
+    source,
+  ),
   setting('--listen <host:port>', 'serve /healthz, /readyz and /metrics here (default: not at all)').argParser(address),
   setting('--release-metrics <which>', 'the releases that have metrics of their own')
     .choices(RELEASE_SELECTIONS)
@@ -183,6 +191,7 @@ async function run(flags: RunFlags, { env, signal }: Environment): Promise<void>
       import('../../telemetry/logger.js'),
       import('../../telemetry/metrics.js'),
     ]);
+  const { OWN_KINDS } = await import('../../api/crds.js');
   const connection = await loadConnection({ ...flags, env, signal });
   const scratch = flags.cacheDir ? undefined : await makeScratch('cache');
   const cacheDir = scratch?.path ?? resolve(flags.cacheDir ?? '');
@@ -201,6 +210,7 @@ async function run(flags: RunFlags, { env, signal }: Environment): Promise<void>
     sourceTimeoutMs: flags.sourceTimeout,
     allowedSources: flags.allowedSource ?? [],
     allowedClusters: flags.allowedCluster ?? [],
+    allowedNotifiers: flags.allowedNotifier ?? [],
   };
   const logger = createLogger(flags.logLevel);
   const metrics = new Metrics(flags.releaseMetrics);
@@ -211,7 +221,7 @@ async function run(flags: RunFlags, { env, signal }: Environment): Promise<void>
     logger.info({ server: connection.server, port: endpoints?.port }, 'started');
     const replica = runReplica(
       Operator,
-      { config, connection, logger, metrics, election: flags.leaderElect ? {} : undefined },
+      { config, connection, logger, metrics, requiredKinds: OWN_KINDS, election: flags.leaderElect ? {} : undefined },
       signal,
     );
     unreadyBecause = replica.unreadyBecause;

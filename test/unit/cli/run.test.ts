@@ -25,6 +25,7 @@ const SETTINGS = [
   ['default-service-account', 'deployer'],
   ['allowed-source', 'https://example.com/a,oci://example.com', ['https://example.com/a', 'oci://example.com']],
   ['allowed-cluster', 'https://example.com:6443', ['https://example.com:6443']],
+  ['allowed-notifier', 'https://example.com/hooks,public', ['https://example.com/hooks', 'public']],
   ['listen', '[::1]:8080', { host: '::1', port: 8080 }],
   ['release-metrics', 'problems'],
   ['log-level', 'debug'],

@@ -50,6 +50,7 @@ describe("Windvane's own chart", () => {
       watchNamespace: ['a', 'b'],
       allowedSource: EVERYTHING.allowedSources,
       allowedCluster: EVERYTHING.allowedClusters,
+      allowedNotifier: EVERYTHING.allowedNotifiers,
       selector: EVERYTHING.selector,
       defaultServiceAccount: 'deployer',
       clusterId: 'main',
