@@ -8,6 +8,7 @@ import type { Notice, Subject } from './subject.js';
 
 const MAX_PROBLEMS = 3;
 const MAX_MESSAGE_LENGTH = 1800;
+const MAX_CHANGE_LENGTH = 400;
 
 /** The message, and the objects to blame that it does not quote. */
 function withProblems(message: string, { problems = [] }: Status): string {
@@ -17,14 +18,22 @@ function withProblems(message: string, { problems = [] }: Status): string {
   return [message, ...lines, ...more].join('\n');
 }
 
+function causesOf({ causes = [], changedValues = [], moreChangedValues, by }: NonNullable<Status['release']>): string {
+  const paths = [...changedValues, ...(moreChangedValues ? [`${moreChangedValues} more`] : [])].join(', ');
+  const each = causes.map((cause) => (cause === 'Values' && paths ? `Values (${paths})` : cause));
+  return each.length > 0 ? `. Cause: ${each.join(', ')}${by ? `, by ${by}` : ''}` : '';
+}
+
 function changeIn({ release, lastDeployedRevision, phase }: Status): string | undefined {
   if (!release) return undefined;
   const chart = release.chart ? ` (${[release.chart, release.version].filter(Boolean).join(' ')})` : '';
   const revision = `Revision ${release.revision}${chart}`;
-  if (release.revision === lastDeployedRevision) return `${revision} ${phase === 'DEPLOYED' ? 'is' : 'stays'} deployed`;
-  return lastDeployedRevision
-    ? `${revision} was to replace revision ${lastDeployedRevision}`
-    : `${revision} is the install`;
+  if (!lastDeployedRevision) return `${revision} is the first install`;
+  const isDeployed = release.revision === lastDeployedRevision;
+  // The change that failed or waits has no revision, and the causes are those of an earlier one.
+  if (isDeployed && phase !== 'DEPLOYED') return `${revision} stays deployed`;
+  const state = isDeployed ? 'is deployed' : `was to replace revision ${lastDeployedRevision}`;
+  return shortened(printable(`${revision} ${state}${causesOf(release)}`), MAX_CHANGE_LENGTH);
 }
 
 export function subjectOfRelease({ metadata, status = {} }: HelmRelease): Subject {
