@@ -86,7 +86,7 @@ spec:
                             type: string
                             minLength: 1
                             maxLength: 317
-                            description: "The label's key."
+                            description: The label.
                           operator:
                             type: string
                             enum:
@@ -94,7 +94,7 @@ spec:
                               - NotIn
                               - Exists
                               - DoesNotExist
-                            description: How the label is compared.
+                            description: How it relates to values.
                           values:
                             maxItems: 256
                             type: array
@@ -106,9 +106,9 @@ spec:
                           - key
                           - operator
                         x-kubernetes-validations:
-                          - rule: "(self.operator in ['In', 'NotIn']) == (has(self.values) && self.values.size() > 0)"
-                            message: give values with In and NotIn, and none with Exists and DoesNotExist
-                      description: Requirements that must all be met.
+                          - rule: "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)"
+                            message: In and NotIn need values, and Exists and DoesNotExist take none
+                      description: Requirements that must all hold.
                   description: "The releases to tell of. Default: all."
                 namespaceSelector:
                   type: object
@@ -128,7 +128,7 @@ spec:
                             type: string
                             minLength: 1
                             maxLength: 317
-                            description: "The label's key."
+                            description: The label.
                           operator:
                             type: string
                             enum:
@@ -136,7 +136,7 @@ spec:
                               - NotIn
                               - Exists
                               - DoesNotExist
-                            description: How the label is compared.
+                            description: How it relates to values.
                           values:
                             maxItems: 256
                             type: array
@@ -148,9 +148,9 @@ spec:
                           - key
                           - operator
                         x-kubernetes-validations:
-                          - rule: "(self.operator in ['In', 'NotIn']) == (has(self.values) && self.values.size() > 0)"
-                            message: give values with In and NotIn, and none with Exists and DoesNotExist
-                      description: Requirements that must all be met.
+                          - rule: "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)"
+                            message: In and NotIn need values, and Exists and DoesNotExist take none
+                      description: Requirements that must all hold.
                   description: "Tell of releases in these namespaces too. Honoured only in the operator's namespace. Default: none."
                 events:
                   minItems: 1

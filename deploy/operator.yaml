@@ -66,6 +66,12 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [get]
+  - apiGroups: [windvane.dev]
+    resources: [releasepolicies]
+    verbs: [get]
+  - apiGroups: [windvane.dev]
+    resources: [releasepolicies/status]
+    verbs: [patch]
   # A claim whose class binds on first use is not waited for.
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]

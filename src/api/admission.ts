@@ -41,6 +41,9 @@ const TYPES: Record<string, { fits(value: Json): boolean; name: string }> = {
   object: { fits: isObject, name: 'a map' },
 };
 
+/** The rules are Windvane's own and short, so a busy machine must not make one fail. */
+const RULE_LIMIT_MS = 60_000;
+
 function schemaOfField({ properties = {}, additionalProperties }: Schema, key: string): Schema | undefined {
   return Object.hasOwn(properties, key) ? properties[key] : additionalProperties;
 }
@@ -86,7 +89,11 @@ async function brokenRules(schema: Schema, self: Json, oldSelf: Json | undefined
   const messages: string[] = [];
   for (const { rule, message } of schema['x-kubernetes-validations'] ?? []) {
     if (oldSelf === undefined && rule.includes('oldSelf')) continue;
-    const result = (await compile(rule))({ self: toCel(self), oldSelf: toCel(oldSelf) }, (value) => value);
+    const result = (await compile(rule))(
+      { self: toCel(self), oldSelf: toCel(oldSelf) },
+      (value) => value,
+      RULE_LIMIT_MS,
+    );
     if (!('value' in result && result.value === true)) messages.push(`is refused: ${message}`);
   }
   return messages;

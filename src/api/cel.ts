@@ -19,6 +19,7 @@ export type Cel = typeof import('@bufbuild/cel');
 export type Program = <T>(
   bindings: Record<string, CelInput>,
   convert: (value: CelValue, cel: Cel) => T,
+  limitMs?: number,
 ) => { value: T } | { error: string; isLimit?: true };
 
 let library: Promise<{ cel: Cel; env: CelEnv }> | undefined;
@@ -31,11 +32,11 @@ const compiled = new LRUCache<string, Program>({ max: 1000 });
 const EVALUATE = new Script('evaluate()');
 let context: Context | undefined;
 
-function withinTimeLimit<T>(evaluate: () => T): T {
+function withinTimeLimit<T>(limitMs: number, evaluate: () => T): T {
   context ??= createContext();
   context.evaluate = evaluate;
   try {
-    return EVALUATE.runInContext(context, { timeout: EVALUATION_LIMIT_MS });
+    return EVALUATE.runInContext(context, { timeout: limitMs });
   } finally {
     context.evaluate = undefined;
   }
@@ -100,10 +101,10 @@ export async function compile(expression: string): Promise<Program> {
       `the CEL expression "${expression.trim().replace(/\s+/g, ' ')}" is not valid: ${messageOf(error).split('\n')[0]}`,
     );
   }
-  const program: Program = (bindings, convert) => {
+  const program: Program = (bindings, convert, limitMs = EVALUATION_LIMIT_MS) => {
     bytesLeft = MAX_MADE_MIB * 2 ** 20;
     try {
-      return withinTimeLimit(() => {
+      return withinTimeLimit(limitMs, () => {
         const result = planned(bindings);
         if (cel.isCelError(result)) throw result;
         spendOnAll(cel, result);
@@ -111,7 +112,7 @@ export async function compile(expression: string): Promise<Program> {
       });
     } catch (error) {
       if (isObject(error) && error.code === 'ERR_SCRIPT_EXECUTION_TIMEOUT')
-        return { error: `it ran for more than ${EVALUATION_LIMIT_MS} ms`, isLimit: true };
+        return { error: `it ran for more than ${limitMs} ms`, isLimit: true };
       return bytesLeft < 0
         ? { error: `it made more than ${MAX_MADE_MIB} MiB of data`, isLimit: true }
         : { error: messageOf(error) };

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { rules } from './fields.js';
 import type { JsonObject } from './json.js';
 import { NOTIFIERS, notifierSpecSchema, notifierStatusSchema } from './notifier.js';
+import { policySpecSchema, policyStatusSchema, RELEASE_POLICIES } from './policy.js';
 import { GROUP, HELM_RELEASES, HELM_REPOSITORIES } from './release.js';
 import { repositorySpecSchema } from './repository.js';
 import { specSchema } from './spec.js';
@@ -17,7 +18,11 @@ function column(name: string, jsonPath: string, type = 'string'): JsonObject {
 
 const AGE = column('Age', '.metadata.creationTimestamp', 'date');
 
-function definition(type: { kind: string; plural: string }, shortName: string, version: JsonObject): JsonObject {
+function definition(
+  type: { kind: string; plural: string; namespaced: boolean },
+  shortName: string,
+  version: JsonObject,
+): JsonObject {
   const { kind, plural } = type;
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
@@ -25,7 +30,7 @@ function definition(type: { kind: string; plural: string }, shortName: string, v
     metadata: { name: `${plural}.${GROUP}` },
     spec: {
       group: GROUP,
-      scope: 'Namespaced',
+      scope: type.namespaced ? 'Namespaced' : 'Cluster',
       names: { kind, listKind: `${kind}List`, plural, singular: kind.toLowerCase(), shortNames: [shortName] },
       versions: [{ name: 'v1', served: true, storage: true, ...version }],
     },
@@ -63,7 +68,7 @@ const releaseRules = rules(
 ) as JsonObject;
 
 /** The kinds that a cluster must serve before the operator starts. */
-export const OWN_KINDS = [HELM_RELEASES, HELM_REPOSITORIES, NOTIFIERS];
+export const OWN_KINDS = [HELM_RELEASES, HELM_REPOSITORIES, NOTIFIERS, RELEASE_POLICIES];
 
 /** The CustomResourceDefinitions, as `crds/` holds them. */
 export function customResourceDefinitions(): JsonObject[] {
@@ -100,6 +105,19 @@ export function customResourceDefinitions(): JsonObject[] {
       schema: rootSchema('Tells a chat or a webhook when releases fail, recover or wait for approval.', {
         spec: openApi(notifierSpecSchema),
         status: openApi(notifierStatusSchema),
+      }),
+    }),
+    definition(RELEASE_POLICIES, 'wvpolicy', {
+      subresources: { status: {} },
+      additionalPrinterColumns: [
+        column('Ready', '.status.conditions[?(@.type=="Ready")].status'),
+        column('Approval', '.spec.approval'),
+        column('Reason', '.spec.reason'),
+        AGE,
+      ],
+      schema: rootSchema('Windows, approval and protection for many releases at once.', {
+        spec: openApi(policySpecSchema),
+        status: openApi(policyStatusSchema),
       }),
     }),
   ];

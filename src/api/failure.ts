@@ -8,6 +8,7 @@ export const WAITING_REASONS = [
   'ManagedByFlux',
   'AwaitingApproval',
   'OutsideWindow',
+  'Frozen',
   'HeldAtRevision',
   'Suspended',
   'AwaitingSuccessor',

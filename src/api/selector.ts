@@ -10,27 +10,42 @@ const EQUALITY = /^([\w./-]+)\s*(==?|!=)\s*([\w.-]*)$/;
 const MEMBERSHIP = /^([\w./-]+)\s+(in|notin)\s*\(([\w.,\s-]*)\)$/;
 const COMPARISON = /^([\w./-]+)\s*([<>])\s*(\d+)$/;
 
-function parseTerm(term: string): Matcher {
+interface Requirement {
+  key: string;
+  operator: 'In' | 'NotIn' | 'Exists' | 'DoesNotExist' | '<' | '>';
+  values?: string[] | undefined;
+}
+
+function parseTerm(term: string): Requirement {
   const [, not, bareKey] = EXISTENCE.exec(term) ?? [];
-  if (bareKey) return (labels) => Object.hasOwn(labels, bareKey) !== Boolean(not);
+  if (bareKey) return { key: bareKey, operator: not ? 'DoesNotExist' : 'Exists' };
   const [, key, operator, operand = ''] = EQUALITY.exec(term) ?? MEMBERSHIP.exec(term) ?? COMPARISON.exec(term) ?? [];
   const values = operand.split(',').map((value) => value.trim());
   if (!key || values.some((value) => /\s/.test(value))) {
     const shown = JSON.stringify(term);
     throw new Failure('InvalidSpec', `${shown} is no label selector; write it as for kubectl, such as app=web`);
   }
-  if (operator === '<' || operator === '>') {
-    const sign = operator === '<' ? -1 : 1;
-    return (labels) => /^\d+$/.test(labels[key] ?? '') && Math.sign(Number(labels[key]) - Number(operand)) === sign;
-  }
-  const negated = operator === '!=' || operator === 'notin';
-  return (labels) => values.some((value) => value === labels[key]) !== negated;
+  if (operator === '<' || operator === '>') return { key, operator, values };
+  return { key, operator: operator === '!=' || operator === 'notin' ? 'NotIn' : 'In', values };
 }
 
-/** A selector as `kubectl -l` takes it. An empty one matches everything. Throws `InvalidSpec` if it is none. */
+/** Of a selector as `kubectl -l` takes it. Throws `InvalidSpec` if it is none. */
+export function requirementsIn(selector: string): Requirement[] {
+  return selector.trim() ? selector.split(/,(?![^(]*\))/).map((term) => parseTerm(term.trim())) : [];
+}
+
+export function meets(labels: Labels, { key, operator, values = [] }: Requirement): boolean {
+  const value = Object.hasOwn(labels, key) ? labels[key] : undefined;
+  if (operator === '<' || operator === '>')
+    return /^\d+$/.test(value ?? '') && Math.sign(Number(value) - Number(values[0])) === (operator === '<' ? -1 : 1);
+  const isThere = value !== undefined && (values.length === 0 || values.includes(value));
+  return isThere === (operator === 'In' || operator === 'Exists');
+}
+
+/** The same as a test. An empty selector matches everything. */
 export function parseLabelSelector(selector: string): Matcher {
-  const terms = selector.trim() ? selector.split(/,(?![^(]*\))/).map((term) => parseTerm(term.trim())) : [];
-  return (labels) => terms.every((term) => term(labels));
+  const requirements = requirementsIn(selector);
+  return (labels) => requirements.every((each) => meets(labels, each));
 }
 
 export interface Selectable {

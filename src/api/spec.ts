@@ -32,7 +32,7 @@ const targetFields = {
   namespace: text('Namespace.', 253).optional(),
   labelSelector: text('Label selector, as kubectl takes it.').optional(),
 };
-const target = z.object(targetFields).meta({ description: 'Selects the objects that match every field given.' });
+export const target = z.object(targetFields).meta({ description: 'Selects the objects that match every field given.' });
 
 const signer = z
   .object({
@@ -206,7 +206,7 @@ const dependency = z
   })
   .meta(rules(['!has(self.apiVersion) || has(self.kind)', 'apiVersion needs kind']));
 
-const window = z
+export const window = z
   .object({
     kind: choice(['Allow', 'Deny'], 'Deny wins over Allow. Default: Allow.').optional(),
     schedule: text('A cron line: when the window opens.', 256).optional(),

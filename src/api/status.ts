@@ -20,7 +20,7 @@ function note(description: string): z.ZodString {
 
 const object = { kind: note('Kind.'), namespace: note('Namespace.').optional(), name: note('Name.') };
 
-const condition = z.object({
+export const conditionSchema = z.object({
   type: note('Ready, Reconciling, Stalled, SourceReady, Healthy, UpdatePending, Drifted or Tested.'),
   status: choice(['True', 'False', 'Unknown'], 'Whether it holds.'),
   reason: note('The cause, in one word.'),
@@ -133,6 +133,7 @@ const ledger = z.object({
     .object({ namespace: note('Namespace.'), name: note('Name.') })
     .meta({ description: "Flux's HelmRelease that made the release, while it exists." })
     .optional(),
+  ignoresPolicies: z.boolean().meta({ description: 'Its operator may not read ReleasePolicies.' }).optional(),
   predecessor: note('The HelmRelease of this namespace that owns the release which this one names.').optional(),
   successor: note('The UID of the HelmRelease that may take the release over from this deleted one.').optional(),
   chart: note(
@@ -218,7 +219,7 @@ export const statusSchema = z
       .optional(),
     plan: plan.meta({ description: 'The plan that waits for an approval or a window.' }).optional(),
     conditions: z
-      .array(condition)
+      .array(conditionSchema)
       .meta({
         description: 'Standard conditions.',
         'x-kubernetes-list-type': 'map',
@@ -232,7 +233,7 @@ export const statusSchema = z
 export type Phase = (typeof PHASES)[number];
 export type Cause = (typeof CAUSES)[number];
 export type Status = z.infer<typeof statusSchema>;
-export type Condition = z.infer<typeof condition>;
+export type Condition = z.infer<typeof conditionSchema>;
 export type PlanStatus = z.infer<typeof plan>;
 export type PlannedChange = z.infer<typeof change>;
 export type Accounts = z.infer<typeof accounts>;

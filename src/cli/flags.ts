@@ -25,11 +25,16 @@ export function inKubectlStyle(given: readonly string[]): string[] {
 }
 
 /** A command that talks to a cluster, with kubectl's flags. */
-export function clusterCommand(program: Command, name: string, description: string): Command {
+export function clusterCommand(
+  program: Command,
+  name: string,
+  description: string,
+  ofNamespace = "namespace (default: the context's)",
+): Command {
   return program
     .command(name)
     .description(description)
-    .option('-n, --namespace <name>', "namespace (default: the context's)")
+    .option('-n, --namespace <name>', ofNamespace)
     .option('--kubeconfig <path>', 'kubeconfig file (default: as kubectl)')
     .option('--context <name>', 'kubeconfig context');
 }

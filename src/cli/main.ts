@@ -6,6 +6,7 @@ import { secretFree, words } from '../api/masked.js';
 import { printable } from '../api/text.js';
 import { addDemo } from './commands/demo.js';
 import { addDiff } from './commands/diff.js';
+import { addFreeze } from './commands/freeze.js';
 import { addGraph } from './commands/graph.js';
 import { addImport } from './commands/import.js';
 import { addOffline } from './commands/offline.js';
@@ -48,7 +49,18 @@ const program = new Command('windvane')
   .version(version ?? '')
   .configureOutput({ outputError: (text, write) => write(printable(text)) })
   .exitOverride();
-for (const add of [addRun, addDemo, addStatus, addDiff, addOffline, addImport, addRequests, addWait, addGraph])
+for (const add of [
+  addRun,
+  addDemo,
+  addStatus,
+  addDiff,
+  addOffline,
+  addImport,
+  addRequests,
+  addWait,
+  addFreeze,
+  addGraph,
+])
   add(program, { env: process.env, signal: interrupt.signal, terminal });
 
 try {

@@ -59,9 +59,18 @@ function approve(context: Context): Request {
   if (argument !== undefined && argument !== plan.id)
     throw new Error(`the plan of ${key} is ${plan.id}, not ${argument}; review it with windvane diff`);
   if (!stateOf(release).current) throw new Error(`${key} has changed since its plan was made; try again in a moment`);
+  const patch = annotation('approve', plan.id);
+  const announcement = [...planLines(secretFree(plan)), words`Approved plan ${secretFree(plan.id)} of ${key}`];
+  const freeze = release.status?.conditions?.find(({ reason }) => reason === 'Frozen');
+  if (freeze)
+    return {
+      patch,
+      announcement: [...announcement, words`It still waits. ${secretFree(freeze.message)}`],
+      isSuccess: () => true,
+    };
   return {
-    patch: annotation('approve', plan.id),
-    announcement: [...planLines(secretFree(plan)), words`Approved plan ${secretFree(plan.id)} of ${key}`],
+    patch,
+    announcement,
     isAnswer: (now) =>
       now.status?.plan?.id === plan.id
         ? now.status.phase === 'FAILED'

@@ -3,6 +3,7 @@ import { type Json, stringAt, tryJson } from '../api/json.js';
 import type { KubeClient } from '../kube/client.js';
 import { hasCode } from '../kube/errors.js';
 import { type KubeObject, pathOf, SERVICE_ACCOUNTS } from '../kube/objects.js';
+import { userNameOf } from '../kube/self.js';
 import type { Account } from './types.js';
 
 /** The least that Kubernetes grants. Each token is exchanged at once. */
@@ -32,9 +33,7 @@ export function accountOf({ metadata }: KubeObject, client: KubeClient): Account
 
 /** The ServiceAccount that a client's credentials belong to, if they are not a person's. */
 export async function ownAccountName(client: KubeClient): Promise<{ namespace: string; name: string } | undefined> {
-  const body = { apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' };
-  const review = await client.request('POST', '/apis/authentication.k8s.io/v1/selfsubjectreviews', { body });
-  const user = stringAt(review, 'status', 'userInfo', 'username') ?? '';
+  const user = await userNameOf(client);
   const [, namespace, name] = /^system:serviceaccount:([^:]+):([^:]+)$/.exec(user) ?? [];
   return namespace && name ? { namespace, name } : undefined;
 }

@@ -5,7 +5,7 @@ import { JSON_PATCH, type KubeClient, MERGE_PATCH } from '../kube/client.js';
 import { hasCode, ignoring } from '../kube/errors.js';
 import { mayBeNewer, pathOf, type Resource } from '../kube/objects.js';
 
-/** A namespaced custom resource with a status subresource. */
+/** A custom resource with a status subresource. Of a cluster-scoped one, the namespace is empty. */
 export interface Managed {
   apiVersion: string;
   kind: string;

@@ -29,6 +29,7 @@ import { dependentTerm, releaseDependencies } from './inputs/dependencies.js';
 import { slim } from './inputs/last-applied.js';
 import { Observer } from './observe/observer.js';
 import { releaseTerm, successorTerm } from './observe/ownership.js';
+import { Policies } from './policy/policies.js';
 import { ReleaseReconciler } from './reconciler.js';
 import type { Services } from './services.js';
 import { StateStore } from './state/reducer.js';
@@ -85,6 +86,15 @@ export class Operator implements Leader {
     this.#services = {
       config,
       clusters,
+      policies: new Policies({
+        ...watchOptions,
+        client: clusters.local.client,
+        logger,
+        namespaced: config.watchNamespaces.length > 0,
+        onChange: () => {
+          for (const observer of this.#observers) observer.policiesChanged();
+        },
+      }),
       metrics,
       logger,
       shutdown,
@@ -159,18 +169,18 @@ export class Operator implements Leader {
   }
 
   unreadyBecause(): string | undefined {
-    return this.#watch.unreadyBecause() ?? this.#notifiers.unreadyBecause();
+    return this.#watch.unreadyBecause() ?? this.#notifiers.unreadyBecause() ?? this.#services.policies.unreadyBecause();
   }
 
   /** Stops at once. A revision that is under way stays pending, and the next operator resumes it. */
   async stop(): Promise<void> {
-    const { metrics, clusters, source, events } = this.#services;
+    const { metrics, clusters, policies, source, events } = this.#services;
     metrics.live = undefined;
     clearInterval(this.#sweeper);
     this.#watch.stop();
     const stopping = Promise.all([this.#controller.stop(), this.#notifiers.stop()]);
     this.#abort.abort();
-    await Promise.all([stopping, source.close(), clusters.close()]);
+    await Promise.all([stopping, policies.stop(), source.close(), clusters.close()]);
     await events.drain();
     await this.#client.close();
   }

@@ -9,11 +9,13 @@ import type { Metrics } from '../telemetry/metrics.js';
 import type { Sops } from '../values/sops/program.js';
 import type { Clusters } from './clusters.js';
 import type { OperatorConfig } from './config.js';
+import type { Policies } from './policy/policies.js';
 
 /** What all releases of one operator share. */
 export interface Services {
   config: OperatorConfig;
   clusters: Clusters;
+  policies: Policies;
   source: ChartSource;
   /** By the key of a release: has it check its source, because a dependent has found this new chart. */
   sourceChecks: Map<string, (chartDigest: string) => void>;

@@ -9,7 +9,7 @@ data:
       conditions[condition.type] = condition
     end
     local ready, healthy = conditions.Ready, conditions.Healthy
-    local held = { AwaitingApproval = true, OutsideWindow = true, HeldAtRevision = true }
+    local held = { AwaitingApproval = true, OutsideWindow = true, Frozen = true, HeldAtRevision = true }
 
     if ready == nil or status.observedGeneration ~= obj.metadata.generation then
       return { status = "Progressing", message = "Waiting for Windvane to see this change" }

@@ -3,10 +3,12 @@ import { admit } from '../../api/admission.js';
 import { Failure } from '../../api/failure.js';
 import { digestOf } from '../../api/json.js';
 import { secretFree } from '../../api/masked.js';
+import { type PolicySpec, RELEASE_POLICIES } from '../../api/policy.js';
 import { HELM_RELEASES, type HelmRelease, settingsOf } from '../../api/release.js';
 import type { Spec } from '../../api/spec.js';
 import { describe, type KubeObject, keyOf, LAST_APPLIED } from '../../kube/objects.js';
 import { checkResource } from '../../release/observe/check-resource.js';
+import { faultIn } from '../../release/policy/rules.js';
 import { formatPath, type Path } from '../../values/paths.js';
 import { cycleOf } from '../diff/waits.js';
 import type { Environment } from '../environment.js';
@@ -58,7 +60,7 @@ export function releaseKey(resource: HelmRelease): string {
 
 async function admitted(manifest: Manifest, fallback: string, base: Estate | undefined): Promise<Written> {
   const { apiVersion, kind, metadata } = manifest.object;
-  const namespace = metadata.namespace || fallback;
+  const namespace = kind === RELEASE_POLICIES.kind ? undefined : metadata.namespace || fallback;
   const old = base?.find({ apiVersion, kind, namespace, name: metadata.name })?.object;
   const { stored, refusals } = await admit(manifest.object, old);
   // An apply replaces what an earlier one noted.
@@ -66,6 +68,8 @@ async function admitted(manifest: Manifest, fallback: string, base: Estate | und
   const { name, labels } = stored.metadata;
   const written = new Written(manifest, { ...stored, metadata: { name, namespace, labels, annotations } });
   for (const { path, message } of refusals) await written.refuse(path, `${formatPath(path) || 'it'} ${message}`);
+  const fault = kind === RELEASE_POLICIES.kind && refusals.length === 0 && faultIn(stored.spec as PolicySpec);
+  if (fault) await written.refuse(['spec'], fault);
   return written;
 }
 

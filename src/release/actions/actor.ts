@@ -103,6 +103,7 @@ export class Actor {
       confirmInputs: async () => {
         if (await observer.isOutdated(resource)) throw new InputsOutdated();
       },
+      rulesNow: () => observer.rulesNow(writer.resource),
       annotate: (key, value) => writer.addAnnotation(key, value),
       saveState: () => publisher.saveState(),
       report: (progress) => publisher.report(progress),

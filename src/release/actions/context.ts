@@ -4,6 +4,7 @@ import type { RolloutContext } from '../../rollout/context.js';
 import type { Inputs, Snapshot } from '../decide/snapshot.js';
 import type { Identity } from '../inputs/references.js';
 import type { ObservedRelease } from '../observe/observed-release.js';
+import type { Rules } from '../policy/rules.js';
 import type { Services } from '../services.js';
 import type { StateStore } from '../state/reducer.js';
 
@@ -18,6 +19,8 @@ export interface ActionContext extends RolloutContext {
   store: StateStore;
   /** Throws `InputsOutdated` if the inputs or dependencies no longer stand. Called just before a rollout's first write. */
   confirmInputs(): Promise<void>;
+  /** Those of the snapshot may be as old as the task. */
+  rulesNow(): Promise<Rules>;
   /** Sets an annotation on the HelmRelease, unless it has one of that key. */
   annotate(key: string, value: string): Promise<void>;
   /** Told when the work begins to wait behind other releases, and when that is over. */

@@ -19,6 +19,7 @@ import { driftKey, planKey, whyPlanWaits } from '../decide/plans.js';
 import { type Inputs, priorityOf } from '../decide/snapshot.js';
 import { subchartsOf } from '../decide/versions.js';
 import { storedChartDigest } from '../inputs/stand-in.js';
+import { underRules } from '../policy/rules.js';
 import { type ActionContext, inputMarks } from './context.js';
 import { drive, type Pending, writeRevision } from './drive.js';
 import { restateDeployed } from './no-revision.js';
@@ -50,8 +51,11 @@ export async function writeCrds(context: ActionContext, steps: readonly Step[]):
   await applyCrds(context, steps);
 }
 
-function planWaits({ snapshot, settings }: ActionContext, plan: PlanStatus): boolean {
-  return Boolean(whyPlanWaits({ ...snapshot, window: windowState(settings.windows ?? [], Date.now()) }, plan));
+async function planWaits({ snapshot, rulesNow }: ActionContext, plan: PlanStatus): Promise<boolean> {
+  const rules = await rulesNow();
+  const settings = underRules(snapshot.settings, rules);
+  const window = windowState(settings.windows ?? [], Date.now());
+  return Boolean(whyPlanWaits({ ...snapshot, rules, settings, window }, plan));
 }
 
 /** `render` is the digest of the saved render. A plan of CRDs alone has none. */
@@ -62,7 +66,7 @@ function holdPlan({ store, snapshot }: ActionContext, plan: PlanStatus, key: str
 
 /**
  * Missing CRDs change what templates see, so they are created first. Where the install or the chart needs approval,
- * they wait with it, or else get a plan of their own, which this gives while it waits.
+ * or a freeze holds the upgrade, they wait with it, or else get a plan of their own, which this gives while it waits.
  */
 async function renderAfresh(
   context: ActionContext,
@@ -73,10 +77,12 @@ async function renderAfresh(
   const missing = crds.filter((step) => step.action === 'create');
   const renderNow = (): Promise<Release> => renderRecord(context, renderInputs, position);
   const isHeld =
-    context.snapshot.wanted.inputs?.unchosen || (context.settings.approval === 'Always' && !position.upgrade);
+    context.snapshot.wanted.inputs?.unchosen ||
+    (position.upgrade && (await context.rulesNow()).freeze) ||
+    (context.settings.approval === 'Always' && !position.upgrade);
   const first = isHeld ? await planCrdsFirst(context, renderInputs, missing) : undefined;
   if (missing.length === 0 || (isHeld && !first)) return { release: await renderNow(), crds };
-  if (first && planWaits(context, planStatus(first))) return { waiting: planStatus(first) };
+  if (first && (await planWaits(context, planStatus(first)))) return { waiting: planStatus(first) };
   // A record that is too large, or values that are invalid, are refused before any change.
   await renderNow().catch((error: unknown) => {
     if (!(error instanceof Failure && error.reason === 'RenderFailed')) throw error;
@@ -125,7 +131,7 @@ async function prepare(
     isAbsent: (placed) => isKnownAbsent(context, placed),
   });
   const status = planStatus(plan);
-  if (planWaits(context, status)) {
+  if (await planWaits(context, status)) {
     if (!saved) await saveRender(home, resource, release);
     return holdPlan(context, status, key, renderDigest(release));
   }

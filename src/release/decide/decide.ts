@@ -14,7 +14,7 @@ import {
   refuseUnprovenValues,
 } from './found.js';
 import { leaveOrUninstallWhenDeleted, refuseAnothersRelease, takeOverFromPredecessor } from './ownership.js';
-import { waitingPlan } from './plans.js';
+import { holdEnds, waitingPlan } from './plans.js';
 import { completeRestoredRelease } from './restored.js';
 import { retryFailedRevision, undoFailedUpgrade, whenDue } from './retries.js';
 import { continueOrInterrupt, type RunningTask, resumePendingRevision } from './running.js';
@@ -162,13 +162,13 @@ function waitForInputs({ wanted: { failure, blockedBy, changingUntil } }: Snapsh
 }
 
 function rollOutNewInputs(snapshot: Snapshot): Decision {
-  const { window, state, requests } = snapshot;
+  const { state, requests } = snapshot;
   const { inputs } = snapshot.wanted;
   if (!inputs) return waitForChart(snapshot);
   const newest = ownNewest(snapshot) ?? foundDeployed(snapshot);
   const updateOnly = newest?.status === 'deployed' && hasWantedSpec(snapshot, newest) && !snapshot.lacksObjects;
   const failure = waitingPlan(snapshot);
-  if (failure) return { kind: 'planWaits', failure, updateOnly, until: window.open ? undefined : window.opensAt };
+  if (failure) return { kind: 'planWaits', failure, updateOnly, until: holdEnds(snapshot) };
   const next = whenDue(snapshot, { kind: 'rollOut', subject: inputs.digest, inputs });
   const cause = failureOf(snapshot, inputs.digest);
   const isApproved = state.plan !== undefined && state.plan.id === requests.approve;

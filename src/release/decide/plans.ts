@@ -2,8 +2,11 @@ import type { FailureInfo } from '../../api/failure.js';
 import { digestOf } from '../../api/json.js';
 import { ANNOTATIONS } from '../../api/release.js';
 import type { PlanStatus } from '../../api/status.js';
-import { isPending, lastDeployed } from '../../helm/records/history.js';
+import { currentLife, isPending, lastDeployed } from '../../helm/records/history.js';
 import type { Snapshot } from './snapshot.js';
+
+/** An install may find these there, and they run nothing. */
+const SHARED_KINDS = ['CustomResourceDefinition', 'Namespace', 'PersistentVolumeClaim', 'Secret'];
 
 /** A saved render stays good while this is the same. One that is made beside a running revision is made again after it. */
 export function planKey({ history, settings }: Pick<Snapshot, 'history' | 'settings'>, inputs: string): string {
@@ -22,10 +25,27 @@ export function closedWindow({ window, history }: Snapshot): FailureInfo | undef
   return { reason: 'OutsideWindow', message: `Upgrades are held; ${when}` };
 }
 
-/** Why a plan may not be applied now. An approval overrides the windows too. */
+/** When the first of the things that hold an upgrade by the clock may end. */
+export function holdEnds({ window, rules }: Pick<Snapshot, 'window' | 'rules'>): number | undefined {
+  return rules.freeze ? rules.freeze.until : window.open ? undefined : window.opensAt;
+}
+
+/**
+ * A first install goes on during a freeze. One that would rewrite running objects, as after their records were deleted,
+ * is an upgrade in all but name.
+ */
+export function frozen({ rules: { freeze }, history }: Snapshot, plan?: PlanStatus): FailureInfo | undefined {
+  const takesOver = (): boolean =>
+    currentLife(history).length === 0 &&
+    Boolean(plan?.changes.some(({ action, kind }) => action !== 'create' && !SHARED_KINDS.includes(kind)));
+  return freeze && (lastDeployed(history) || takesOver()) ? { reason: 'Frozen', message: freeze.message } : undefined;
+}
+
+/** Why a plan may not be applied now. An approval overrides the release's own windows too, and no policy's. */
 export function whyPlanWaits(snapshot: Snapshot, plan: PlanStatus): FailureInfo | undefined {
   const { settings, requests, state, wanted } = snapshot;
-  if (requests.approve === plan.id) return undefined;
+  const freeze = frozen(snapshot, plan);
+  if (freeze || requests.approve === plan.id) return freeze;
   const how = `annotate with ${ANNOTATIONS.approve}=${plan.id}`;
   const stale =
     requests.approve && requests.approve !== state.lastHandled.approve
@@ -33,13 +53,15 @@ export function whyPlanWaits(snapshot: Snapshot, plan: PlanStatus): FailureInfo 
       : '';
   const unchosen = wanted.inputs?.unchosen;
   if (unchosen || settings.approval === 'Always' || (settings.approval === 'Destructive' && plan.destructive)) {
+    const policy =
+      snapshot.rules.approval?.level === settings.approval ? ` by ReleasePolicy ${snapshot.rules.approval.policy}` : '';
     const risky = plan.changes.find((change) => change.destructive);
     const risk = risky
       ? `; it would ${risky.action} ${risky.kind} ${risky.name}${risky.loss ? `. ${risky.loss}` : ''}`
       : '';
     return {
       reason: 'AwaitingApproval',
-      message: `Plan ${plan.id} (${plan.summary}) needs approval${unchosen ? `: ${unchosen}` : ''}${risk}. To apply it, ${how}${stale}`,
+      message: `Plan ${plan.id} (${plan.summary}) needs approval${unchosen ? `: ${unchosen}` : policy}${risk}. To apply it, ${how}${stale}`,
     };
   }
   const closed = closedWindow(snapshot);
@@ -63,7 +85,8 @@ export function waitingPlan(snapshot: Snapshot): FailureInfo | undefined {
   return stands ? whyPlanWaits(snapshot, state.plan) : undefined;
 }
 
-/** A waiting plan is made again when this changes, since approving it would also undo the drift. */
-export function driftKey({ drift }: Pick<Snapshot, 'drift'>): string | undefined {
-  return drift?.length ? digestOf(drift.map(({ id, what }) => [id, what])) : undefined;
+/** A waiting plan is made again when this changes: approving it would also undo the drift, and a policy says what is data. */
+export function driftKey({ drift, rules }: Pick<Snapshot, 'drift' | 'rules'>): string | undefined {
+  const basis = [...(drift ?? []).map(({ id, what }) => [id, what]), ...rules.protect];
+  return basis.length > 0 ? digestOf(basis) : undefined;
 }

@@ -3,7 +3,7 @@ import { failedOnReadiness, lastDeployed, type RecordInfo } from '../../helm/rec
 import { trustedRender } from '../state/state.js';
 import { blocked, type Decision, type Task } from './decision.js';
 import { failureOf, matches, mayApply, ownNewest, wantsOtherThan } from './facts.js';
-import { closedWindow } from './plans.js';
+import { closedWindow, frozen, holdEnds } from './plans.js';
 import type { Snapshot } from './snapshot.js';
 
 /* The rules for what has failed. The time of the next retry is set in state/retries.ts. */
@@ -41,7 +41,7 @@ export function undoFailedUpgrade(snapshot: Snapshot): Decision | undefined {
 
 /** In place, so that history stays readable. After an automatic rollback, the failed render goes into a new revision. */
 export function retryFailedRevision(snapshot: Snapshot): Decision | undefined {
-  const { history, state, window } = snapshot;
+  const { history, state } = snapshot;
   const newest = ownNewest(snapshot);
   const record = newest?.marks.undoes
     ? history.find(({ revision }) => revision === state.ledger.failure?.revision)
@@ -51,8 +51,9 @@ export function retryFailedRevision(snapshot: Snapshot): Decision | undefined {
   if (!matches(snapshot, record) || state.plan) return undefined;
   if (record === newest) return whenDue(snapshot, { kind: 'rerun', subject, record });
   const retry = whenDue(snapshot, { kind: 'restore', subject, record, cause: 'retry' });
-  const closed = retry.kind === 'restore' && !trustedRender(state, record.revision)?.approved && closedWindow(snapshot);
-  return closed && !window.open ? { kind: 'blocked', failure: closed, until: window.opensAt } : retry;
+  if (retry.kind !== 'restore') return retry;
+  const held = frozen(snapshot) ?? (!trustedRender(state, record.revision)?.approved && closedWindow(snapshot));
+  return held ? { kind: 'blocked', failure: held, until: holdEnds(snapshot) } : retry;
 }
 
 function giveUp(snapshot: Snapshot, cause: string): Decision {

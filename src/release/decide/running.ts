@@ -4,7 +4,7 @@ import type { Priority } from '../../operator/queue.js';
 import type { Supervision } from '../../operator/reconciler.js';
 import type { Decision, Task } from './decision.js';
 import { failureOf, ownNewest, wantsOtherThan } from './facts.js';
-import { waitingPlan } from './plans.js';
+import { holdEnds, waitingPlan } from './plans.js';
 import { whenDue } from './retries.js';
 import type { Snapshot } from './snapshot.js';
 
@@ -41,7 +41,7 @@ export function resumePendingRevision(snapshot: Snapshot): Decision | undefined 
 }
 
 export function continueOrInterrupt(snapshot: Snapshot, { task, priority, snapshot: start }: RunningTask): Supervision {
-  const { asked, state, requests, history, wanted, window } = snapshot;
+  const { asked, state, requests, history, wanted } = snapshot;
   if (asked !== start.asked) return { kind: 'interrupt' };
   if (task.kind === 'uninstall' || state.ledger.hold) return { kind: 'continue' };
   const hasBegun = subjectOf(currentLife(history).at(-1)) === task.subject;
@@ -52,5 +52,5 @@ export function continueOrInterrupt(snapshot: Snapshot, { task, priority, snapsh
   const inputs = task.kind === 'complete' ? (start.wanted.inputs?.digest ?? task.record.marks.inputs) : undefined;
   if (!wantsOtherThan(snapshot, inputs ?? task.subject)) return { kind: 'continue' };
   if (!hasBegun || whyNewerInputsWait(snapshot) === undefined) return { kind: 'interrupt' };
-  return { kind: 'continue', until: window.open ? undefined : window.opensAt };
+  return { kind: 'continue', until: holdEnds(snapshot) };
 }

@@ -17,6 +17,7 @@ import type { History } from '../../helm/records/history.js';
 import type { Priority } from '../../operator/queue.js';
 import type { Chart, ChartRequest } from '../../source/types.js';
 import type { SourceState } from '../inputs/chart-follower.js';
+import { NO_RULES, type Rules } from '../policy/rules.js';
 import { askedBy, type ReleaseState } from '../state/state.js';
 import type { Move } from './moves.js';
 import type { Running } from './versions.js';
@@ -139,6 +140,8 @@ export interface Snapshot {
   flux?: FluxRelease | undefined;
   wanted: Wanted;
   window: WindowState;
+  /** Of the ReleasePolicies that select it. `settings` is already under them. */
+  rules: Rules;
   /** Of the newest revision's objects. Undefined where they are not followed or could not be read. */
   health?: Problem[] | undefined;
   /** Set while `health` shows only pods that are starting. From then on, that counts as a fault. */
@@ -170,6 +173,7 @@ export function emptySnapshot(resource: HelmRelease, state: ReleaseState, now: n
     elsewhere: [],
     wanted: {},
     window: { open: true },
+    rules: NO_RULES,
   };
 }
 

@@ -1,5 +1,5 @@
 import { Failure, type FailureInfo, messageOf } from '../../api/failure.js';
-import { findCondition, type HelmRelease, requestsOf, settingsOf } from '../../api/release.js';
+import { findCondition, type HelmRelease, isReady, requestsOf, settingsOf } from '../../api/release.js';
 import { type WindowState, windowState } from '../../api/windows.js';
 import { type History, lastDeployed } from '../../helm/records/history.js';
 import { hasCode } from '../../kube/errors.js';
@@ -21,6 +21,7 @@ import { type Carried, InputsObserver } from '../inputs/observer.js';
 import { QuietPeriod } from '../inputs/quiet-period.js';
 import { References } from '../inputs/references.js';
 import { StoredChartReader } from '../inputs/stand-in.js';
+import { type Rules, underRules } from '../policy/rules.js';
 import type { Services } from '../services.js';
 import type { StateStore } from '../state/reducer.js';
 import { askedBy } from '../state/state.js';
@@ -112,6 +113,8 @@ export class Observer {
     this.#observeToken = snapshot.requests.observe;
     snapshot.invalid = await this.#invalid(resource);
     if (!snapshot.invalid) snapshot.window = this.#window(resource);
+    snapshot.rules = await this.rulesNow(resource);
+    snapshot.settings = underRules(snapshot.settings, snapshot.rules);
     try {
       Object.assign(snapshot, await this.#observeRecords(resource));
       snapshot.flux = await this.#observeFlux(snapshot);
@@ -150,9 +153,12 @@ export class Observer {
     const wanted = isSameSpec ? await this.#wanted(resource).catch((): Wanted => ({})) : {};
     if (wanted.fingerprint !== undefined) wanted.changingUntil = this.quiet.rolloutStandsUntil(Date.now());
     const window = isSameSpec ? this.#window(resource) : start.window;
+    const rules = await this.rulesNow(resource).catch(() => start.rules);
     const { history, store } = this;
     return {
       ...start,
+      rules,
+      settings: underRules(isSameSpec ? settingsOf(resource) : start.settings, rules),
       asked,
       wanted,
       window,
@@ -161,6 +167,22 @@ export class Observer {
       state: store.state,
       now: Date.now(),
     };
+  }
+
+  async rulesNow(resource: HelmRelease): Promise<Rules> {
+    const { policies, clusters } = this.services;
+    const { isUnread = false, ...rules } = await policies.rulesFor(resource, clusters.operator, this.#references.read);
+    // A watch does not tell when it works again, and only a release that waits needs to know.
+    this.#isUnwatched ||= isUnread && this.#mayWaitForPolicy(resource);
+    const ignoresPolicies = policies.isBlind || undefined;
+    if (ignoresPolicies !== this.store.state.ledger.ignoresPolicies)
+      this.store.dispatch({ kind: 'remembered', change: { ignoresPolicies } });
+    return rules;
+  }
+
+  /** A settled release needs no pass: its next one, and each rollout just before it begins, read the rules anew. */
+  policiesChanged(): void {
+    if (this.#mayWaitForPolicy(this.handle.writer.resource)) this.#wake();
   }
 
   /** A user has asked for something, so drift is looked for anew. */
@@ -190,6 +212,10 @@ export class Observer {
 
   /** A watch names the object that has changed. Without a name it has only listed, as all do at start-up. */
   readonly #wake = (name?: string): void => this.handle.wake(name === undefined ? this.#priority : 'urgent');
+
+  #mayWaitForPolicy(resource: HelmRelease): boolean {
+    return this.store.state.plan !== undefined || this.handle.hasTask() || !isReady(resource);
+  }
 
   async #wanted(resource: HelmRelease): Promise<Wanted> {
     const redeploy = redeployMark(requestsOf(resource).redeploy, []) ?? this.#carried.redeploy;

@@ -49,7 +49,7 @@ export type StateEvent =
   | { kind: 'objectsListed'; refs: readonly ObjectRef[]; namespace: string }
   | {
       kind: 'remembered';
-      change: Pick<Ledger, 'chart' | 'hookEdits' | 'made' | 'going' | 'remaking' | 'appliedFields'>;
+      change: Pick<Ledger, 'chart' | 'hookEdits' | 'made' | 'going' | 'remaking' | 'appliedFields' | 'ignoresPolicies'>;
     }
   /** The server will not store this state, so the one that it has stands. */
   | { kind: 'statusRefused'; resource: HelmRelease };

@@ -62,7 +62,9 @@ describe('admission', () => {
       const { spec, status } = await scene.get('HelmRelease', 'web');
       expect(spec).to.eql({ chart: { path: 'web' }, values: { free: { form: [1, null] } } });
       expect(status).to.eql({ observedGeneration: -1 });
-      expect(await scene.kubectl('get', 'wvr')).to.match(/^NAME +CHART +VERSION +REVISION +PHASE +MESSAGE +AGE\n/);
+      expect(await scene.kubectl('get', 'wvr')).to.match(
+        /^NAME +CHART +VERSION +REVISION +PHASE +HEALTHY +MESSAGE +AGE\n/,
+      );
       await scene.create(helmRepository('stable', { url: 'oci://example.com' }));
       expect(await scene.kubectl('get', 'wvrepo')).to.match(/^NAME +URL +AGE\nstable +oci:/);
     },

@@ -1,12 +1,9 @@
 import { expect } from 'chai';
+import { admit } from '../../../src/api/admission.js';
 import { isObject } from '../../../src/api/json.js';
-import { notifierSpecSchema } from '../../../src/api/notifier.js';
-import { repositorySpecSchema } from '../../../src/api/repository.js';
-import { specSchema } from '../../../src/api/spec.js';
+import { resourceSchemas } from '../../../src/api/resource-schema.js';
 import { parseYamlDocuments } from '../../../src/yaml/yaml.js';
 import { codeBlocks, readPages } from '../../support/markdown.js';
-
-const SCHEMAS = { HelmRepository: repositorySpecSchema, Notifier: notifierSpecSchema };
 
 describe('the examples in the manual', () => {
   it('have only fields that the resources have, with the right types', async () => {
@@ -20,9 +17,14 @@ describe('the examples in the manual', () => {
     for (const { path, kind, spec } of examples) {
       // An example without a kind is a part of a HelmRelease, and may leave the chart out.
       const whole = kind ? spec : { chart: { path: 'web' }, ...spec };
-      const { data, error } = (SCHEMAS[kind] ?? specSchema).safeParse(whole);
-      expect(error?.issues, path).to.equal(undefined);
-      expect(data, path).to.eql(whole);
+      const resource = {
+        apiVersion: 'windvane.dev/v1',
+        kind: kind ?? 'HelmRelease',
+        metadata: { name: 'web' },
+        spec: whole,
+      };
+      expect(resourceSchemas().has(resource.kind), path).to.equal(true);
+      expect((await admit(resource)).refusals, path).to.eql([]);
     }
   });
 });

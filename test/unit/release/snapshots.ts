@@ -46,6 +46,7 @@ export function snapshotOf({
     elsewhere: [],
     wanted: wanting('a'),
     window: { open: true },
+    rules: { protect: [] },
     ...rest,
   };
 }

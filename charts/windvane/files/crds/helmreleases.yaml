@@ -1318,6 +1318,9 @@ spec:
                         - namespace
                         - name
                       description: "Flux's HelmRelease that made the release, while it exists."
+                    ignoresPolicies:
+                      type: boolean
+                      description: Its operator may not read ReleasePolicies.
                     predecessor:
                       type: string
                       description: The HelmRelease of this namespace that owns the release which this one names.

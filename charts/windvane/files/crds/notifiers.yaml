@@ -90,7 +90,7 @@ spec:
                             type: string
                             minLength: 1
                             maxLength: 317
-                            description: "The label's key."
+                            description: The label.
                           operator:
                             type: string
                             enum:
@@ -98,7 +98,7 @@ spec:
                               - NotIn
                               - Exists
                               - DoesNotExist
-                            description: How the label is compared.
+                            description: How it relates to values.
                           values:
                             maxItems: 256
                             type: array
@@ -110,9 +110,9 @@ spec:
                           - key
                           - operator
                         x-kubernetes-validations:
-                          - rule: "(self.operator in ['In', 'NotIn']) == (has(self.values) && self.values.size() > 0)"
-                            message: give values with In and NotIn, and none with Exists and DoesNotExist
-                      description: Requirements that must all be met.
+                          - rule: "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)"
+                            message: In and NotIn need values, and Exists and DoesNotExist take none
+                      description: Requirements that must all hold.
                   description: "The releases to tell of. Default: all."
                 namespaceSelector:
                   type: object
@@ -132,7 +132,7 @@ spec:
                             type: string
                             minLength: 1
                             maxLength: 317
-                            description: "The label's key."
+                            description: The label.
                           operator:
                             type: string
                             enum:
@@ -140,7 +140,7 @@ spec:
                               - NotIn
                               - Exists
                               - DoesNotExist
-                            description: How the label is compared.
+                            description: How it relates to values.
                           values:
                             maxItems: 256
                             type: array
@@ -152,9 +152,9 @@ spec:
                           - key
                           - operator
                         x-kubernetes-validations:
-                          - rule: "(self.operator in ['In', 'NotIn']) == (has(self.values) && self.values.size() > 0)"
-                            message: give values with In and NotIn, and none with Exists and DoesNotExist
-                      description: Requirements that must all be met.
+                          - rule: "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)"
+                            message: In and NotIn need values, and Exists and DoesNotExist take none
+                      description: Requirements that must all hold.
                   description: "Tell of releases in these namespaces too. Honoured only in the operator's namespace. Default: none."
                 events:
                   minItems: 1
