@@ -246,6 +246,20 @@ spec:
                 createNamespace:
                   type: boolean
                   description: "Create the target namespace if it is missing. It is never deleted. Default: false."
+                namespaceMetadata:
+                  type: object
+                  properties:
+                    labels:
+                      type: object
+                      additionalProperties:
+                        type: string
+                      description: Labels.
+                    annotations:
+                      type: object
+                      additionalProperties:
+                        type: string
+                      description: Annotations.
+                  description: Set on the target namespace, if createNamespace made it for this release.
                 valuesFrom:
                   maxItems: 256
                   type: array
@@ -738,12 +752,13 @@ spec:
                   type: object
                   properties:
                     mode:
-                      type: string
                       enum:
                         - "Off"
                         - Warn
                         - Correct
-                      description: "What to do when a live object differs from the release. Default: Warn."
+                        - false
+                      description: "What to do when a live object differs from the release. YAML reads a bare Off as false. Default: Warn."
+                      x-kubernetes-preserve-unknown-fields: true
                     ignore:
                       maxItems: 256
                       type: array
@@ -871,6 +886,8 @@ spec:
                   message: "kubeConfig cannot be added or removed, which would leave the release behind; create another HelmRelease"
                 - rule: "!has(self.soak) || !has(self.wait) || self.wait || duration(self.soak) == duration('0s')"
                   message: "soak is a part of the wait for readiness; remove wait: false, or remove soak"
+                - rule: "!has(self.namespaceMetadata) || (has(self.createNamespace) && self.createNamespace)"
+                  message: "namespaceMetadata needs createNamespace: true"
             status:
               type: object
               properties:
@@ -1314,6 +1331,9 @@ spec:
                         - namespace
                         - name
                       description: "Flux's HelmRelease that made the release, while it exists."
+                    namespaceMetadata:
+                      type: string
+                      description: The digest of the namespaceMetadata that was last seen to.
                     ignoresPolicies:
                       type: boolean
                       description: Its operator may not read ReleasePolicies.

@@ -42,6 +42,7 @@ const values = z.strictObject({
   releaseMetrics: z.enum(['all', 'problems', 'none']),
   proxy: z.strictObject({ http: text, https: text, noProxy: z.array(name) }),
   extraCA: z.strictObject({ configMap: text, key: name }),
+  approvers: z.strictObject({ enabled }),
   rbac: z.strictObject({ create: z.boolean(), clusterRole: text }),
   serviceAccount: z.strictObject({ create: z.boolean(), name: text, annotations: textMap.optional() }),
   resources: fragment.optional(),

@@ -58,6 +58,10 @@ extraCA:
   configMap: ""
   key: ca.crt
 
+# Setting the annotation windvane.dev/approve then needs the RBAC verb approve, as the ClusterRole windvane-approver gives.
+approvers:
+  enabled: false
+
 rbac:
   create: true
   # What the operator may deploy: bound in the whole cluster, or in each of watchNamespaces.

@@ -98,7 +98,7 @@ export function settingsOf({ metadata, spec }: HelmRelease): Settings {
     initialDelayMs: milliseconds(spec.retry?.initialDelay, 5000),
     maxDelayMs: milliseconds(spec.retry?.maxDelay, 300_000),
     retryLimit: spec.retry?.limit ?? (spec.onFailure === 'Rollback' ? ROLLBACK_RETRY_LIMIT : Number.POSITIVE_INFINITY),
-    driftMode: spec.drift?.mode ?? 'Warn',
+    driftMode: (spec.drift?.mode ?? 'Warn') || 'Off',
   });
 }
 

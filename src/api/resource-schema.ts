@@ -4,7 +4,9 @@ import { dig, type JsonObject, stringAt } from './json.js';
 const LABEL = '[a-z0-9]([-a-z0-9]*[a-z0-9])?';
 const SUBDOMAIN = `${LABEL}(\\.${LABEL})*`;
 const WORD = '[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?';
-const KEY = { type: 'string', pattern: `^(${SUBDOMAIN}/)?${WORD}$` };
+export const LABEL_KEY = new RegExp(`^(${SUBDOMAIN}/)?${WORD}$`);
+export const LABEL_VALUE = new RegExp(`^(${WORD})?$`);
+const KEY = { type: 'string', pattern: LABEL_KEY.source };
 /** What `kubectl get` prints and an apply passes over. */
 const SERVERS_OWN = `generateName uid resourceVersion generation creationTimestamp deletionTimestamp selfLink
   deletionGracePeriodSeconds managedFields ownerReferences finalizers`.split(/\s+/);
@@ -17,7 +19,11 @@ const METADATA = {
   properties: {
     name: { type: 'string', maxLength: 253, pattern: `^${SUBDOMAIN}$` },
     namespace: { type: 'string', maxLength: 63, pattern: `^(${LABEL})?$` },
-    labels: { type: 'object', propertyNames: KEY, additionalProperties: { type: 'string', pattern: `^(${WORD})?$` } },
+    labels: {
+      type: 'object',
+      propertyNames: KEY,
+      additionalProperties: { type: 'string', pattern: LABEL_VALUE.source },
+    },
     annotations: { type: 'object', additionalProperties: { type: 'string' } },
     ...Object.fromEntries(SERVERS_OWN.map((name) => [name, ANYTHING])),
   },

@@ -257,6 +257,10 @@ export const specSchema = z
       "Where the release and its records live. Immutable. Default: the resource's namespace.",
     ).optional(),
     createNamespace: flag('Create the target namespace if it is missing. It is never deleted. Default: false.'),
+    namespaceMetadata: z
+      .object({ labels: stringMap('Labels.'), annotations: stringMap('Annotations.') })
+      .meta({ description: 'Set on the target namespace, if createNamespace made it for this release.' })
+      .optional(),
     valuesFrom: list(valuesSource, 'Values from other objects, merged in order. A change upgrades the release.'),
     values: freeObject('Values, merged over valuesFrom.').optional(),
     set: list(setting, 'Single values, set last.', 1024),
@@ -333,10 +337,15 @@ export const specSchema = z
     windows: list(window, 'When upgrades may start. Installs and rollbacks are not held. Default: always.', 64),
     drift: z
       .object({
-        mode: choice(
-          ['Off', 'Warn', 'Correct'],
-          'What to do when a live object differs from the release. Default: Warn.',
-        ).optional(),
+        mode: z
+          .literal(['Off', 'Warn', 'Correct', false])
+          .meta({
+            description:
+              'What to do when a live object differs from the release. YAML reads a bare Off as false. Default: Warn.',
+            // A CRD's field may go without a type only with this.
+            'x-kubernetes-preserve-unknown-fields': true,
+          })
+          .optional(),
         ignore: list(
           z.object({
             target: target.optional(),
@@ -390,6 +399,10 @@ export const specSchema = z
       [
         "!has(self.soak) || !has(self.wait) || self.wait || duration(self.soak) == duration('0s')",
         'soak is a part of the wait for readiness; remove wait: false, or remove soak',
+      ],
+      [
+        '!has(self.namespaceMetadata) || (has(self.createNamespace) && self.createNamespace)',
+        'namespaceMetadata needs createNamespace: true',
       ],
     ),
   });

@@ -133,6 +133,7 @@ const ledger = z.object({
     .object({ namespace: note('Namespace.'), name: note('Name.') })
     .meta({ description: "Flux's HelmRelease that made the release, while it exists." })
     .optional(),
+  namespaceMetadata: note('The digest of the namespaceMetadata that was last seen to.').optional(),
   ignoresPolicies: z.boolean().meta({ description: 'Its operator may not read ReleasePolicies.' }).optional(),
   predecessor: note('The HelmRelease of this namespace that owns the release which this one names.').optional(),
   successor: note('The UID of the HelmRelease that may take the release over from this deleted one.').optional(),

@@ -1,7 +1,9 @@
-import { ignoring } from '../kube/errors.js';
+import { MERGE_PATCH } from '../kube/client.js';
+import { hasCode, ignoring } from '../kube/errors.js';
 import { idOf, type KubeObject, NAMESPACES, pathOf, refOf } from '../kube/objects.js';
 import { FIELD_MANAGER } from '../objects/managed-fields.js';
 import type { RolloutContext } from './context.js';
+import { metadataPatch, wantedMetadata } from './namespace-metadata.js';
 import { waitUntilGone } from './waits.js';
 
 /** The target namespace, or null if there is none. Undefined if the account may not look. */
@@ -29,12 +31,28 @@ export async function outlastNamespace(context: RolloutContext): Promise<boolean
 export async function ensureNamespace(context: RolloutContext): Promise<void> {
   const { client, id } = context;
   if (!(await outlastNamespace(context))) return;
+  const { labels, annotations } = wantedMetadata(context.settings);
   const body = {
     apiVersion: 'v1',
     kind: 'Namespace',
-    metadata: { name: id.namespace, labels: { name: id.namespace } },
+    metadata: { name: id.namespace, labels: { name: id.namespace, ...labels }, annotations },
   };
   await client
     .request('POST', pathOf(NAMESPACES), { body, query: { fieldManager: FIELD_MANAGER } })
     .catch(ignoring(409));
+}
+
+/** Follows an edit of `namespaceMetadata`. A refusal fails no release, since its objects are as they should be. */
+export async function updateNamespace(context: RolloutContext): Promise<void> {
+  const { client, id, settings } = context;
+  const live = await readNamespace(context);
+  const body = live && metadataPatch(live, settings);
+  const keep = (why: string): void =>
+    context.warn('NamespaceKept', `namespaceMetadata is not set on ${id.namespace}: ${why}`);
+  if (!body) return settings.namespaceMetadata && keep(live ? 'this release did not make it' : 'it cannot be read');
+  const options = { body, contentType: MERGE_PATCH, query: { fieldManager: FIELD_MANAGER } };
+  await client.request('PATCH', pathOf(NAMESPACES, undefined, id.namespace), options).catch((error: unknown) => {
+    if (!hasCode(error, 400, 403, 422)) throw error;
+    keep(error.message);
+  });
 }

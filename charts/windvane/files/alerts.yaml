@@ -38,11 +38,11 @@
 - alert: WindvaneReleaseUnhealthy
   expr: |-
     max by (namespace, name) (windvane_release_healthy{job="$JOB"}) == 0
-    and on (namespace, name) windvane_release_ready{job="$JOB"} == 1
+    unless on (namespace, name) windvane_release_phase{job="$JOB", phase=~"DEPLOYING|FAILED|UNINSTALLING"}
   for: 15m
   labels: {severity: warning}
   annotations:
-    summary: Release {{ $labels.namespace }}/{{ $labels.name }} is deployed, but its objects are not ready
+    summary: Release {{ $labels.namespace }}/{{ $labels.name }} has objects that are not ready
     description: "For the pods at fault, run: windvane status -n {{ $labels.namespace }} {{ $labels.name }}"
 
 - alert: WindvaneReleaseDrifted

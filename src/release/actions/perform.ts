@@ -1,5 +1,7 @@
 import { describeDrift } from '../../health/drift/drift.js';
 import { finishRemaking } from '../../rollout/apply/remake.js';
+import { updateNamespace } from '../../rollout/namespace.js';
+import { namespaceMetadataDigest } from '../../rollout/namespace-metadata.js';
 import { closeAsFailed } from '../../rollout/records.js';
 import { uninstall } from '../../rollout/uninstall.js';
 import type { QuickAction, Task } from '../decide/decision.js';
@@ -30,6 +32,12 @@ export async function perform(context: ActionContext, decision: QuickAction | Ta
       return disown(context);
     case 'trust':
       return trustHistory(context);
+    case 'updateNamespace':
+      await updateNamespace(context);
+      return context.store.dispatch({
+        kind: 'remembered',
+        change: { namespaceMetadata: namespaceMetadataDigest(context.settings) },
+      });
     case 'takeOver':
       return takeOver(context, decision.offer);
     case 'moveRecords':

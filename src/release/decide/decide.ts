@@ -2,6 +2,7 @@ import type { FailureReason } from '../../api/failure.js';
 import { ANNOTATIONS } from '../../api/release.js';
 import { currentLife, isPending, type RecordInfo } from '../../helm/records/history.js';
 import type { Supervision } from '../../operator/reconciler.js';
+import { namespaceMetadataDigest } from '../../rollout/namespace-metadata.js';
 import { blocked, type Decision, isTask } from './decision.js';
 import { failureOf, hasWantedSpec, isStatusNew, matches, mayApply, ownNewest } from './facts.js';
 import { waitForFlux } from './flux.js';
@@ -37,6 +38,7 @@ const RULES: Rule[] = [
   resumePendingRevision,
   undoFailedUpgrade,
   afterDependencies(completeRestoredRelease),
+  followNamespaceMetadata,
   keepDeployedRevision,
   waitForInputs,
   afterDependencies(checkFoundRevision),
@@ -146,6 +148,12 @@ function rollBackOnRequest(snapshot: Snapshot): Decision | undefined {
     );
   }
   return whenDue(snapshot, { kind: 'restore', subject, record, cause: 'requested' });
+}
+
+/** Before any upgrade, whose pods may need the new labels. */
+function followNamespaceMetadata({ settings, state, history, rules }: Snapshot): Decision | undefined {
+  const isDue = namespaceMetadataDigest(settings) !== state.ledger.namespaceMetadata;
+  return isDue && history.length > 0 && !rules.freeze ? { kind: 'updateNamespace' } : undefined;
 }
 
 function keepDeployedRevision(snapshot: Snapshot): Decision | undefined {

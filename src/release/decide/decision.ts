@@ -34,6 +34,7 @@ export type QuickAction =
   /** Let the deleted resource go, and leave its release in place. */
   | { kind: 'leave' }
   | { kind: 'trust' }
+  | { kind: 'updateNamespace' }
   | { kind: 'takeOver'; offer: Offer }
   | { kind: 'moveRecords'; from: string }
   | { kind: 'close'; record: RecordInfo; why: string }
@@ -65,7 +66,9 @@ export function isTask(decision: Decision): decision is Task {
 }
 
 export function isQuickAction(decision: Decision): decision is QuickAction {
-  return ['leave', 'trust', 'takeOver', 'moveRecords', 'close', 'relabel', 'correctDrift'].includes(decision.kind);
+  return ['leave', 'trust', 'updateNamespace', 'takeOver', 'moveRecords', 'close', 'relabel', 'correctDrift'].includes(
+    decision.kind,
+  );
 }
 
 /** Whether the task is an automatic rollback, which belongs to the failure that it undoes. */

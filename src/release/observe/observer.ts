@@ -5,6 +5,7 @@ import { type History, lastDeployed } from '../../helm/records/history.js';
 import { hasCode } from '../../kube/errors.js';
 import type { Priority } from '../../operator/queue.js';
 import type { Handle } from '../../operator/reconciler.js';
+import { namespaceMetadataDigest } from '../../rollout/namespace-metadata.js';
 import { Allowance } from '../../shares/allowance.js';
 import { Redactor } from '../../values/redactor.js';
 import type { Identities } from '../clusters.js';
@@ -214,7 +215,9 @@ export class Observer {
   readonly #wake = (name?: string): void => this.handle.wake(name === undefined ? this.#priority : 'urgent');
 
   #mayWaitForPolicy(resource: HelmRelease): boolean {
-    return this.store.state.plan !== undefined || this.handle.hasTask() || !isReady(resource);
+    const { plan, ledger } = this.store.state;
+    const isNamespaceDue = namespaceMetadataDigest(settingsOf(resource)) !== ledger.namespaceMetadata;
+    return plan !== undefined || isNamespaceDue || this.handle.hasTask() || !isReady(resource);
   }
 
   async #wanted(resource: HelmRelease): Promise<Wanted> {

@@ -49,7 +49,17 @@ export type StateEvent =
   | { kind: 'objectsListed'; refs: readonly ObjectRef[]; namespace: string }
   | {
       kind: 'remembered';
-      change: Pick<Ledger, 'chart' | 'hookEdits' | 'made' | 'going' | 'remaking' | 'appliedFields' | 'ignoresPolicies'>;
+      change: Pick<
+        Ledger,
+        | 'chart'
+        | 'hookEdits'
+        | 'made'
+        | 'going'
+        | 'remaking'
+        | 'appliedFields'
+        | 'ignoresPolicies'
+        | 'namespaceMetadata'
+      >;
     }
   /** The server will not store this state, so the one that it has stands. */
   | { kind: 'statusRefused'; resource: HelmRelease };
