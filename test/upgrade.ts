@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect } from 'chai';
+import { cliIn } from './support/cli.js';
 import { secret, writeInScene } from './support/fixtures/accounts.js';
 import { claim, configMap, deployment, hook, job } from './support/fixtures/templates.js';
 import { sceneFlags, spawnOperator } from './support/operator-process.js';
@@ -59,6 +60,22 @@ async function holdPlan(scene) {
   return (await scene.reason('held', 'AwaitingApproval')).status.plan.id;
 }
 
+/** A release with a revision for each of these causes, which `history` must find in what the old build stored. */
+async function makeHistory(scene) {
+  await scene.chart('storied', { config: configMap('storied') });
+  await scene.release('storied', { values: { value: 'one' } });
+  await scene.ready('storied', 1);
+  await scene.edit('storied', { values: { value: 'two' } });
+  await scene.ready('storied', 2);
+  await scene.edit('storied', { commonMetadata: { labels: { team: 'a' } } });
+  await scene.ready('storied', 3);
+  await scene.annotate('storied', 'redeploy', 'once');
+  await scene.ready('storied', 4);
+  await scene.annotate('storied', 'rollback-to', '1');
+  await scene.reason('storied', 'HeldAtRevision');
+  return ['Install', 'Values value', 'PostRender', 'Redeploy', 'Rollback value'];
+}
+
 async function identities(scene) {
   const objects = (await Promise.all(KINDS.map((kind) => scene.list(kind)))).flat();
   return objects.map(({ metadata }) => `${metadata.name} ${metadata.uid} ${metadata.generation}`).sort();
@@ -72,6 +89,7 @@ async function checkUpgrade(scene, commit: string) {
   const previous = await spawnOperator(scene, sceneFlags(scene), {}, join(old, 'dist/cli/main.js'));
   const names = await deployReleases(scene);
   const plan = await holdPlan(scene);
+  const story = await makeHistory(scene);
   await previous.end('SIGTERM');
   const before = await identities(scene);
 
@@ -87,11 +105,16 @@ async function checkUpgrade(scene, commit: string) {
   const writes = proxy.requests.filter(({ isWrite, path }) => isWrite && !/\/(helmreleases\/.*|events)$/.test(path));
   expect(writes.map(({ method, path }) => `${method} ${path}`)).to.eql([]);
 
+  const cli = cliIn(scene);
+  const { revisions } = JSON.parse(await cli.ok('history', 'storied', '-o', 'json'));
+  expect(revisions.map(({ causes, changedValues }) => [...causes, ...changedValues].join(' '))).to.eql(story);
+  expect(await cli.ok('values', 'valued', '--explain')).to.match(/^password +\*{3} +valuesFrom\[0\]/m);
+
   await scene.annotate('held', 'approve', plan);
   await scene.ready('held', 2);
   expect((await scene.get('Deployment', 'app-held')).spec.template.spec.containers[0].image).to.equal('sim/ready:2');
   console.log(`${names.length} releases and ${before.length} objects from ${commit}: no revision, new UID or write`);
-  console.log('Its held plan was approved by the same id');
+  console.log('Its held plan was approved by the same id, and history tells why it made each revision');
 }
 
 const [commit] = process.argv.slice(2);

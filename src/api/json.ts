@@ -68,12 +68,16 @@ const MARKED_BIGINT = new RegExp(`"${BIGINT_MARK}(-?\\d+)"`, 'g');
 const UNSAFE_IN_YAML = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
 /** JSON that keeps every digit of a `bigint`, and that helm and server-side apply, which parse it as YAML, read alike. */
-export function toJson(value: unknown): string {
+export function toJson(value: unknown, indent?: number): string {
   try {
-    return safeAsYaml(JSON.stringify(value));
+    return safeAsYaml(JSON.stringify(value, null, indent));
   } catch {
     // It has met a `bigint`, which is rare. A replacer makes the work several times as slow.
-    const text = JSON.stringify(value, (_, item: unknown) => (typeof item === 'bigint' ? BIGINT_MARK + item : item));
+    const text = JSON.stringify(
+      value,
+      (_, item: unknown) => (typeof item === 'bigint' ? BIGINT_MARK + item : item),
+      indent,
+    );
     return safeAsYaml(text.replace(MARKED_BIGINT, '$1'));
   }
 }

@@ -8,6 +8,7 @@ import { addDemo } from './commands/demo.js';
 import { addDiff } from './commands/diff.js';
 import { addFreeze } from './commands/freeze.js';
 import { addGraph } from './commands/graph.js';
+import { addHistory } from './commands/history.js';
 import { addImport } from './commands/import.js';
 import { addOffline } from './commands/offline.js';
 import { addRequests } from './commands/requests.js';
@@ -53,6 +54,7 @@ for (const add of [
   addRun,
   addDemo,
   addStatus,
+  addHistory,
   addDiff,
   addOffline,
   addImport,

@@ -1,4 +1,4 @@
-import type { Json } from '../api/json.js';
+import { type Json, toJson } from '../api/json.js';
 import { type AllMasked, type Masked, secretFree } from '../api/masked.js';
 import type { HelmRelease } from '../api/release.js';
 import { withoutManagedFields } from '../kube/objects.js';
@@ -12,6 +12,11 @@ export function serialize<T>(value: T & AllMasked<T>, format: DataFormat): Maske
   return spell(value, format) as Masked;
 }
 
+/** For values of any shape that a view has masked, which their type cannot say. */
+export function serializeMasked(value: object, format: DataFormat): Masked {
+  return spell(value, format) as Masked;
+}
+
 /** A HelmRelease holds what its author wrote, and a status that the operator has masked. */
 export function serializeRelease(release: HelmRelease, format: DataFormat): Masked {
   return serialize(secretFree(withoutManagedFields(release)), format);
@@ -20,7 +25,7 @@ export function serializeRelease(release: HelmRelease, format: DataFormat): Mask
 function spell(value: unknown, format: DataFormat): string {
   if (format === 'yaml') return toYaml(value as Json);
   const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return `${JSON.stringify(value, null, 2).replace(CONTROLS, escaped)}\n`;
+  return `${toJson(value, 2).replace(CONTROLS, escaped)}\n`;
 }
 
 /** Several objects, as `kubectl apply -f -` takes them. */

@@ -5,6 +5,7 @@ import { keyOf } from '../kube/objects.js';
 import type { HistoryRow } from '../views/history.js';
 import { stateOf } from '../views/state.js';
 import { annotation, newToken, write } from './annotate.js';
+import { confirm, isAttended } from './confirm.js';
 import { planLines } from './draw/details.js';
 import type { Environment } from './environment.js';
 import type { ClusterFlags, DataFormat } from './flags.js';
@@ -18,6 +19,7 @@ export interface RequestFlags extends ClusterFlags {
   timeout: number;
   output?: DataFormat;
   clear?: boolean;
+  yes?: boolean;
 }
 
 /** What a command asks of the operator, and how its answer is recognised. */
@@ -51,16 +53,23 @@ function refuseWhileSuspended({ release, key }: Context): void {
   if (release.spec.suspend) throw new Error(`${key} is suspended; run windvane resume first`);
 }
 
-function approve(context: Context): Request {
-  const { release, key, argument } = context;
+async function approve(context: Context): Promise<Request> {
+  const { session, release, key, argument, flags } = context;
   refuseWhileSuspended(context);
   const plan = release.status?.plan;
   if (!plan) throw new Error(`${key} has no plan that waits for approval`);
   if (argument !== undefined && argument !== plan.id)
     throw new Error(`the plan of ${key} is ${plan.id}, not ${argument}; review it with windvane diff`);
   if (!stateOf(release).current) throw new Error(`${key} has changed since its plan was made; try again in a moment`);
+  const asks = plan.destructive && argument === undefined && !flags.yes && isAttended();
+  const shown = planLines(secretFree(plan));
+  if (asks) {
+    session.terminal.printAll(shown);
+    if (!(await confirm(`This plan can lose data. Apply it to ${key}?`, session)))
+      throw new Error(`the plan of ${key} was not approved, and still waits`);
+  }
   const patch = annotation('approve', plan.id);
-  const announcement = [...planLines(secretFree(plan)), words`Approved plan ${secretFree(plan.id)} of ${key}`];
+  const announcement = [...(asks ? [] : shown), words`Approved plan ${secretFree(plan.id)} of ${key}`];
   const freeze = release.status?.conditions?.find(({ reason }) => reason === 'Frozen');
   if (freeze)
     return {

@@ -1,6 +1,8 @@
 import { readFile } from 'node:fs/promises';
+import type { Failure } from '../api/failure.js';
 import { messageOf } from '../api/failure.js';
 import { decodeText } from '../api/text.js';
+import { Decryptor } from '../release/inputs/decryption.js';
 import { ageKeysIn } from '../values/sops/age-only.js';
 import { type AgeKeys, Sops } from '../values/sops/program.js';
 import { DEFAULTS } from './commands/run.js';
@@ -30,4 +32,13 @@ export async function ownKeysOf(env: Env): Promise<AgeKeys | undefined> {
   const keys = ownKeys.get(env) ?? readKeys(env.SOPS_AGE_KEY_FILE);
   ownKeys.set(env, keys);
   return keys;
+}
+
+/** For one release. `onUse` is told why the keys of its `decryption` would not do, where the user's own did. */
+export function decryptorOf(
+  flags: { sops?: string | undefined },
+  { env, signal }: Pick<Environment, 'env' | 'signal'>,
+  onUse?: (why: Failure) => void,
+): Decryptor {
+  return new Decryptor(sopsOf(flags, env), { signal }, { keys: () => ownKeysOf(env), onUse });
 }

@@ -5,17 +5,17 @@ import type { Query } from '../kube/client.js';
 import { keyOf, withoutManagedFields } from '../kube/objects.js';
 import { Bell } from '../kube/timing.js';
 import { Watch } from '../kube/watch.js';
-import { releaseRow } from '../views/list.js';
+import { type Filter, passes, releaseRow } from '../views/list.js';
 import { listReleases } from '../views/reader.js';
 import { detailLines } from './draw/details.js';
-import { releaseTable } from './draw/table.js';
+import { countLine, releaseTable } from './draw/table.js';
 import type { Environment } from './environment.js';
 import type { ClusterFlags, DataFormat } from './flags.js';
 import { serialize, serializeRelease } from './output.js';
 import { getRelease, inSession, placeOf, type Session } from './session.js';
 import { BLANK, type Line, spansOf, styled, textOf } from './terminal.js';
 
-interface StatusFlags extends ClusterFlags {
+interface StatusFlags extends ClusterFlags, Filter {
   selector?: string;
   watch?: boolean;
   output?: DataFormat;
@@ -34,10 +34,23 @@ function tableOf({ terminal, scope }: Session, releases: readonly HelmRelease[])
   return releaseTable(releases.map(releaseRow), { width: terminal.columns, withNamespace: !scope });
 }
 
-/** Calls `show` with all releases and with those that changed, until the command is interrupted. */
+function countedTableOf(session: Session, releases: readonly HelmRelease[]): Line[] {
+  return [...tableOf(session, releases), countLine(releases.map(releaseRow))];
+}
+
+/** What to watch. */
+interface Choice {
+  query: Query;
+  filter?: Filter;
+}
+
+/**
+ * Calls `show` with all releases that pass the filter and with those that changed, until the command is interrupted.
+ * The change by which one stops passing is the last that is told of it.
+ */
 async function watchReleases(
   { client, scope, signal, terminal }: Session,
-  query: Query,
+  { query, filter = {} }: Choice,
   show: (all: HelmRelease[], changed: HelmRelease[], gone: string[]) => void | Promise<void>,
 ): Promise<void> {
   const bell = new Bell();
@@ -48,7 +61,8 @@ async function watchReleases(
     query,
     keep: (object) => object as unknown as HelmRelease,
     onChange: (key, release, last) => {
-      if (release?.metadata.resourceVersion !== last?.metadata.resourceVersion) events.push([key, release]);
+      const matters = [release, last].some((each) => each && passes(each, filter));
+      if (matters && release?.metadata.resourceVersion !== last?.metadata.resourceVersion) events.push([key, release]);
       bell.ring();
     },
   });
@@ -61,7 +75,7 @@ async function watchReleases(
       const all = [...watch.items].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, release]) => release);
       const gone = batch.flatMap(([key, release]) => (release ? [] : [key]));
       await show(
-        all,
+        all.filter((release) => passes(release, filter)),
         batch.flatMap(([, release]) => release ?? []),
         gone,
       );
@@ -74,19 +88,19 @@ async function watchReleases(
   }
 }
 
-function watchData(session: Session, query: Query, format: DataFormat): Promise<void> {
-  return watchReleases(session, query, (_all, changed) => {
+function watchData(session: Session, choice: Choice, format: DataFormat): Promise<void> {
+  return watchReleases(session, choice, (_all, changed) => {
     for (const release of changed)
       session.terminal.data(words`${format === 'yaml' ? words`---\n` : words``}${serializeRelease(release, format)}`);
   });
 }
 
 /** A terminal shows the present table. A pipe gets a line for each change. */
-function watchTable(session: Session, query: Query): Promise<void> {
+function watchTable(session: Session, choice: Choice): Promise<void> {
   const { terminal } = session;
   let headed = false;
-  return watchReleases(session, query, (all, changed, gone) => {
-    if (terminal.live) return terminal.draw(tableOf(session, all));
+  return watchReleases(session, choice, (all, changed, gone) => {
+    if (terminal.live) return terminal.draw(countedTableOf(session, all));
     const [heading = BLANK, ...rows] = tableOf(session, [...all, ...changed]);
     terminal.printAll([
       ...(headed ? [] : [heading]),
@@ -100,7 +114,7 @@ function watchTable(session: Session, query: Query): Promise<void> {
 function watchDetails(session: Session, query: Query, key: string): Promise<void> {
   const { terminal } = session;
   let shown = '';
-  return watchReleases(session, query, async ([release]) => {
+  return watchReleases(session, { query }, async ([release]) => {
     const lines = release
       ? await detailsOf(session, release)
       : [[styled('dim', words`${secretFree(key)} was deleted`)]];
@@ -114,26 +128,33 @@ function watchDetails(session: Session, query: Query, key: string): Promise<void
 async function showOne(session: Session, name: string, { watch, output }: StatusFlags): Promise<void> {
   const release = await getRelease(session, name);
   const query = { fieldSelector: `metadata.name=${release.metadata.name}` };
-  if (watch) return output ? watchData(session, query, output) : watchDetails(session, query, keyOf(release.metadata));
+  if (watch)
+    return output ? watchData(session, { query }, output) : watchDetails(session, query, keyOf(release.metadata));
   if (output) return session.terminal.data(serializeRelease(release, output));
   session.terminal.printAll(await detailsOf(session, release));
 }
 
-async function showAll(session: Session, { watch, output, selector }: StatusFlags): Promise<void> {
+async function showAll(session: Session, { watch, output, selector, problems, chart }: StatusFlags): Promise<void> {
   const { terminal, scope } = session;
-  const releases = await listReleases(session, scope, selector);
-  const query = { labelSelector: selector };
-  if (watch) return output ? watchData(session, query, output) : watchTable(session, query);
+  const choice = { query: { labelSelector: selector }, filter: { problems, chart } };
+  const listed = await listReleases(session, scope, selector);
+  const releases = listed.filter((release) => passes(release, choice.filter));
+  if (watch) return output ? watchData(session, choice, output) : watchTable(session, choice);
   if (output)
     terminal.data(
       serialize(secretFree({ apiVersion: 'v1', kind: 'List', items: releases.map(withoutManagedFields) }), output),
     );
-  else if (releases.length === 0) terminal.note(words`No HelmReleases in ${secretFree(placeOf(scope))}.`);
-  else terminal.printAll(tableOf(session, releases));
+  else if (releases.length > 0) terminal.printAll(countedTableOf(session, releases));
+  else {
+    const which = `${chart === undefined ? '' : ` of chart ${chart}`}${problems ? ' with problems' : ''}`;
+    terminal.note(words`No HelmReleases${secretFree(which)} in ${secretFree(placeOf(scope))}.`);
+  }
 }
 
 export function status(name: string | undefined, flags: StatusFlags, environment: Environment): Promise<void> {
   if (name !== undefined && flags.selector) throw new Error('give a name or --selector, not both');
+  if (name !== undefined && (flags.problems || flags.chart !== undefined))
+    throw new Error('--problems and --chart filter the list; give them without a name');
   return inSession(flags, environment, (session) =>
     name === undefined ? showAll(session, flags) : showOne(session, name, flags),
   );

@@ -4,7 +4,7 @@ import { Renderer } from '../helm/render/renderer.js';
 import { makeScratch, removeAbandonedScratch } from '../helm/scratch.js';
 import type { KubeObject } from '../kube/objects.js';
 import type { Clusters } from '../release/clusters.js';
-import { Decryptor } from '../release/inputs/decryption.js';
+import type { Decryptor } from '../release/inputs/decryption.js';
 import { type ReadReference, readDirectly } from '../release/inputs/references.js';
 import { ChartSource } from '../source/chart-source.js';
 import { withClusters } from '../views/records.js';
@@ -13,7 +13,7 @@ import type { Environment } from './environment.js';
 import { programPath } from './flags.js';
 import { asIfApplied } from './manifests/find.js';
 import type { Session } from './session.js';
-import { ownKeysOf, sopsOf } from './sops.js';
+import { decryptorOf } from './sops.js';
 
 export interface ToolFlags {
   chartRoot?: string | undefined;
@@ -59,9 +59,7 @@ export async function withRenderTools<T>(
     refuseRemoteSchemas: true,
   });
   const renderer = new Renderer({ ...DEFAULTS, ...programs, path: env.PATH });
-  const sops = sopsOf(flags, env);
-  const newDecryptor: RenderTools['newDecryptor'] = (onUse) =>
-    new Decryptor(sops, { signal }, { keys: () => ownKeysOf(env), onUse });
+  const newDecryptor: RenderTools['newDecryptor'] = (onUse) => decryptorOf(flags, { env, signal }, onUse);
   signal.addEventListener('abort', () => void source.close());
   try {
     return await work({ source, renderer, newDecryptor, startedAt: Date.now() });

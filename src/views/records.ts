@@ -1,8 +1,10 @@
+import { Failure } from '../api/failure.js';
 import { type HelmRelease, settingsOf } from '../api/release.js';
 import type { ReleaseAccess } from '../health/access.js';
 import { Revisions } from '../helm/records/revisions.js';
 import { RecordStore } from '../helm/records/store.js';
-import { Clusters } from '../release/clusters.js';
+import { hasCode } from '../kube/errors.js';
+import { Clusters, type Identities } from '../release/clusters.js';
 import { readDirectly } from '../release/inputs/references.js';
 import type { Reader } from './reader.js';
 
@@ -26,20 +28,28 @@ export async function withClusters<T>(
   }
 }
 
-/** Runs `work` with a release's cluster and records. It reads as the user. */
+/** Runs `work` with a release's cluster and records. It reads as the user, and throws `NotAllowed` for a right that they lack. */
 export function withRecords<T>(
   reader: Reader,
   release: HelmRelease,
-  work: (access: ReleaseAccess, revisions: Revisions) => Promise<T>,
+  work: (access: ReleaseAccess, revisions: Revisions, identities: Identities) => Promise<T>,
 ): Promise<T> {
   return withClusters(reader, undefined, async (clusters) => {
-    const { cluster, client } = (await clusters.identitiesAsUser(release, readDirectly)).target;
+    const identities = await clusters.identitiesAsUser(release, readDirectly);
+    const { cluster, client } = identities.target;
     const settings = settingsOf(release);
     const store = new RecordStore({ name: settings.releaseName, namespace: settings.targetNamespace });
-    await store.refresh(client);
-    return work(
-      { id: store.id, settings, ledger: () => release.status?.ledger ?? {}, cluster, client },
-      new Revisions(store),
-    );
+    const access = { id: store.id, settings, ledger: () => release.status?.ledger ?? {}, cluster, client };
+    try {
+      await store.refresh(client);
+      return await work(access, new Revisions(store), identities);
+    } catch (error) {
+      if (!hasCode(error, 403) || !/^secrets\b/.test(error.message)) throw error;
+      const right = `get and list on secrets in namespace ${store.id.namespace}`;
+      throw new Failure(
+        'NotAllowed',
+        `Helm keeps revisions in Secrets, so reading them takes ${right}, which this account lacks`,
+      );
+    }
   });
 }

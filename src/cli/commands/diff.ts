@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { Environment } from '../environment.js';
 import { checked, clusterCommand, outputOption, repeated, setting, withExamples } from '../flags.js';
+import { revisionsOption } from './history.js';
 
 const MIN_COMMENT_LENGTH = 1000;
 
@@ -33,13 +34,19 @@ export function addDiff(program: Command, environment: Environment): void {
     )
     .option('--base-chart-root <directory>', 'where the base has its local charts (default: --chart-root)')
     .addOption(setting('--default-service-account <name>', 'the account of releases that name none'))
+    .addOption(revisionsOption())
     .addOption(outputOption('markdown'))
     .addOption(new Option('--max-length <characters>', 'leave out of markdown what does not fit').argParser(length))
     .addHelpText('after', '\nExit status: 0 for no changes, 1 for changes, 2 for an error.');
   withExamples(
     command,
     'windvane diff db -n shop',
+    'windvane diff db --revisions 3..4',
     'windvane diff -f web.yaml --chart-root ./charts',
     'windvane diff -f releases/ --base ../main/releases/ -o markdown > comment.md',
-  ).action(async (name, flags) => (await import('../diff/diff.js')).diff(name, flags, environment));
+  ).action(async (name, flags) =>
+    flags.revisions
+      ? (await import('../diff/revisions.js')).diffRevisions(name, flags, environment)
+      : (await import('../diff/diff.js')).diff(name, flags, environment),
+  );
 }

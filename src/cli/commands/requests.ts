@@ -15,10 +15,9 @@ export function addRequests(program: Command, environment: Environment): void {
       (await import('../requests.js')).request(name, command.processedArgs, command.opts(), environment),
     );
   };
-  add('approve', 'apply the plan that waits for an approval or a window', 'db 3f9a1c0b7e42', 'db -n shop').argument(
-    '[plan]',
-    "the plan's id, to be sure that it is the one you reviewed",
-  );
+  add('approve', 'apply the plan that waits for an approval or a window', 'db 3f9a1c0b7e42', 'db -n shop')
+    .argument('[plan]', "the plan's id, to be sure that it is the one you reviewed")
+    .option('-y, --yes', 'at a terminal, do not ask before a plan that can lose data');
   add('reconcile', 'check the source and retry now', 'web', 'web --timeout 2m');
   add('redeploy', 'make a new revision of the same inputs', 'web', 'web --no-wait');
   add('rollback', 'roll back, and hold there until the spec changes', 'web', 'web 3', 'web --clear')

@@ -7,9 +7,14 @@ export function addStatus(program: Command, environment: Environment): void {
     .argument('[name]', 'a HelmRelease')
     .addOption(allNamespacesOption())
     .option('-l, --selector <labels>', 'only HelmReleases with these labels')
+    .option('--problems', 'only releases that have failed, wait, or are deployed with a warning')
+    .option('--chart <name>', 'only releases of this chart')
     .option('-w, --watch', 'keep showing changes')
     .addOption(outputOption());
-  withExamples(command, 'windvane status -A', 'windvane status web -n apps --watch').action(async (name, flags) =>
-    (await import('../status.js')).status(name, flags, environment),
-  );
+  withExamples(
+    command,
+    'windvane status -A',
+    'windvane status -A --problems',
+    'windvane status web -n apps --watch',
+  ).action(async (name, flags) => (await import('../status.js')).status(name, flags, environment));
 }

@@ -25,15 +25,22 @@ function title(change: ObjectDiff): Masked {
   return oneLine(secretFree(`${change.action} ${describe(change)}${change.destructive ? ' (can lose data)' : ''}`));
 }
 
-function patchLines(change: ObjectDiff): Line[] {
+export function hunkLines(diff: Masked): Line[] {
+  return split(diff, '\n').map((line) => [styled(LINE_STYLES[line.charAt(0)], line)]);
+}
+
+export function patchLines(
+  change: ObjectDiff,
+  { before, after } = { before: words`live`, after: words`planned` },
+): Line[] {
   const path = oneLine(words`${change.kind}/${secretFree(keyOf(change))}`);
   return [
     BLANK,
     [styled(change.destructive ? 'red' : 'yellow', words`# ${title(change)}`)],
     ...(change.loss ? [[styled('red', words`# ${oneLine(change.loss)}`)]] : []),
-    [styled('bold', change.action === 'create' ? words`--- /dev/null` : words`--- live/${path}`)],
-    [styled('bold', change.action === 'delete' ? words`+++ /dev/null` : words`+++ planned/${path}`)],
-    ...split(change.diff, '\n').map((line) => [styled(LINE_STYLES[line.charAt(0)], line)]),
+    [styled('bold', change.action === 'create' ? words`--- /dev/null` : words`--- ${before}/${path}`)],
+    [styled('bold', change.action === 'delete' ? words`+++ /dev/null` : words`+++ ${after}/${path}`)],
+    ...hunkLines(change.diff),
   ];
 }
 
@@ -42,7 +49,7 @@ export function asText(report: Report): Line[] {
   return [
     [styled('bold', oneLine(words`# HelmRelease ${report.namespace}/${report.name}: ${headline(report)}`))],
     ...remarks(report).map((remark) => words`# ${remark}`),
-    ...report.changes.flatMap(patchLines),
+    ...report.changes.flatMap((change) => patchLines(change)),
   ];
 }
 

@@ -32,6 +32,14 @@ function fold(lines: readonly string[], others: readonly string[], side: string)
   return { text, parts };
 }
 
+export function hunkHeading({ oldStart, newStart, lines }: Hunk): string {
+  const range = (start: number, absent: string): string => {
+    const { length } = lines.filter((line) => !line.startsWith(absent));
+    return `${length > 0 ? start : start - 1},${length}`;
+  };
+  return `@@ -${range(oldStart, '+')} +${range(newStart, '-')} @@`;
+}
+
 /** The unified diff of two texts whose every line is ended. */
 export function hunksOf(before: string, after: string): Hunk[] {
   const [oldLines = [], newLines = []] = [before, after].map((text) => text.split('\n').slice(0, -1));

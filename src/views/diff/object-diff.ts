@@ -4,7 +4,7 @@ import { isKind, type KubeObject } from '../../kube/objects.js';
 import type { Change } from '../../plan/plan.js';
 import type { Redactor } from '../../values/redactor.js';
 import { toYaml } from '../../yaml/writer.js';
-import { hunksOf } from './hunks.js';
+import { hunkHeading, hunksOf } from './hunks.js';
 import { shownSide } from './masking.js';
 import type { Origins } from './origins.js';
 
@@ -66,15 +66,11 @@ export function maskedObject(object: KubeObject, redactor: Redactor, origins: Or
 export function objectDiff(change: Change, redactor: Redactor, origins: Origins): ObjectDiff {
   const { action, ref, before, after, destructive, loss } = change;
   const hunks = hunksOf(yamlOf(before, after, 'before', origins), yamlOf(after, before, 'after', origins));
-  const lines = hunks.flatMap(({ oldStart, newStart, lines: body }) => {
-    const range = (start: number, absent: string): string => {
-      const { length } = body.filter((line) => !line.startsWith(absent));
-      return `${length > 0 ? start : start - 1},${length}`;
-    };
-    const masked = body.map(
+  const lines = hunks.flatMap((hunk) => {
+    const masked = hunk.lines.map(
       (line) => words`${secretFree(line.slice(0, 1))}${maskedLine(line.slice(1), redactor, origins)}`,
     );
-    return [secretFree(`@@ -${range(oldStart, '+')} +${range(newStart, '-')} @@`), ...masked];
+    return [secretFree(hunkHeading(hunk)), ...masked];
   });
   const { apiVersion, kind, namespace, name } = ref;
   return {

@@ -45,7 +45,7 @@ export type RenderWithoutLookups = (inputs: RenderInputs, position: Position) =>
 interface Means {
   redactor: Redactor;
   /** Of the real render. */
-  inputs: RenderInputs;
+  inputs: Omit<RenderInputs, 'chart' | 'values'>;
   render: RenderWithoutLookups;
   restartsPods?: boolean | undefined;
 }
@@ -99,27 +99,46 @@ export class PublicRenders {
   }
 }
 
+/** Where the chart of a stored revision may be found. */
+interface Places {
+  source: ChartSource;
+  /** What the spec asks for now. */
+  request(): Promise<ChartRequest>;
+  /** The chart that this gives, if it is open already. */
+  chart?: OpenChart;
+  settings: PostRenderSettings;
+}
+
 /** Whatever any chart renders without secrets is public, so a chart that is only similar still tells something. */
-async function addStored(renders: PublicRenders, sides: Sides, release: Release): Promise<boolean> {
-  const { source, request, inputs, plain, storedSettings } = sides;
-  const values = { given: recordedValues(release), isSecret: secretTest(plain, release) };
-  const add = (chart: OpenChart): Promise<boolean> => renders.add(release, chart, values, storedSettings);
+export async function addStored(
+  renders: PublicRenders,
+  release: Release,
+  values: Values,
+  places: Places,
+): Promise<boolean> {
+  const { source, settings } = places;
+  const add = (chart: OpenChart): Promise<boolean> => renders.add(release, chart, values, settings);
   const addFrom = async (place: ChartRequest): Promise<boolean> => {
     const from = { ...place, skipSchemaValidation: true };
     return source.use(from, await source.resolve(from, 0), add);
   };
-  const { location } = request;
   const { name, version } = release.chart.metadata;
   const origin = `the chart that revision ${release.version} stores`;
   const attempts = [
-    !hasSubcharts(release) &&
+    async () =>
+      !hasSubcharts(release) &&
       Boolean(release.chart.templates?.length) &&
-      (async () => addFrom({ location: { kind: 'inline', archive: await archiveOf(release.chart), origin } })),
-    location.kind === 'repository' &&
-      (() => addFrom({ ...request, digest: undefined, location: { ...location, name, version: String(version) } })),
-    () => add(inputs.chart),
+      addFrom({ location: { kind: 'inline', archive: await archiveOf(release.chart), origin } }),
+    async () => {
+      const { location, ...request } = await places.request();
+      return (
+        location.kind === 'repository' &&
+        addFrom({ ...request, digest: undefined, location: { ...location, name, version: String(version) } })
+      );
+    },
+    async () => (places.chart ? add(places.chart) : addFrom(await places.request())),
   ];
-  for (const attempt of attempts) if (attempt && (await attempt().catch(orNothing))) return true;
+  for (const attempt of attempts) if (await attempt().catch(orNothing)) return true;
   return false;
 }
 
@@ -129,13 +148,16 @@ export async function originsOf(
   sides: Sides,
 ): Promise<{ origins: Origins; isComplete: boolean }> {
   const { redactor, settings } = context;
-  const { release, inputs, plain, stored } = sides;
+  const { release, inputs, plain, stored, source, request, storedSettings } = sides;
+  const places = { source, request: async () => request, chart: inputs.chart, settings: storedSettings };
   const origins = new Origins(redactor);
   const render: RenderWithoutLookups = (each, position) => renderWithoutLookups(context, each, position);
   const renders = new PublicRenders(origins, { redactor, inputs, render, restartsPods: settings.recreatePods });
   const added = await allSettled([
     renders.add(release, inputs.chart, { given: inputs.values, isSecret: secretTest(plain) }, settings),
-    ...stored.map((each) => addStored(renders, sides, each)),
+    ...stored.map((each) =>
+      addStored(renders, each, { given: recordedValues(each), isSecret: secretTest(plain, each) }, places),
+    ),
   ]);
   return { origins, isComplete: added.every(Boolean) };
 }

@@ -1,5 +1,7 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { expect } from 'chai';
-import { cliIn } from '../../support/cli.js';
+import { cliIn, MAIN } from '../../support/cli.js';
 import { secret } from '../../support/fixtures/accounts.js';
 import { claim, configMap, hook, job, when } from '../../support/fixtures/templates.js';
 import { Scene, SLOW_RETRY } from '../../support/scene.js';
@@ -41,6 +43,51 @@ describe('commands that make a request and follow it', () => {
       /delete PersistentVolumeClaim .*\/data \(can lose data\).*DEPLOYED +Revision 2 is deployed\n$/s,
     );
     await scene.gone('PersistentVolumeClaim', 'data');
+  });
+
+  it('asks at a terminal before a plan that can lose data, unless told not to', async () => {
+    /** Runs `approve` on a pseudo-terminal, and types `answer` if it asks. */
+    const approve = async (args: string, answer = 'n\n') => {
+      const command = `"${process.execPath}" "${MAIN}" approve asked -n ${scene.namespace} ${args}`;
+      const env = { PATH: process.env.PATH, KUBECONFIG: scene.server.kubeconfig, TERM: 'dumb' };
+      const terminal = spawn('script', ['--quiet', '--return', '--command', `exec ${command}`, '/dev/null'], { env });
+      scene.onClose(() => terminal.kill());
+      let screen = '';
+      terminal.stdout.on('data', (text) => {
+        screen += text;
+        if (screen.endsWith('[y/N] ')) terminal.stdin.write(answer);
+      });
+      const [code] = await once(terminal, 'close');
+      return { code, asked: screen.includes('[y/N]'), screen };
+    };
+    const claims = ['a', 'b', 'c', 'd'];
+    await scene.chart(
+      'asked',
+      Object.fromEntries(claims.map((key) => [key, when(`not .Values.${key}`, claim(`asked-${key}`))])),
+    );
+    await scene.release('asked');
+    await scene.ready('asked', 1);
+    const hold = async (spec) => {
+      await scene.edit('asked', spec);
+      return (await scene.reason('asked', 'AwaitingApproval')).status.plan.id;
+    };
+
+    await hold({ values: { a: true } });
+    const [enter, end, interrupt] = await Promise.all(['\n', '\u0004', '\u0003'].map((answer) => approve('', answer)));
+    expect([enter.code, end.code, interrupt.code], enter.screen + end.screen + interrupt.screen).to.eql([1, 1, 130]);
+    expect(enter.screen).to.match(/delete PersistentVolumeClaim .*asked-a \(can lose data\).*\[y\/N\].*not approved/s);
+    expect((await scene.get('HelmRelease', 'asked')).metadata.annotations ?? {}).to.eql({});
+    expect(await approve('', 'y\n')).to.include({ code: 0, asked: true });
+    await scene.gone('PersistentVolumeClaim', 'asked-a');
+
+    await hold({ values: { b: true } });
+    expect(await approve('--yes')).to.include({ code: 0, asked: false });
+    expect(await approve(await hold({ values: { c: true } }))).to.include({ code: 0, asked: false });
+    await hold({ values: { d: true } });
+    expect(await approve('| cat')).to.include({ code: 0, asked: false });
+    await hold({ values: { harmless: true }, approval: 'Always' });
+    expect(await approve('')).to.include({ code: 0, asked: false });
+    await scene.ready('asked', 6);
   });
 
   it('waits for the new revision of an update that was held while the release stayed Ready', async () => {

@@ -40,11 +40,27 @@ describe('windvane status and graph', () => {
   it('lists releases in plain aligned text, for one namespace or all', async () => {
     const [table, all] = await Promise.all([cli.ok('status'), cli.ok('status', '-A')]);
     const [heading, ...rows] = table.trimEnd().split('\n');
-    expect(heading).to.match(/^NAME +CHART +VERSION +REVISION +PHASE +AGE +MESSAGE$/);
+    expect(rows.pop()).to.match(/^5 releases: 1 DEPLOYED, (\d [A-Z]+(, |$))+$/);
+    expect(heading).to.match(/^NAME +CHART +VERSION +REVISION +PHASE +HEALTHY +AGE +MESSAGE$/);
     expect(rows.map((row) => row.split(' ')[0])).to.eql(['broken', 'egg', 'hen', 'late', 'web']);
     expect(rows[0].slice(heading.indexOf('PHASE'))).to.match(/^FAILED .*code 3/);
-    expect(rows[4]).to.match(/^web +app +1\.0\.0 +1 +DEPLOYED +\d+[sm] +Revision 1 is deployed$/);
+    expect(rows[4]).to.match(/^web +app +1\.0\.0 +1 +DEPLOYED +True +\d+[sm] +Revision 1 is deployed$/);
     expect(all).to.match(new RegExp(`^NAMESPACE .*^${other} +db +app`, 'ms'));
+  });
+
+  it('filters by problems and by chart', async () => {
+    const [problems, ofChart, none] = await Promise.all([
+      cli.ok('status', '--problems'),
+      cli.ok('status', '--chart', 'app', '-o', 'json'),
+      cli.expecting(0, ['status', '--chart', 'ap', '--problems']),
+      cli.refuses(['status', 'web', '--problems'], /without a name/),
+    ]);
+    expect(problems.match(/^\w+/gm)).to.eql(['NAME', 'broken', 'egg', 'hen', 'late', '4']);
+    expect(JSON.parse(ofChart).items).to.have.length(5);
+    expect(none).to.include({
+      stdout: '',
+      stderr: `No HelmReleases of chart ap with problems in namespace ${scene.namespace}.\n`,
+    });
   });
 
   it('shows a failing release down to the pod and its log', async () => {
@@ -71,7 +87,11 @@ describe('windvane status and graph', () => {
     const table = await cli.start(['status', '--watch']);
     const tree = await cli.start(['status', 'web', '--watch']);
     const data = await cli.start(['status', 'web', '--watch', '-o', 'json']);
-    for (const { child } of [table, tree, data]) scene.onClose(() => child.kill());
+    const problems = await cli.start(['status', '--watch', '--problems']);
+    for (const { child } of [table, tree, data, problems]) scene.onClose(() => child.kill());
+    await problems.shows(/^late /m);
+    expect(problems.output.stdout).to.not.match(/^web /m);
+    problems.child.kill('SIGINT');
     await Promise.all([table.shows(/^web .* Revision 1/m), tree.shows(/✓ Pod web-/), data.shows(/"DEPLOYED"/)]);
     data.child.stdout.destroy();
     await scene.edit('web', { values: { value: 'two' } });
@@ -130,7 +150,7 @@ describe('windvane status and graph', () => {
   it('gives examples in the help of every command', async () => {
     const help = async (...args) => (await (await startCli([...args, '--help'])).done).stdout;
     const commands = [...(await help()).split('Commands:')[1].matchAll(/^ {2}(?!help)(\w+)/gm)].map(([, name]) => name);
-    expect(commands).to.have.length(17);
+    expect(commands).to.have.length(20);
     await Promise.all(
       commands.map(async (name) => expect(await help(name)).to.include(`Examples:\n  windvane ${name}`)),
     );

@@ -1,8 +1,8 @@
 import { dig, type Json, type JsonObject } from '../../../api/json.js';
 import { mapScalars } from '../../../values/integers.js';
 import { nameOfItem, namingKeyOf } from '../../../values/list-items.js';
+import { holdsSecret, isInSecretMap, isReference, isSecretKey, keyAt } from '../../../values/masking/by-name.js';
 import { formatPath, type Path } from '../../../values/paths.js';
-import { holdsSecret, isInSecretMap, isReference, isSecretKey, keyAt } from './by-name.js';
 import { hasWord, type RenderedSecrets } from './rendered.js';
 
 /** A shorter secret is found by chance in harmless values. */

@@ -1,7 +1,7 @@
 import { unescape as percentDecoded } from 'node:querystring';
 import type { SecretData } from '../../../source/types.js';
+import { holdsSecret } from '../../../values/masking/by-name.js';
 import type { Findings, SourceSecret } from '../draft.js';
-import { holdsSecret } from './by-name.js';
 import { printsSecrets, type SecretFlags } from './withhold.js';
 
 /** Gathers the logins that a release's source needs into Secrets, so that its manifests only name them. */

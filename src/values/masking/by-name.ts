@@ -1,7 +1,7 @@
 /** What a key's name, or a text's own form, says about whether a value is secret. */
 import { isUtf8 } from 'node:buffer';
-import { dig, type Json, stringAt } from '../../../api/json.js';
-import type { Path } from '../../../values/paths.js';
+import { dig, type Json, stringAt } from '../../api/json.js';
+import type { Path } from '../paths.js';
 
 /** These also count at the end of a longer word, as in `PGPASSWORD`. */
 const SECRET_WORD =
