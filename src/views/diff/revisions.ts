@@ -11,6 +11,7 @@ import { chartRequestOf } from '../../release/inputs/chart-request.js';
 import { learningLogins } from '../../release/inputs/logins.js';
 import type { ChartSource } from '../../source/chart-source.js';
 import { changedPaths } from '../../values/changes.js';
+import { storedSourcesOf } from '../../values/masking/revisions.js';
 import { recordedValues } from '../../values/recorded.js';
 import { toYaml } from '../../yaml/writer.js';
 import { pickRevision, type Stored } from '../stored/read.js';
@@ -84,6 +85,7 @@ async function addOrigins(origins: Origins, stored: Stored, sides: Release[], me
     const whole = { ...release, manifest: textOf(release) };
     // Without this, the objects of a chart that cannot be had would count as public.
     origins.addRendered(readableObjects(whole.manifest));
+    for (const text of storedSourcesOf(release)) origins.addSource(text);
     if (!(await addStored(renders, whole, values, { source, request, settings: resource.spec }))) isComplete = false;
   }
   return isComplete;
