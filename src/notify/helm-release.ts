@@ -62,6 +62,8 @@ export function subjectOfRelease({ metadata, status = {} }: HelmRelease): Subjec
   const isUnhealthy = deployed && healthy?.status === 'False' && healthy.reason !== 'Progressing';
   const isWell = deployed && healthy?.status !== 'False';
   const held = [ready, update].find((condition) => condition?.reason === 'AwaitingApproval');
+  // A plan may be made again, and come out the same.
+  const noPlan = phase === 'DEPLOYING' ? undefined : null;
   const hasDrift = drifted?.status === 'True';
   return {
     about: {
@@ -89,7 +91,7 @@ export function subjectOfRelease({ metadata, status = {} }: HelmRelease): Subjec
           mark: plan.id,
           notice: notice('AwaitingApproval', held, [command('status'), command('approve', plan.id)]),
         }
-      : null,
+      : noPlan,
     drift: hasDrift ? { mark: 'Drifted', notice: notice('Drifted', drifted, [command('status')]) } : deployed && null,
     deployed: lastDeployedRevision
       ? { mark: String(lastDeployedRevision), notice: deployed && notice('Deployed', deployed, []) }

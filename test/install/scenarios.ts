@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect } from 'chai';
 import { CHART } from '../support/fixtures/own-chart.js';
 import { messageOf, SLOW_RETRY } from '../support/scene.js';
+import { addNotifier, notifierReason } from '../support/servers/receiver.js';
 import { eventually, PATIENCE } from '../support/wait.js';
 import type { Platform } from './platform.js';
 import { podFaults } from './pod-faults.js';
@@ -11,6 +12,7 @@ import { Site, SYSTEM } from './site.js';
 const CRD = ['CustomResourceDefinition', 'helmreleases.windvane.dev'] as const;
 const OPERATOR = `system:serviceaccount:${SYSTEM}:windvane`;
 const RELEASES = { group: 'windvane.dev', resource: 'helmreleases', namespace: 'apps' };
+const NOTIFIERS = { ...RELEASES, resource: 'notifiers' };
 const SETUP_MS = 20 * 60_000;
 const STEP_MS = 3 * 60_000 * PATIENCE;
 
@@ -154,6 +156,10 @@ function life(siteOf: () => Site) {
     expect(await site.may('admin', 'list', RELEASES)).to.equal(true);
     expect(await site.may('editor', 'create', { ...RELEASES, namespace: 'other' })).to.equal(false);
     expect(await site.may('admin', 'patch', { ...RELEASES, subresource: 'status' })).to.equal(false);
+    expect(await site.may('editor', 'create', NOTIFIERS)).to.equal(true);
+    expect(await site.may('admin', 'patch', { ...NOTIFIERS, subresource: 'status' })).to.equal(false);
+    await addNotifier(site, 'team', { url: 'http://127.0.0.1:1/' }, { selector: { matchLabels: { no: 'match' } } });
+    await notifierReason(site, 'team', 'NotAllowed');
     expect(await site.may(OPERATOR, 'create', { resource: 'configmaps', namespace: 'apps' })).to.equal(false);
 
     const asEditor = async (name, spec) =>
@@ -203,6 +209,7 @@ function life(siteOf: () => Site) {
     const held = await site.reason('web', 'AwaitingApproval', /rights/);
     await site.annotate('web', 'approve', held.status.plan.id);
     await site.ready('web', 4);
+    await notifierReason(site, 'team', 'Configured');
     expect(await site.list('ClusterRoleBinding', 'app.kubernetes.io/name=windvane')).to.eql([]);
     for (const namespace of ['other', SYSTEM])
       expect(await site.may(OPERATOR, 'list', { resource: 'secrets', namespace })).to.equal(false);

@@ -71,6 +71,8 @@ async function showOn(sandbox: Sandbox, session: Session, once: boolean): Promis
     multiTenant: false,
     allowedSources: [],
     allowedClusters: [],
+    // The tour does not wait for more news to make a digest of.
+    notifyTiming: { quiet: 200, pausePerEvent: 0 },
   };
   const logger = createLogger('info', { write: (line) => appendFileSync(log, line) });
   const end = linkedAbort(session.signal);

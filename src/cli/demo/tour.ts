@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { secretFree, words } from '../../api/masked.js';
+import { NOTIFIERS } from '../../api/notifier.js';
 import { HELM_RELEASES, type HelmRelease, isReady } from '../../api/release.js';
 import { APPLY_PATCH } from '../../kube/client.js';
 import { type KubeObject, pathOf, type Resource, SECRETS } from '../../kube/objects.js';
@@ -12,6 +13,7 @@ import { parseYamlDocuments } from '../../yaml/yaml.js';
 import { follow } from '../follow.js';
 import type { Session } from '../session.js';
 import { BLANK, styled } from '../terminal.js';
+import { Chat } from './chat.js';
 
 export const EXAMPLES = fileURLToPath(new URL('../../../examples/demo', import.meta.url));
 
@@ -31,17 +33,38 @@ export class Tour {
     this.#scene('2. Upgrade', 'New values make a new revision.');
     await this.#follow(await this.#apply(HELM_RELEASES, 'upgrade.yaml'), isReady);
 
-    this.#scene('3. A failure that heals', 'This release needs a Secret that nobody has created.');
+    this.#scene(
+      '3. A failure that heals',
+      'This release needs a Secret that nobody has created. A Notifier tells a chat.',
+    );
+    const chat = new Chat();
+    await this.#failure(chat).finally(() => chat.close());
+
+    this.#scene('4. Adoption', 'The helm CLI installs a release, and Windvane takes it over.');
+    await this.#adoption();
+  }
+
+  async #failure(chat: Chat): Promise<void> {
+    const { client, namespace } = this.session;
+    const body = { metadata: { name: 'chat' }, stringData: { url: await chat.open() } };
+    await client.request('POST', pathOf(SECRETS, namespace), { body });
+    const notifier = await this.#apply(NOTIFIERS, 'notifier.yaml');
     const failed = await this.#follow(
       await this.#apply(HELM_RELEASES, 'failure.yaml'),
       ({ status }) => status?.phase === 'FAILED',
     );
+    await this.#read(chat);
     this.#say('Remove the cause, and leave the release alone.');
     await this.#apply(SECRETS, 'secret.yaml');
     await this.#follow(failed, isReady, (release) => release !== failed);
+    await this.#read(chat);
+    // The chat closes with this scene.
+    await client.request('DELETE', pathOf(NOTIFIERS, namespace, notifier.metadata.name));
+    await client.request('DELETE', pathOf(SECRETS, namespace, body.metadata.name));
+  }
 
-    this.#scene('4. Adoption', 'The helm CLI installs a release, and Windvane takes it over.');
-    await this.#adoption();
+  async #read(chat: Chat): Promise<void> {
+    for (const line of await chat.next(STEP_TIMEOUT_MS, this.session.signal)) this.#say(`chat │ ${line}`);
   }
 
   async #adoption(): Promise<void> {

@@ -32,7 +32,8 @@ describe('windvane demo', function () {
       'Pods are simulated',
       '1\\. Install.*DEPLOYED +Revision 1',
       '2\\. Upgrade.*DEPLOYED +Revision 2',
-      '3\\. A failure.*FAILED[^\\n]*secret "shop-database" not found.*secret\\.yaml.*DEPLOYED +Revision 1',
+      '3\\. A failure.*FAILED[^\\n]*secret "shop-database" not found.*chat │ 🔴.*Next: windvane status shop.*secret\\.yaml.*DEPLOYED +Revision 1',
+      'chat │ 🟢 HelmRelease default/shop recovered',
       '4\\. Adoption.*Adopted at revision 1\\. Pods restarted: 0\\.',
     ];
     expect(stdout).to.match(new RegExp(story.join('.*'), 's'));

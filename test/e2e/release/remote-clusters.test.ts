@@ -289,4 +289,24 @@ describe('a second cluster', () => {
     },
     false,
   );
+
+  scenario(
+    "without the Notifier's CRD has an operator that says what to apply, and takes no lease until then",
+    async (scene) => {
+      await (await connect(sandbox.kubeconfig)).client.close();
+      const path = pathOf(CRDS, undefined, 'notifiers.windvane.dev');
+      await server.client.request('DELETE', path);
+      const served = () => server.client.request('GET', '/apis/windvane.dev/v1');
+      await eventually(async () => !JSON.stringify(await served()).includes('notifiers'));
+      const flags = [...sceneFlags(scene, sandbox.kubeconfig), '--leader-elect', '--operator-namespace=default'];
+      const operator = await spawnOperator(scene, flags);
+      const advice = 'the Notifier CRD is not installed; run: kubectl apply --server-side -f crds/';
+      await operator.logged(advice);
+      expect((await operator.fetch('/readyz')).text).to.include(advice);
+      expect(operator.entries().map(({ msg }) => msg)).to.eql(['started', advice]);
+      await (await connect(sandbox.kubeconfig)).client.close();
+      await operator.logged('leading');
+    },
+    false,
+  );
 });
