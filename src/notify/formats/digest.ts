@@ -74,6 +74,7 @@ function sectionsOf(events: readonly OutboxEvent[], [full, named, length]: (type
     .slice(0, named)
     .map((event) => headline(event) + (toneOf(event) === 'bad' ? `: ${shortened(event.reason, 40)}` : ''));
   const namespaces = [...new Set(events.map(({ namespace }) => namespace))];
+  const where = namespaces.length > 1 ? '-A' : `-n ${namespaces[0]}`;
   return [
     { tone: toneIn(events), title: `Releases: ${counts.join(', ')}`, commands: [] },
     ...sections,
@@ -81,7 +82,7 @@ function sectionsOf(events: readonly OutboxEvent[], [full, named, length]: (type
       tone: toneIn(rest),
       title: `${rest.length} more`,
       text: [...lines, ...(rest.length > named ? [`and ${rest.length - named} others`] : [])].join('\n'),
-      commands: [`windvane status ${namespaces.length > 1 ? '-A' : `-n ${namespaces[0]}`}`],
+      commands: [`windvane status ${toneIn(rest) === 'bad' ? '--problems ' : ''}${where}`],
     },
   ];
 }

@@ -64,7 +64,7 @@ describe('the formats of messages', () => {
     const { text } = slack.body([...brief, ...many(10, {})]);
     expect(text).to.match(/^🔴 Releases: 11 failed, 1 recovered\n\n🔴 HelmRelease apps\/web-0 failed/);
     expect(text).to.match(
-      /7 more.*brief failed: NotReady\napps\/brief recovered\n```\nNext: `windvane status -n apps`$/s,
+      /7 more.*brief failed: NotReady\napps\/brief recovered\n```\nNext: `windvane status --problems -n apps`$/s,
     );
   });
 });
