@@ -24,6 +24,7 @@ describe('replicas', () => {
       });
       await scene.release('web');
       await scene.ready('web', 1);
+      await second.logged('standing by');
       expect((await second.fetch('/readyz')).status).to.equal(200);
       expect((await second.fetch('/metrics')).text).to.include('windvane_leader 0');
 
