@@ -102,7 +102,7 @@ describe('what a template makes of a secret', () => {
     await scene.condition('app', 'Drifted', 'True', /data\.\*\*\* was changed/);
     const { status } = await scene.reason('app', 'AwaitingApproval');
     expect([...new Set(status.plan.changes[0].fields)]).to.have.members(['data.size', 'data.***']);
-    const printed = await cliOutputs(scene, ['status', 'app'], ['diff', 'app']);
+    const printed = await cliOutputs(scene, ['status', 'app'], ['diff', 'app'], ['history', 'app'], ['values', 'app']);
     expectNoneOf(['opensesame', 'swordfish', 'north', 'south', 'inland'], {
       ...printed,
       ...(await operatorOutputs(scene)),

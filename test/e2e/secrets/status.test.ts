@@ -121,7 +121,7 @@ describe('secret values in what the operator says', () => {
     await scene.edit('app', { approval: 'Always', values: { role: 'writer' } });
     const { status } = await scene.reason('app', 'AwaitingApproval');
     expect(status.plan.changes[0].fields).to.eql(['data.***']);
-    const printed = await cliOutputs(scene, ['status', 'app'], ['diff', 'app']);
+    const printed = await cliOutputs(scene, ['status', 'app'], ['diff', 'app'], ['history', 'app'], ['values', 'app']);
     expect(printed['windvane diff app']).to.include('-  ***: ***\n+  ***: ***');
     expectNoneOf(['Qz7token'], { ...printed, ...(await operatorOutputs(scene)) });
   });
