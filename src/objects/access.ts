@@ -13,4 +13,6 @@ export interface ObjectAccess {
   cluster: { discovery: Discovery };
   /** Acts as the release's account. */
   client: KubeClient;
+  /** The account may only read. A dry run is then answered here, by the three-way rule. */
+  isReadOnly?: boolean | undefined;
 }

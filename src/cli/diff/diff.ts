@@ -1,7 +1,10 @@
+import { admit } from '../../api/admission.js';
+import type { JsonObject } from '../../api/json.js';
 import { joined, words } from '../../api/masked.js';
 import { HELM_RELEASES } from '../../api/release.js';
 import { hasCode } from '../../kube/errors.js';
 import { pathOf } from '../../kube/objects.js';
+import { formatPath } from '../../values/paths.js';
 import type { Environment } from '../environment.js';
 import type { ClusterFlags, DataFormat } from '../flags.js';
 import { isNameless } from '../manifests/encrypted.js';
@@ -22,7 +25,7 @@ interface DiffFlags extends ClusterFlags, BaseFlags {
   maxLength?: number;
 }
 
-/** A dry run of the resource itself finds misspelt and immutable fields. Without the right to one, they go unnoticed. */
+/** A dry run of the resource itself finds misspelt and immutable fields. Without the right to one, the CRD's rules are applied here. */
 async function checkAdmission({ client }: Session, { wanted, live }: Subject): Promise<void> {
   if (wanted === live) return;
   const body = { ...wanted, metadata: { ...wanted.metadata, resourceVersion: live?.metadata.resourceVersion } };
@@ -31,6 +34,9 @@ async function checkAdmission({ client }: Session, { wanted, live }: Subject): P
     await client.request(live ? 'PUT' : 'POST', path, { body, query: { dryRun: 'All', fieldValidation: 'Strict' } });
   } catch (error) {
     if (!hasCode(error, 403, 404, 409)) throw error;
+    const { refusals } = await admit(wanted as JsonObject, live as JsonObject | undefined);
+    if (refusals.length > 0)
+      throw new Error(refusals.map(({ path, message }) => `${formatPath(path) || 'it'} ${message}`).join('; '));
   }
 }
 

@@ -6,6 +6,7 @@ import { liveRevisions, ownerOf } from '../../helm/records/history.js';
 import type { Release } from '../../helm/records/release.js';
 import { Revisions } from '../../helm/records/revisions.js';
 import { RecordStore } from '../../helm/records/store.js';
+import { ignoring } from '../../kube/errors.js';
 import { describe } from '../../kube/objects.js';
 import type { Peers } from '../../operator/peers.js';
 import type { PlanContext } from '../../plan/context.js';
@@ -33,19 +34,28 @@ import { checkResource } from '../../release/observe/check-resource.js';
 import { FluxObserver } from '../../release/observe/flux.js';
 import { ownerFor } from '../../release/observe/ownership.js';
 import { observeRecords, readReused, trustHistory } from '../../release/observe/records.js';
+import { type Rules, rulesOf, underRules } from '../../release/policy/rules.js';
+import { holdFor } from '../../release/state/hold.js';
 import { StateStore } from '../../release/state/reducer.js';
 import { stateFrom } from '../../release/state/state.js';
 import { Redactor } from '../../values/redactor.js';
 import { objectDiff } from '../../views/diff/object-diff.js';
 import { originsOf, type Sides } from '../../views/diff/public-renders.js';
 import { addStoredSecrets, type PlainValues, plainValuesOf } from '../../views/diff/secret-values.js';
+import { listPolicies, policyMatcher } from '../../views/policies.js';
 import type { FindManifest } from '../manifests/find.js';
 import type { Tools } from '../tools.js';
+import { droppedFieldNotes } from './dropped-fields.js';
+import { estimate } from './estimate.js';
 import { chooseChart, heldMoves } from './moves.js';
 import { type Outcome, type Report, reportOf } from './report.js';
-import { missingReferences, unmetDependencies } from './waits.js';
+import { mayDryRun } from './rights.js';
+import { isCreatedByFiles, missingReferences, unmetDependencies } from './waits.js';
 
 const NO_CHANGES: Outcome = { action: 'none', summary: words`no changes` };
+
+const READ_ONLY =
+  'You may not send dry runs as this release, so the changes are worked out here. That shows no default that the server adds, and nothing that it or a webhook would refuse';
 
 type Context = PlanContext & { snapshot: Snapshot };
 
@@ -63,6 +73,9 @@ export class Preview {
   readonly #redactor = new Redactor();
   readonly #notes: Masked[] = [];
   readonly #store: StateStore;
+  /** Something that the operator would wait for is still to come, from the files or from a dependency. */
+  #isEarly = false;
+  #isReadOnly = false;
 
   constructor(
     private readonly tools: Tools,
@@ -85,7 +98,21 @@ export class Preview {
         this.tools.session.signal.throwIfAborted();
         return { action: 'error', summary: this.#redactor.redact(messageOf(error)) };
       });
-    return reportOf(this.wanted, { ...outcome, notes: this.#notes });
+    const { action, summary } = outcome;
+    // Only the user's own lack of a right: that of the release's account would stop the operator too.
+    const isForbidden = this.#isReadOnly
+      ? /forbidden|may not read/.test(summary)
+      : /this account may not read/.test(summary);
+    if (action !== 'error' || !(isForbidden || this.#isEarly))
+      return reportOf(this.wanted, { ...outcome, notes: this.#notes });
+    const why = [
+      ...(this.#isEarly ? this.#notes : []),
+      words`The objects cannot be compared${isForbidden ? words`` : words` yet`}: ${summary}`,
+    ];
+    return reportOf(
+      this.wanted,
+      await estimate(this.tools, this.files.find, { wanted: this.wanted, live: this.live }, why),
+    );
   }
 
   async #examine(): Promise<Outcome> {
@@ -94,7 +121,9 @@ export class Preview {
     const read = this.#read;
     const readLogin = learningLogins(read, this.#redactor);
     await checkResource(wanted);
-    const identities = await clusters.identitiesOf(wanted, readLogin);
+    this.#isReadOnly = !(await mayDryRun(this.tools, wanted));
+    if (this.#isReadOnly) this.#noteOnce(READ_ONLY);
+    const identities = await clusters[this.#isReadOnly ? 'identitiesAsUser' : 'identitiesOf'](wanted, readLogin);
     const context = await this.#observeRelease(identities);
     const { settings, requests, snapshot } = context;
     this.#redactor.addNames(wanted.metadata.name, wanted.metadata.namespace, context.id.name, context.id.namespace);
@@ -119,15 +148,22 @@ export class Preview {
     const missing = await missingReferences(wanted, reading);
     const moves = await heldMoves(clusters, { wanted, live }, identities, snapshot.history);
     this.#notes.push(...secretFree(moves));
-    for (const wait of await unmetDependencies(wanted, reading, this.files.find))
-      this.#notes.push(this.#redactor.redact(wait));
+    const waits = await unmetDependencies(wanted, reading, this.files.find);
+    for (const wait of waits) this.#notes.push(this.#redactor.redact(wait));
+    this.#isEarly = !live && waits.length > 0 && waits.every(isCreatedByFiles);
+    if (snapshot.rules.freeze && live) this.#noteOnce(snapshot.rules.freeze.message);
     if (first.kind === 'blocked') this.#notes.push(this.#redactor.redact(first.failure.message));
     const flux = await new FluxObserver().observe({ identities, revisions: context.revisions, read }, snapshot);
     const fluxWait = waitForFlux({ ...snapshot, flux });
     if (fluxWait) this.#notes.push(secretFree(fluxWait.failure.message));
     if (settings.suspend) this.#notes.push(words`It is suspended, so nothing is applied until it is resumed`);
-    if (snapshot.state.ledger.hold)
-      this.#notes.push(words`It is held at a revision until its chart or values are edited, or the hold is cleared`);
+    if (holdFor(snapshot.state, wanted, snapshot.history)) {
+      const revision = Number(requests.rollbackTo);
+      if (this.#store.state.lastHandled.rollbackTo !== requests.rollbackTo)
+        return { action: 'upgrade', summary: words`it is rolled back to revision ${revision}, and held there` };
+      const until = words`until its chart or values are edited or the hold is cleared`;
+      return { action: 'none', summary: words`no changes while it is held at revision ${revision}, ${until}` };
+    }
     if (missing.length > 0) return { action: 'error', summary: joined(secretFree(missing), '. ') };
 
     const request = await chartRequestOf(wanted, { ...reading, read: readLogin });
@@ -199,7 +235,9 @@ export class Preview {
 
   async #observeRelease({ target: { cluster, client } }: Identities): Promise<Context> {
     const store = this.#store;
-    const empty = emptySnapshot(this.wanted, store.state, Date.now());
+    const own = emptySnapshot(this.wanted, store.state, Date.now());
+    const rules = await this.#rules();
+    const empty = { ...own, rules, settings: underRules(own.settings, rules) };
     const { settings, requests } = empty;
     const id = { name: settings.releaseName, namespace: settings.targetNamespace };
     let revisions = new Revisions(new RecordStore(id));
@@ -220,7 +258,26 @@ export class Preview {
     if (decideUnhindered(snapshot).kind === 'trust') snapshot = await trustHistory(records).then(observe);
     const warn = (_reason: string, message: string): void => void this.#notes.push(this.#redactor.redact(message));
     const ledger = (): Ledger => store.state.ledger;
-    return { id, settings, requests, ledger, cluster, client, revisions, snapshot, warn, redactor: this.#redactor };
+    return {
+      id,
+      settings,
+      requests,
+      ledger,
+      cluster,
+      client,
+      revisions,
+      snapshot,
+      warn,
+      redactor: this.#redactor,
+      isReadOnly: this.#isReadOnly,
+    };
+  }
+
+  /** Few users may read policies, and status tells them of a hold anyway. */
+  async #rules(): Promise<Rules> {
+    const { session } = this.tools;
+    const own = listPolicies(session).then((all) => policyMatcher(session, all)(this.wanted));
+    return rulesOf((await own.catch(ignoring(403, 404))) ?? [], Date.now());
   }
 
   /** Inputs decide that, since a fresh render of many charts would differ each time. */
@@ -251,7 +308,12 @@ export class Preview {
     const crds = await preflightCrds(context, renderInputs, earlier);
     this.#notes.push(...crds.kept.map((note) => this.#redactor.redact(note)));
     const release = saved ?? (await renderRecord(context, renderInputs, position));
-    const { id, changes, hooks } = await planRollout(context, release, { crds, earlier, inputs: renderInputs });
+    const { id, changes, hooks, preflight } = await planRollout(context, release, {
+      crds,
+      earlier,
+      inputs: renderInputs,
+    });
+    for (const note of await droppedFieldNotes(context, preflight)) this.#noteOnce(note);
     this.#redactor.addSecretsAmong(changes.flatMap(({ before }) => before ?? []));
     const { origins, isComplete } = await originsOf(context, { ...sides, release, inputs: renderInputs });
     if (!isComplete)

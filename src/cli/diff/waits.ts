@@ -11,6 +11,13 @@ import type { FindManifest } from '../manifests/find.js';
 
 /* The operator stops at the first thing that a release waits for. A review needs them all, so each is asked for alone. */
 
+const FROM_FILES = ', which the files create';
+
+/** For a sentence of `unmetDependencies`. */
+export function isCreatedByFiles(wait: string): boolean {
+  return wait.endsWith(FROM_FILES);
+}
+
 function narrowed(release: HelmRelease, spec: Partial<Spec>): HelmRelease {
   return { ...release, spec: { ...release.spec, ...spec } };
 }
@@ -49,7 +56,7 @@ async function waitFor(
   const isNamespaced = (await cluster.discovery.find({ apiVersion, kind }))?.namespaced ?? true;
   const namespace = isNamespaced ? (dependency.namespace ?? release.metadata.namespace) : undefined;
   const named = { apiVersion, kind, namespace, name };
-  return find(named) ? `It goes after ${describe(named)}, which the files create` : wait;
+  return find(named) ? `It goes after ${describe(named)}${FROM_FILES}` : wait;
 }
 
 /** A sentence for each dependency that is not ready. `find` looks in the files that would be applied with the release. */

@@ -9,6 +9,8 @@ export interface Manifest {
   origin: string;
   /** Why it is still encrypted, if it is. */
   encrypted?: string;
+  /** It stands for an object of the cluster's that the user may not read. */
+  isForbidden?: boolean;
   /** What was decrypted in it, unless it is a Secret anyway. */
   secrets?: Json[];
   /** For what kustomize built: the documents that it may come from, patches first. */

@@ -53,10 +53,10 @@ export class FileInputs {
     redactor: Redactor,
   ) {
     const read: ReadReference = async (_as, type, namespace, name) => {
-      const { object, encrypted, secrets } = find({ ...type, namespace, name }) ?? {};
+      const { object, encrypted, isForbidden, secrets } = find({ ...type, namespace, name }) ?? {};
       this.consulted.push(object);
       redactor.addValues(secrets);
-      return object && !encrypted ? asStored(object) : undefined;
+      return object && !encrypted && !isForbidden ? asStored(object) : undefined;
     };
     this.context = { read, redactor, home: NOBODY, operator: NOBODY, decryptor: tools.newDecryptor(), lookAgain() {} };
   }
@@ -149,11 +149,12 @@ export class FileInputs {
   #has(named: Named): boolean {
     const found = this.find(named);
     this.consulted.push(found?.object);
-    return Boolean(found && !found.encrypted);
+    return Boolean(found && !found.encrypted && !found.isForbidden);
   }
 
   #whyMissing(named: Named): string {
-    const why = this.find(named)?.encrypted;
+    const { encrypted: why, isForbidden } = this.find(named) ?? {};
+    if (isForbidden) return `You may not read ${describe(named)}`;
     return `${describe(named)} is ${why ? `encrypted, and ${why}` : 'not in the files'}`;
   }
 

@@ -20,18 +20,27 @@ export interface OfflineTools extends RenderTools {
 /** Enough to keep every render slot busy while others fetch. */
 export const RELEASES_AT_ONCE = 2 * DEFAULTS.concurrency;
 
-export async function withOfflineTools<T>(
+/** Adds the user's own logins to the clouds. */
+export async function withClouds<T>(
+  { env, signal }: Environment,
+  tools: RenderTools,
+  capabilities: Capabilities,
+  work: (tools: OfflineTools) => Promise<T>,
+): Promise<T> {
+  const clouds = new Clouds({ env, timeoutMs: DEFAULTS.sourceTimeoutMs });
+  try {
+    return await work({ ...tools, clouds, capabilities, signal });
+  } finally {
+    await clouds.close();
+  }
+}
+
+export function withOfflineTools<T>(
   environment: Environment,
   flags: OfflineFlags,
   work: (tools: OfflineTools) => Promise<T>,
 ): Promise<T> {
-  const { env, signal } = environment;
-  const clouds = new Clouds({ env, timeoutMs: DEFAULTS.sourceTimeoutMs });
   const apiVersions = (flags.apiVersions ?? []).flatMap((list) => list.split(','));
   const capabilities = { kubeVersion: flags.kubeVersion, apiVersions };
-  try {
-    return await withRenderTools(environment, flags, (tools) => work({ ...tools, clouds, capabilities, signal }));
-  } finally {
-    await clouds.close();
-  }
+  return withRenderTools(environment, flags, (tools) => withClouds(environment, tools, capabilities, work));
 }

@@ -138,7 +138,7 @@ async function applyOnce(
   address: Address,
   versions: Versions,
   attempt: Attempt,
-  { scalers, keepsLeftovers }: ApplyOptions,
+  { scalers, keepsLeftovers, dryRun }: ApplyOptions,
 ): Promise<Applied> {
   const { live, earlier, wanted } = await leavingScale(access, versions, scalers);
   // Many replies may arrive in one turn of the event loop.
@@ -147,7 +147,8 @@ async function applyOnce(
   if (merge && staysHeadless(merge)) throw new RejectionError(immutable(address.ref, ['spec.clusterIP']));
   let object: KubeObject;
   try {
-    object = await (live && merge ? attempt.update(live, merge) : attempt.create(wanted));
+    if (dryRun && access.isReadOnly) object = merge?.merged ?? wanted;
+    else object = await (live && merge ? attempt.update(live, merge) : attempt.create(wanted));
   } catch (error) {
     // Helm owns a field that it applied as null, though admission then gave it a value for good.
     const isFixed = hasCode(error, 422) && rejectionFrom(address.ref, error).reason === 'ImmutableField';

@@ -2,6 +2,7 @@ import { dig, type Json, type JsonObject, stringAt } from '../../api/json.js';
 import { MERGE_PATCH } from '../../kube/client.js';
 import { hasCode } from '../../kube/errors.js';
 import { CLAIMS, type KubeObject, pathOf, refOf } from '../../kube/objects.js';
+import { overlaid } from '../../values/merge.js';
 import type { ObjectAccess } from '../access.js';
 import { putAt } from '../differences.js';
 import { amountOf } from '../quantity.js';
@@ -60,7 +61,7 @@ function whyNotGrown(claim: KubeObject, message: string): string {
  * earlier one left. Throws a rejection of the set if one cannot have it.
  */
 export async function growClaims(
-  { client }: ObjectAccess,
+  { client, isReadOnly }: ObjectAccess,
   live: KubeObject | undefined,
   wanted: KubeObject,
   { dryRun = false } = {},
@@ -79,9 +80,14 @@ export async function growClaims(
         `its claim ${name} has ${dig(before, ...SIZE)}, and a volume cannot shrink to ${storage}; set the size to ${dig(before, ...SIZE)}`,
       );
     if (change <= 0) continue;
+    const body = { spec: { resources: { requests: { storage } } } };
+    if (isReadOnly) {
+      growths.push({ before, after: overlaid(before, body) as KubeObject });
+      continue;
+    }
     const after = await client
       .request('PATCH', pathOf(CLAIMS, namespace, name), {
-        body: { spec: { resources: { requests: { storage } } } },
+        body,
         contentType: MERGE_PATCH,
         query: { fieldManager: 'windvane', dryRun: dryRun ? 'All' : undefined },
       })

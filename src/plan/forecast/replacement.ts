@@ -12,6 +12,7 @@ export async function rejectionOfReplacement(
   access: ReleaseAccess,
   placed: Placed & Address,
 ): Promise<Rejection | undefined> {
+  if (access.isReadOnly) return undefined;
   try {
     await new Writer(access, placed, true).create(placed.object);
     return undefined;
