@@ -48,7 +48,10 @@ describe('windvane demo', function () {
     const [sandbox] = await readdir(directory);
     const env = { PATH: '/usr/bin:/bin', HOME: join(directory, sandbox) };
     const { stdout } = await promisify(execFile)('sh', ['-ec', script], { env });
-    expect(stdout).to.include('+  greeting: Hello').and.include('Rolled back to revision 1');
+    expect(stdout)
+      .to.include('+  greeting: Hello')
+      .and.include('trying it out')
+      .and.include('Rolled back to revision 1');
 
     demo.child.kill('SIGINT');
     expect(await demo.done).to.include({ code: 0, stderr: '' });
