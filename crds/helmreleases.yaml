@@ -1045,6 +1045,9 @@ spec:
                     destructive:
                       type: boolean
                       description: Whether any change can lose data.
+                    takesOver:
+                      type: boolean
+                      description: Whether it is an install over objects that are already there.
                     changes:
                       type: array
                       items:

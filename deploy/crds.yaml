@@ -1049,6 +1049,9 @@ spec:
                     destructive:
                       type: boolean
                       description: Whether any change can lose data.
+                    takesOver:
+                      type: boolean
+                      description: Whether it is an install over objects that are already there.
                     changes:
                       type: array
                       items:
@@ -1791,8 +1794,8 @@ spec:
                             maximum: 2147483647
                             description: "The resource's generation, if the trouble is older than the Notifier."
                           missed:
-                            type: boolean
-                            description: Whether its message was given up.
+                            type: string
+                            description: The id of its event, which was given up.
                         required:
                           - key
                           - mark

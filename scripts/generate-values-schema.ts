@@ -43,7 +43,7 @@ const values = z.strictObject({
   proxy: z.strictObject({ http: text, https: text, noProxy: z.array(name) }),
   extraCA: z.strictObject({ configMap: text, key: name }),
   approvers: z.strictObject({ enabled }),
-  rbac: z.strictObject({ create: z.boolean(), clusterRole: text }),
+  rbac: z.strictObject({ create: z.boolean(), clusterRole: text, readPolicies: z.boolean() }),
   serviceAccount: z.strictObject({ create: z.boolean(), name: text, annotations: textMap.optional() }),
   resources: fragment.optional(),
   podSecurityContext: fragment.optional(),

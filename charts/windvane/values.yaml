@@ -67,6 +67,8 @@ rbac:
   # What the operator may deploy: bound in the whole cluster, or in each of watchNamespaces.
   # Not bound with multiTenant or defaultServiceAccount, where each release has only its account's rights.
   clusterRole: cluster-admin
+  # With watchNamespaces: lets the operator read ReleasePolicies, so that a freeze binds its releases. It adds a ClusterRole.
+  readPolicies: false
 
 serviceAccount:
   create: true

@@ -68,7 +68,7 @@ const entry = z.object({
   mark: note('The state that needs no further message.'),
   told: z.boolean().meta({ description: 'Whether the receiver has heard of this trouble.' }).optional(),
   oldAt: count("The resource's generation, if the trouble is older than the Notifier.").optional(),
-  missed: z.boolean().meta({ description: 'Whether its message was given up.' }).optional(),
+  missed: z.string().meta({ description: 'The id of its event, which was given up.' }).optional(),
 });
 
 const ledger = z.object({

@@ -41,6 +41,10 @@ const plan = z.object({
   id: note('The value for the windvane.dev/approve annotation.'),
   summary: note('The plan in one line.'),
   destructive: z.boolean().meta({ description: 'Whether any change can lose data.' }),
+  takesOver: z
+    .boolean()
+    .meta({ description: 'Whether it is an install over objects that are already there.' })
+    .optional(),
   changes: z.array(change).meta({ description: 'The changes, destructive ones first; at most 200.' }),
 });
 

@@ -99,6 +99,17 @@ function named(keys: readonly string[]): string {
   return keys.slice(0, MAX_NAMED).join(', ') + (keys.length > MAX_NAMED ? ` and ${keys.length - MAX_NAMED} more` : '');
 }
 
+/** Whoever made the freeze that is in force relies on all of it. */
+function refuseNarrowing(existing: ReleasePolicy, spec: PolicySpec): void {
+  const [now, { name }] = [Date.now(), existing.metadata];
+  const [old, next] = [freezeBy(existing, now), freezeBy({ ...existing, spec }, now)];
+  const scopeOf = ({ namespaceSelector, selector }: PolicySpec): unknown => ({ namespaceSelector, selector });
+  if (old && (spec.namespaceSelector || spec.selector) && !sameJson(scopeOf(existing.spec), scopeOf(spec)))
+    throw new Error(`the freeze ${name} holds other releases, which this would let go; choose another --name`);
+  if (old && (next?.until ?? Infinity) < (old.until ?? Infinity))
+    throw new Error(`the freeze ${name} lasts longer than that; choose another --name, or unfreeze first`);
+}
+
 export function freeze(flags: FreezeFlags, environment: Environment): Promise<void> {
   const { name, reason, namespace } = flags;
   const spec: PolicySpec = {
@@ -110,10 +121,7 @@ export function freeze(flags: FreezeFlags, environment: Environment): Promise<vo
   return inSession(flags, environment, async (session) => {
     const { terminal } = session;
     const existing = await findFreeze(session, name);
-    const scopeOf = ({ namespaceSelector, selector }: PolicySpec): unknown => ({ namespaceSelector, selector });
-    const isWidest = !spec.namespaceSelector && !spec.selector;
-    if (existing && freezeBy(existing, Date.now()) && !isWidest && !sameJson(scopeOf(existing.spec), scopeOf(spec)))
-      throw new Error(`the freeze ${name} holds other releases, which this would let go; choose another --name`);
+    if (existing) refuseNarrowing(existing, spec);
     const annotations = { ...existing?.metadata.annotations, [FROZEN_BY]: await userNameOf(session.client) };
     const { apiVersion, kind } = RELEASE_POLICIES;
     const policy = await store(

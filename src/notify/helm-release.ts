@@ -59,7 +59,8 @@ export function subjectOfRelease({ metadata, status = {} }: HelmRelease): Subjec
 
   const deployed = phase === 'DEPLOYED' ? ready : undefined;
   // Pods that are only starting are no news.
-  const isUnhealthy = deployed && healthy?.status === 'False' && healthy.reason !== 'Progressing';
+  const isRunning = deployed ?? (phase === 'WAITING' && lastDeployedRevision);
+  const isUnhealthy = isRunning && healthy?.status === 'False' && healthy.reason !== 'Progressing';
   const isWell = deployed && healthy?.status !== 'False';
   const held = [ready, update].find((condition) => condition?.reason === 'AwaitingApproval');
   // A plan may be made again, and come out the same.
@@ -86,6 +87,7 @@ export function subjectOfRelease({ metadata, status = {} }: HelmRelease): Subjec
     recovery: isWell
       ? notice('Recovered', { ...deployed, lastTransitionTime: (healthy ?? deployed).lastTransitionTime }, [])
       : undefined,
+    healthyAgain: isRunning && healthy?.status === 'True' ? notice('Recovered', healthy, []) : undefined,
     approval: plan
       ? held && {
           mark: plan.id,

@@ -36,8 +36,14 @@ export function afterAttempt(
   const done = new Set([...delivered, ...dropped].map(({ id }) => id));
   const outbox = ledger.outbox?.filter(({ id }) => !done.has(id));
   const told = new Set(delivered.filter(({ type }) => TROUBLES.includes(type)).map(({ key }) => key));
-  const missed = new Set(dropped.map(({ key }) => key));
+  const missed = new Map(dropped.map((event) => [event.key, event]));
   for (const { key } of outbox ?? []) missed.delete(key);
+  // A recovery took its entry with it.
+  const known = new Set(ledger.entries?.map(({ key }) => key));
+  const owed = [...missed.values()]
+    .filter(({ key, type }) => type === 'Recovered' && !known.has(key))
+    .map(({ key }) => ({ key, mark: 'Recovered', told: true }));
+  const entries = owed.length > 0 ? [...(ledger.entries ?? []), ...owed] : ledger.entries;
   const pause = Math.max(
     backoff(attempts, timing.firstRetry, timing.maxRetry, random),
     Math.min(refused?.retryAfterMs ?? 0, timing.maxRetryAfter),
@@ -46,10 +52,10 @@ export function afterAttempt(
     dropped,
     ledger: {
       ...ledger,
-      entries: ledger.entries?.map((entry) => ({
+      entries: entries?.map((entry) => ({
         ...entry,
         ...(told.has(entry.key) && { told: true }),
-        ...(missed.has(entry.key) && { missed: true }),
+        ...(missed.has(entry.key) && { missed: missed.get(entry.key)?.id }),
       })),
       outbox: outbox?.length ? outbox : undefined,
       failure: refused && {

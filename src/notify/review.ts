@@ -79,10 +79,12 @@ class Reviewer {
   #trouble(subject: Subject): News | undefined {
     const key = keyOf(subject, 'trouble');
     const entry = this.#before.get(key);
-    const { recovery, generation } = subject;
+    const { generation } = subject;
+    const recovery = subject.recovery ?? (entry?.mark === 'Unhealthy' ? subject.healthyAgain : undefined);
     if (recovery) {
       if (!entry) return undefined;
-      const isSteady = entry.mark !== 'Unhealthy' || this.#hasLasted(recovery);
+      const isMissed = entry.mark === 'Recovered';
+      const isSteady = isMissed ? this.situation.mayResend : entry.mark !== 'Unhealthy' || this.#hasLasted(recovery);
       const isOwed = this.#wants('Recovered') && (entry.told || this.#pending.has(key));
       if (isOwed || !isSteady) this.entries.push(entry);
       return isOwed && isSteady ? this.#newsOf(subject, key, recovery, undefined) : undefined;
@@ -141,7 +143,9 @@ class Reviewer {
 
   #newsOf({ about }: Subject, key: string, { since, ...notice }: Notice, entry: LedgerEntry | undefined): News {
     const time = new Date(this.situation.now).toISOString();
-    return { event: { id: digestOf([key, notice.type, time]), time, key, ...about, ...notice }, entry };
+    const before = this.#before.get(key);
+    const again = before?.mark === (entry?.mark ?? notice.type) ? before.missed : undefined;
+    return { event: { id: again ?? digestOf([key, notice.type, time]), time, key, ...about, ...notice }, entry };
   }
 }
 

@@ -25,6 +25,8 @@ export interface Subject {
   troubles: Notice[];
   /** Set while all is well. */
   recovery: Notice | undefined;
+  /** It ends lost health alone, as while a change waits. */
+  healthyAgain: Notice | undefined;
   approval: Fact | null | undefined;
   drift: Fact | null | undefined;
   deployed: Fact | null | undefined;

@@ -6,7 +6,7 @@ import { parseManifestInSlices } from '../helm/manifest.js';
 import { isMarkedKeep } from '../helm/ownership.js';
 import { lastDeployed } from '../helm/records/history.js';
 import { type Release, renderDigest } from '../helm/records/release.js';
-import { describe, isBuiltIn, type KubeObject, type ObjectRef, refOf } from '../kube/objects.js';
+import { describe, isBuiltIn, isKind, type KubeObject, type ObjectRef, refOf } from '../kube/objects.js';
 import { allSettled } from '../kube/timing.js';
 import { contentOf, describePath, differences, valueAt } from '../objects/differences.js';
 import { isServed, type Placed, place, placeOwned } from '../objects/identity.js';
@@ -49,6 +49,8 @@ export interface Plan {
   destroys: string[];
   /** The digests of other people's changes that would be undone. */
   undoes: string[];
+  /** It is an install, and finds objects of its own that no stored revision has made. */
+  takesOver: boolean;
 }
 
 export interface PlanOptions {
@@ -61,6 +63,8 @@ export interface PlanOptions {
   isAbsent?: (placed: Placed) => boolean;
 }
 
+/** An uninstall leaves these, and they run nothing. */
+const LEFT_BEHIND = ['CustomResourceDefinition.apiextensions.k8s.io', 'Namespace', 'PersistentVolumeClaim'];
 const MAX_LISTED_CHANGES = 200;
 const MAX_LISTED_FIELDS = 10;
 
@@ -195,7 +199,10 @@ export async function planRollout(
     destructive: loss !== undefined,
     loss: loss && `${loss.what}. ${loss.remedy}`,
   }));
-  return { id, changes, preflight: found, hooks, destroys, undoes };
+  const isFound = ({ live, placed }: Step): boolean =>
+    Boolean(live && !earlier.versions.has(placed.id) && !isKind(live, ...LEFT_BEHIND));
+  const takesOver = action === 'install' && found.steps.some(isFound);
+  return { id, changes, preflight: found, hooks, destroys, undoes, takesOver };
 }
 
 export function summarizeChanges(changes: readonly Change[]): string {
@@ -207,11 +214,12 @@ export function summarizeChanges(changes: readonly Change[]): string {
 }
 
 /** The plan as status shows it: field paths, never values. */
-export function planStatus({ id, changes }: Pick<Plan, 'id' | 'changes'>): PlanStatus {
+export function planStatus({ id, changes, takesOver }: Pick<Plan, 'id' | 'changes'> & Partial<Plan>): PlanStatus {
   const ordered = changes.toSorted((a, b) => Number(b.destructive) - Number(a.destructive));
   return {
     id,
     summary: summarizeChanges(changes),
+    takesOver: takesOver || undefined,
     destructive: changes.some((change) => change.destructive),
     changes: ordered
       .slice(0, MAX_LISTED_CHANGES)

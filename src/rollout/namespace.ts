@@ -46,6 +46,8 @@ export async function ensureNamespace(context: RolloutContext): Promise<void> {
 export async function updateNamespace(context: RolloutContext): Promise<void> {
   const { client, id, settings } = context;
   const live = await readNamespace(context);
+  // It gets its metadata when it is made.
+  if (live === null) return;
   const body = live && metadataPatch(live, settings);
   const keep = (why: string): void =>
     context.warn('NamespaceKept', `namespaceMetadata is not set on ${id.namespace}: ${why}`);

@@ -115,4 +115,35 @@ roleRef:
 {{ include "windvane.subjects" $ }}
 {{- end }}
 {{- end }}
+{{- if and .Values.watchNamespaces .Values.rbac.readPolicies }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}:policies
+  labels:
+    {{- include "windvane.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [windvane.dev]
+    resources: [releasepolicies]
+    verbs: [get, list, watch]
+  - apiGroups: [windvane.dev]
+    resources: [releasepolicies/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}:policies
+  labels:
+    {{- include "windvane.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ $name }}:policies
+{{ include "windvane.subjects" . }}
+{{- end }}
 {{- end }}

@@ -15,7 +15,7 @@ import {
   refuseUnprovenValues,
 } from './found.js';
 import { leaveOrUninstallWhenDeleted, refuseAnothersRelease, takeOverFromPredecessor } from './ownership.js';
-import { holdEnds, waitingPlan } from './plans.js';
+import { frozen, holdEnds, waitingPlan } from './plans.js';
 import { completeRestoredRelease } from './restored.js';
 import { retryFailedRevision, undoFailedUpgrade, whenDue } from './retries.js';
 import { continueOrInterrupt, type RunningTask, resumePendingRevision } from './running.js';
@@ -147,13 +147,20 @@ function rollBackOnRequest(snapshot: Snapshot): Decision | undefined {
       `Revision ${record.revision} is not as Windvane wrote or adopted it, so it is not applied; remove ${ANNOTATIONS.rollbackTo}${consent}`,
     );
   }
+  // To go to a revision that never ran is an upgrade.
+  const freeze = record.status !== 'deployed' && record.status !== 'superseded' && frozen(snapshot);
+  if (freeze)
+    return blocked('Frozen', `Revision ${record.revision} was never deployed. ${freeze.message}`, {
+      until: holdEnds(snapshot),
+    });
   return whenDue(snapshot, { kind: 'restore', subject, record, cause: 'requested' });
 }
 
 /** Before any upgrade, whose pods may need the new labels. */
-function followNamespaceMetadata({ settings, state, history, rules }: Snapshot): Decision | undefined {
-  const isDue = namespaceMetadataDigest(settings) !== state.ledger.namespaceMetadata;
-  return isDue && history.length > 0 && !rules.freeze ? { kind: 'updateNamespace' } : undefined;
+function followNamespaceMetadata(snapshot: Snapshot): Decision | undefined {
+  if (namespaceMetadataDigest(snapshot.settings) === snapshot.state.ledger.namespaceMetadata) return undefined;
+  const failure = frozen(snapshot);
+  return failure ? { kind: 'blocked', failure, until: holdEnds(snapshot) } : { kind: 'updateNamespace' };
 }
 
 function keepDeployedRevision(snapshot: Snapshot): Decision | undefined {

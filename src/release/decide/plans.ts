@@ -2,11 +2,8 @@ import type { FailureInfo } from '../../api/failure.js';
 import { digestOf } from '../../api/json.js';
 import { ANNOTATIONS } from '../../api/release.js';
 import type { PlanStatus } from '../../api/status.js';
-import { currentLife, isPending, lastDeployed } from '../../helm/records/history.js';
+import { isPending, lastDeployed } from '../../helm/records/history.js';
 import type { Snapshot } from './snapshot.js';
-
-/** An install may find these there, and they run nothing. */
-const SHARED_KINDS = ['CustomResourceDefinition', 'Namespace', 'PersistentVolumeClaim', 'Secret'];
 
 /** A saved render stays good while this is the same. One that is made beside a running revision is made again after it. */
 export function planKey({ history, settings }: Pick<Snapshot, 'history' | 'settings'>, inputs: string): string {
@@ -35,10 +32,9 @@ export function holdEnds({ window, rules }: Pick<Snapshot, 'window' | 'rules'>):
  * is an upgrade in all but name.
  */
 export function frozen({ rules: { freeze }, history }: Snapshot, plan?: PlanStatus): FailureInfo | undefined {
-  const takesOver = (): boolean =>
-    currentLife(history).length === 0 &&
-    Boolean(plan?.changes.some(({ action, kind }) => action !== 'create' && !SHARED_KINDS.includes(kind)));
-  return freeze && (lastDeployed(history) || takesOver()) ? { reason: 'Frozen', message: freeze.message } : undefined;
+  return freeze && (lastDeployed(history) || plan?.takesOver)
+    ? { reason: 'Frozen', message: freeze.message }
+    : undefined;
 }
 
 /** Why a plan may not be applied now. An approval overrides the release's own windows too, and no policy's. */

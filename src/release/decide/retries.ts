@@ -1,7 +1,8 @@
+import type { FailureReason } from '../../api/failure.js';
 import { ANNOTATIONS } from '../../api/release.js';
 import { failedOnReadiness, lastDeployed, type RecordInfo } from '../../helm/records/history.js';
 import { trustedRender } from '../state/state.js';
-import { blocked, type Decision, type Task } from './decision.js';
+import { blocked, type Decision, isTask, type Task } from './decision.js';
 import { failureOf, matches, mayApply, ownNewest, wantsOtherThan } from './facts.js';
 import { closedWindow, frozen, holdEnds } from './plans.js';
 import type { Snapshot } from './snapshot.js';
@@ -49,11 +50,19 @@ export function retryFailedRevision(snapshot: Snapshot): Decision | undefined {
   const subject = record?.marks.inputs;
   if (record?.status !== 'failed' || !subject || !mayApply(snapshot, record)) return undefined;
   if (!matches(snapshot, record) || state.plan) return undefined;
-  if (record === newest) return whenDue(snapshot, { kind: 'rerun', subject, record });
-  const retry = whenDue(snapshot, { kind: 'restore', subject, record, cause: 'retry' });
-  if (retry.kind !== 'restore') return retry;
-  const held = frozen(snapshot) ?? (!trustedRender(state, record.revision)?.approved && closedWindow(snapshot));
-  return held ? { kind: 'blocked', failure: held, until: holdEnds(snapshot) } : retry;
+  const retry = whenDue(
+    snapshot,
+    record === newest ? { kind: 'rerun', subject, record } : { kind: 'restore', subject, record, cause: 'retry' },
+  );
+  if (!isTask(retry) || (record === newest && isReadyAtLast(snapshot, record))) return retry;
+  const until = holdEnds(snapshot);
+  const [freeze, cause] = [frozen(snapshot), failureOf(snapshot, subject)];
+  // What failed stays the headline, since its objects may be half applied.
+  if (freeze && cause && record === newest)
+    return blocked(cause.reason as FailureReason, `${cause.message}. It is not retried. ${freeze.message}`, { until });
+  const held =
+    freeze ?? (record !== newest && !trustedRender(state, record.revision)?.approved && closedWindow(snapshot));
+  return held ? { kind: 'blocked', failure: held, until } : retry;
 }
 
 function giveUp(snapshot: Snapshot, cause: string): Decision {

@@ -5,7 +5,6 @@ import { type History, lastDeployed } from '../../helm/records/history.js';
 import { hasCode } from '../../kube/errors.js';
 import type { Priority } from '../../operator/queue.js';
 import type { Handle } from '../../operator/reconciler.js';
-import { namespaceMetadataDigest } from '../../rollout/namespace-metadata.js';
 import { Allowance } from '../../shares/allowance.js';
 import { Redactor } from '../../values/redactor.js';
 import type { Identities } from '../clusters.js';
@@ -216,8 +215,7 @@ export class Observer {
 
   #mayWaitForPolicy(resource: HelmRelease): boolean {
     const { plan, ledger } = this.store.state;
-    const isNamespaceDue = namespaceMetadataDigest(settingsOf(resource)) !== ledger.namespaceMetadata;
-    return plan !== undefined || isNamespaceDue || this.handle.hasTask() || !isReady(resource);
+    return Boolean(plan || ledger.ignoresPolicies) || this.handle.hasTask() || !isReady(resource);
   }
 
   async #wanted(resource: HelmRelease): Promise<Wanted> {

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { cliIn } from '../../support/cli.js';
-import { configMap, when } from '../../support/fixtures/templates.js';
+import { configMap, deployment, when } from '../../support/fixtures/templates.js';
 import { proxyFor } from '../../support/servers/api-proxy.js';
 import { sideBySide } from '../../support/side-by-side.js';
 
@@ -59,6 +59,7 @@ describe('release policies', () => {
       expect(await valueIn(scene)).to.equal('one');
       await cli.expecting(1, ['rollback', 'web', '--clear']);
       await cli.refuses(['freeze', '--name', name, '--reason', 'less', '-l', 'a=b'], /holds other releases/);
+      await cli.refuses(['freeze', '--name', name, '--reason', 'lunch', '--until', '1h'], /lasts longer/);
       expect(await valueIn(scene)).to.equal('one');
       await cli.ok('unfreeze', '--name', name);
       await scene.exists('ConfigMap', 'web', ({ data }) => data.value === 'three');
@@ -84,7 +85,8 @@ describe('release policies', () => {
     async (scene) => {
       const other = await scene.addNamespace('other');
       await scene.start();
-      await scene.chart('web', { config: NAMED });
+      const decoy = when('.Values.decoy', deployment('decoy', { image: 'sim/bad-pull' }));
+      await scene.chart('web', { config: when('not .Values.decoy', NAMED), decoy });
       await scene.release('web');
       await scene.release('far', { chart: { path: 'web' }, targetNamespace: scene.namespace }, {}, other.namespace);
       await Promise.all([scene.ready('web', 1), scene.ready('far', 1, other.namespace)]);
@@ -100,6 +102,11 @@ describe('release policies', () => {
       const { status } = await scene.reason('web', 'Frozen');
       await scene.delete('Secret', 'sh.helm.release.v1.web.v1');
       await scene.until('web', (now) => now.status.plan?.id !== status.plan.id && now.status.phase === 'WAITING');
+      // An install that fails on other objects would leave a record behind.
+      await scene.edit('web', { values: { decoy: true }, timeout: '1s' });
+      await scene.reason('web', 'NotReady');
+      await scene.edit('web', { values: { decoy: false } });
+      await scene.reason('web', 'Frozen');
       expect([await valueIn(scene), await valueIn(scene, 'far')]).to.eql(['one', 'one']);
 
       await scene.patch('Namespace', scene.namespace, { metadata: { labels: { tier: null } } });
@@ -168,6 +175,8 @@ describe('release policies', () => {
       await scene.edit('web', { values: { value: 'three' } });
       await scene.ready('web', 3);
       expect(JSON.stringify(scene.logs).match(/may not list ReleasePolicies/g)).to.have.length(1);
+      answering(undefined);
+      await scene.until('web', ({ status }) => !status.ledger.ignoresPolicies);
     },
     false,
   );

@@ -18,6 +18,7 @@ const STATES = {
   failedAnew: ['FAILED', ['Ready False HookFailed'], { observedGeneration: 2 }],
   stalled: ['FAILED', ['Ready False RetryLimitReached', 'Stalled True RetryLimitReached']],
   held: ['WAITING', ['Ready False HeldAtRevision', 'Healthy True Healthy'], { lastDeployedRevision: 3 }],
+  heldUnhealthy: ['WAITING', ['Ready False Frozen', 'Healthy False CrashLoop']],
   starting: ['DEPLOYED', ['Ready True Deployed', 'Healthy False Progressing']],
   unhealthy: ['DEPLOYED', ['Ready True Deployed', 'Healthy False CrashLoopBackOff']],
   drifted: ['DEPLOYED', ['Ready True Deployed', 'Drifted True Drifted']],
@@ -109,6 +110,30 @@ describe('what a Notifier tells', () => {
       ledger = enqueue(reviewed.ledger, reviewed.news);
     }
     expect(ledger.outbox.map(({ type }) => type)).to.include.ordered.members(['Failed', 'Recovered']);
+  });
+
+  it('tells of lost health, and of its return, while a change is held', () => {
+    expect(told('deployed heldUnhealthy held deployed')).to.eql(['Unhealthy', 'Recovered']);
+    expect(told('deployed heldUnhealthy held')).to.eql(['Unhealthy', 'Recovered']);
+  });
+
+  it('sends again what was given up, a recovery too, under the same id', () => {
+    let [ledger, now] = [review({}, situation([], CREATED)).ledger, CREATED];
+    const look = (state: string, mayResend = true) => {
+      now += 300_000;
+      const reviewed = review(ledger, situation([subject(state, CREATED + 1)], now, {}, mayResend));
+      ledger = enqueue(reviewed.ledger, reviewed.news);
+      return ledger.outbox ?? [];
+    };
+    for (const state of ['failed', 'deployed']) {
+      const events = look(state);
+      const refused = { message: '404', isPassing: false, events };
+      ({ ledger } = afterAttempt(ledger, { at: now, receiver: '1', delivered: [], refused }, TIMING, 0));
+      expect(look(state, false)).to.eql([]);
+      expect(look(state).map(({ id, type }) => [id, type])).to.eql([[events[0].id, events[0].type]]);
+      ({ ledger } = delivered(ledger));
+    }
+    expect([look('deployed'), ledger.entries]).to.eql([[], undefined]);
   });
 
   it('keeps status small with 5,000 long failures, and loses none', () => {

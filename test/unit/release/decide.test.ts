@@ -23,6 +23,7 @@ const failing = {
 };
 const due = { ...failing, state: { failures: 1, nextRetryAt: NOW } };
 const rollBack = { requests: { rollbackTo: '1' }, ledger: { hold: { after: 2 } } };
+const frozen = { rules: { protect: [], freeze: { message: 'frozen' } } };
 const drifted = { history: deployed, drift: [{}], spec: { drift: { mode: 'Correct' } } };
 const found = (check, history = deployed) => ({
   history,
@@ -130,6 +131,17 @@ const ROWS = [
     'rerun 2',
   ],
   ['ready at last, but the record could not be reopened', { ...failing, history: timedOut, health: [] }, 'backOff'],
+  ['a retry that is due, in a freeze', { ...due, ...frozen }, 'HookFailed'],
+  ['a failed upgrade that is reconciled in a freeze', { history: failed, wanted: wanting('b'), ...frozen }, 'Frozen'],
+  ['a failed install in a freeze', { ...due, ...frozen, history: failed.slice(1) }, 'rerun 2'],
+  ['a pending revision in a freeze', { history: pending, wanted: wanting('b'), ...frozen }, 'rerun 2'],
+  ['a rollback in a freeze', { history: failed, ...rollBack, ...frozen }, 'restore 1'],
+  [
+    'a rollback to a failed revision in a freeze',
+    { history: failed, ...rollBack, requests: { rollbackTo: '2' }, ...frozen },
+    'Frozen',
+  ],
+  ['new namespaceMetadata in a freeze', { history: deployed, spec: { namespaceMetadata: {} }, ...frozen }, 'Frozen'],
   ['rolled back, after the back-off', { ...due, spec: ROLLBACK, history: rolledBack }, 'restore 2'],
   ['a failure, and the inputs of the deployed revision', { ...failing, wanted: wanting('a') }, 'rollOut'],
   ['a found revision that claims the inputs', found('unchecked'), 'adopt'],

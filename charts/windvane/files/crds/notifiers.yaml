@@ -259,8 +259,8 @@ spec:
                             maximum: 2147483647
                             description: "The resource's generation, if the trouble is older than the Notifier."
                           missed:
-                            type: boolean
-                            description: Whether its message was given up.
+                            type: string
+                            description: The id of its event, which was given up.
                         required:
                           - key
                           - mark
