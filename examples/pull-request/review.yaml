@@ -35,11 +35,13 @@ jobs:
       - name: Validate
         run: windvane validate -f releases -R --chart-root charts
 
+      # Also after a failure, so that no earlier comment stays as if it were current.
       - name: Compare
+        if: ${{ !cancelled() }}
         run: |
           base="$RUNNER_TEMP/base"
           git worktree add --quiet --detach "$base" HEAD^1
-          mkdir -p "$base/releases"
+          mkdir -p releases "$base/releases"
           status=0
           # GitHub takes 65,536 characters in a comment.
           windvane diff -f releases -R --chart-root charts --base "$base/releases" --base-chart-root "$base/charts" \
@@ -54,5 +56,5 @@ jobs:
           GH_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.number }}
         run: |
-          test -s "$RUNNER_TEMP/comment.md" || exit 0
+          test -s "$RUNNER_TEMP/comment.md" || echo "The comparison failed. Its log says why." > "$RUNNER_TEMP/comment.md"
           gh pr comment "$NUMBER" --edit-last --create-if-none --body-file "$RUNNER_TEMP/comment.md"

@@ -10,6 +10,8 @@ export interface Refusal {
   path: Path;
   /** It follows the path in a sentence, and quotes no value. */
   message: string;
+  /** Without strict validation, the server only drops such a field. */
+  isUnknownField?: boolean;
 }
 
 /** The keywords that Windvane's CRDs use. */
@@ -113,7 +115,7 @@ async function check(schema: Schema, value: Json, old: Json | undefined, path: P
         refusals.push({ path: below, message: 'is no valid key' });
       if (field) refusals.push(...(await check(field, item, dig(old, key), below)));
       else if (!schema['x-kubernetes-preserve-unknown-fields'])
-        refusals.push({ path: below, message: unknownField(schema, key) });
+        refusals.push({ path: below, message: unknownField(schema, key), isUnknownField: true });
     }
     for (const key of schema.required ?? [])
       if (value[key] === undefined) refusals.push({ path: [...path, key], message: 'is missing' });

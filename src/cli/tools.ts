@@ -53,7 +53,7 @@ export async function withRenderTools<T>(
     ...programs,
     env,
     cacheDir: cache.path,
-    chartRoot: flags.chartRoot && resolve(flags.chartRoot),
+    chartRoot: flags.chartRoot ? resolve(flags.chartRoot) : undefined,
     timeoutMs: DEFAULTS.sourceTimeoutMs,
     allowedSources: [],
     refuseRemoteSchemas: true,

@@ -59,18 +59,20 @@ function asDeployed(live: HelmRelease): HelmRelease {
 function stateNotes(live: HelmRelease | undefined): Masked[] {
   const { plan } = secretFree(live?.status) ?? {};
   if (plan)
-    return [words`Its plan ${plan.id} (${plan.summary}) waits, and is no part of this; windvane status lists it`];
+    return [
+      words`Its plan ${plan.id} (${plan.summary}) waits, and its objects are not shown; windvane status lists them`,
+    ];
   return !live || isReady(live)
     ? []
     : [words`The HelmRelease in the cluster is not deployed as it is, so more may change`];
 }
 
-/** `why` says what stood in the way of a real preview. */
+/** `why` says what stood in the way of a real preview. `isEarly`: a dependency may still make what is missing. */
 export async function estimate(
   tools: Tools,
   files: FindManifest,
   { wanted, live }: Subject,
-  why: Masked[],
+  { why, isEarly }: { why: Masked[]; isEarly: boolean },
 ): Promise<Outcome> {
   const { local } = tools.clusters;
   const [kubeVersion, { served }] = await Promise.all([local.version(), local.discovery.apiVersions()]);
@@ -83,11 +85,21 @@ export async function estimate(
       new OfflineRelease(offline, find, wanted, redactor),
     ];
   };
-  const outcome = await withClouds(tools.session, tools, { kubeVersion, apiVersions: [...served] }, async (offline) => {
-    // One reference may name another, as a HelmRepository does its Secret.
-    do await Promise.allSettled(sides(offline).map((side) => side?.prepare()));
-    while (await references.catchUp());
-    return new Comparison(...sides(offline)).outcome();
-  });
+  const outcome = await withClouds(
+    tools.session,
+    tools,
+    { kubeVersion, apiVersions: [...served] },
+    async (offline): Promise<Outcome> => {
+      // One reference may name another, as a HelmRepository does its Secret.
+      do await Promise.allSettled(sides(offline).map((side) => side?.prepare()));
+      while (await references.catchUp());
+      const [base, head] = sides(offline);
+      const compared = await new Comparison(base, head).outcome();
+      const absent = isEarly ? [] : head.inputs.absent.map(describe);
+      if (absent.length > 0) return { action: 'error', summary: secretFree(`Waiting for ${absent.join(' and ')}`) };
+      const plan = secretFree(live?.status?.plan);
+      return plan && compared.action === 'none' ? { ...compared, action: 'upgrade', summary: plan.summary } : compared;
+    },
+  );
   return { ...outcome, notes: [...why, CANNOT_KNOW, ...stateNotes(live), ...(outcome.notes ?? [])] };
 }

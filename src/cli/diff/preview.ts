@@ -34,10 +34,11 @@ import { checkResource } from '../../release/observe/check-resource.js';
 import { FluxObserver } from '../../release/observe/flux.js';
 import { ownerFor } from '../../release/observe/ownership.js';
 import { observeRecords, readReused, trustHistory } from '../../release/observe/records.js';
-import { type Rules, rulesOf, underRules } from '../../release/policy/rules.js';
+import { NO_RULES, type Rules, rulesOf, underRules } from '../../release/policy/rules.js';
 import { holdFor } from '../../release/state/hold.js';
 import { StateStore } from '../../release/state/reducer.js';
 import { stateFrom } from '../../release/state/state.js';
+import { namespaceMetadataDigest } from '../../rollout/namespace-metadata.js';
 import { Redactor } from '../../values/redactor.js';
 import { objectDiff } from '../../views/diff/object-diff.js';
 import { originsOf, type Sides } from '../../views/diff/public-renders.js';
@@ -65,7 +66,8 @@ const NO_PEERS: Peers<HelmRelease> = { read: (_key, select) => select(undefined,
 /** What the operator would decide if no suspension, hold, back-off or waiting plan stood in the way. */
 function decideUnhindered({ settings, state, ...snapshot }: Snapshot): Decision {
   const fresh = { ...stateFrom(undefined), ledger: { renders: state.ledger.renders } };
-  return decide({ ...snapshot, settings: { ...settings, suspend: false }, state: fresh });
+  const unhindered = { ...settings, suspend: false, namespaceMetadata: undefined };
+  return decide({ ...snapshot, settings: unhindered, rules: NO_RULES, state: fresh });
 }
 
 /** Takes a resource through the operator's own steps, as far as the plan. It sends only reads and dry runs. */
@@ -111,7 +113,12 @@ export class Preview {
     ];
     return reportOf(
       this.wanted,
-      await estimate(this.tools, this.files.find, { wanted: this.wanted, live: this.live }, why),
+      await estimate(
+        this.tools,
+        this.files.find,
+        { wanted: this.wanted, live: this.live },
+        { why, isEarly: this.#isEarly },
+      ),
     );
   }
 
@@ -151,6 +158,10 @@ export class Preview {
     const waits = await unmetDependencies(wanted, reading, this.files.find);
     for (const wait of waits) this.#notes.push(this.#redactor.redact(wait));
     this.#isEarly = !live && waits.length > 0 && waits.every(isCreatedByFiles);
+    if (namespaceMetadataDigest(settings) !== snapshot.state.ledger.namespaceMetadata)
+      this.#noteOnce(
+        `Namespace ${settings.targetNamespace} gets the new namespaceMetadata, if this release makes or made it`,
+      );
     if (snapshot.rules.freeze && live) this.#noteOnce(snapshot.rules.freeze.message);
     if (first.kind === 'blocked') this.#notes.push(this.#redactor.redact(first.failure.message));
     const flux = await new FluxObserver().observe({ identities, revisions: context.revisions, read }, snapshot);

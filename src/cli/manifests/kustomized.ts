@@ -38,7 +38,10 @@ async function build(directory: string, file: string, how: Kustomizing): Promise
   } catch (error) {
     if (!(error instanceof ProgramError)) throw error;
     if (error.kind !== 'failed') throw new Error(`${error.message}; -k needs kustomize on PATH, or --kustomize`);
-    const cause = error.message.replace(/^.*?recursed accumulation of path '[^']*': /s, '');
+    // Kustomize quotes what a generator was given, and the text of a patch.
+    const cause = /loading KV pairs/.test(error.message)
+      ? 'a generator has a literal without "=", or a file that is missing or is not UTF-8'
+      : error.message.replace(/^.*?recursed accumulation of path '[^']*': /s, '').replace(/\[patch: .*/s, '');
     throw new FileFault({ file }, `kustomize cannot build ${directory}: ${cause}`);
   } finally {
     await scratch.remove();

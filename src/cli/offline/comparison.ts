@@ -39,6 +39,8 @@ function byId(objects: readonly ManifestObject[], { settings }: OfflineRelease):
 export class Comparison {
   readonly #notes: string[] = [];
   readonly #any: OfflineRelease;
+  #hasLeftOut = false;
+  #isAskedForRevision = false;
 
   /** At least one side is given. Both share a redactor. */
   constructor(
@@ -84,7 +86,10 @@ export class Comparison {
 
   #rendered<T>(release: OfflineRelease | undefined, work: (side: Side | undefined) => Promise<T>): Promise<T> {
     if (!release) return work(undefined);
-    return release.use(async (opened) => work({ ...opened, objects: byId(await opened.render(), release) }));
+    const upgrade = Boolean(this.base && this.head);
+    return release.use(async (opened) => work({ ...opened, objects: byId(await opened.render(), release) }), {
+      upgrade,
+    });
   }
 
   #noteSettings(): void {
@@ -98,6 +103,7 @@ export class Comparison {
     const requests = Object.entries(requestsOf(after)).filter(
       ([key, value]) => !sameJson(value, Reflect.get(requestsOf(before), key)),
     );
+    this.#isAskedForRevision = requests.some(([key, value]) => key === 'rollbackTo' || (key === 'redeploy' && value));
     if (requests.length > 0)
       this.#notes.push(`These requests in its annotations change: ${requests.map(([key]) => key).join(', ')}`);
     if (before.metadata.name !== after.metadata.name)
@@ -116,9 +122,12 @@ export class Comparison {
     const action = this.head ? (this.base ? 'upgrade' : 'install') : 'uninstall';
     const { chart } = after ?? before ?? {};
     const isSame = changes.length === 0 && before?.chart.digest === after?.chart.digest && action === 'upgrade';
+    const isNone = isSame && sameJson(before?.values, after?.values) && !this.#isAskedForRevision;
     return {
-      action: isSame && sameJson(before?.values, after?.values) ? 'none' : action,
-      summary: secretFree(summarizeChanges(changes)),
+      action: isNone ? 'none' : action,
+      summary: secretFree(
+        summarizeChanges(changes) + (this.#hasLeftOut && !isNone ? ', apart from what is left out' : ''),
+      ),
       ...(chart && { chart: secretFree(`${chart.name} ${chart.version}`) }),
       hooks: this.#hooks(action, after ?? before),
       changes: changes.map((change) => objectDiff(change, redactor, origins)),
@@ -142,9 +151,11 @@ export class Comparison {
     const differing = ids.filter((id) => !sameJson(before?.objects.get(id), after?.objects.get(id)));
     if (!before || !after || differing.length === 0)
       return differing.flatMap((id) => this.#change(before?.objects.get(id), after?.objects.get(id)));
+    // The head was rendered first.
+    const [afterAgain, beforeAgain] = [await after.render(), await before.render()];
     const sides = [
-      { first: before.objects, again: byId(await before.render(), this.#any) },
-      { first: after.objects, again: byId(await after.render(), this.#any) },
+      { first: before.objects, again: byId(beforeAgain, this.#any) },
+      { first: after.objects, again: byId(afterAgain, this.#any) },
     ];
     const unsteady = new Set<string>();
     const changes = differing.flatMap((id) => {
@@ -158,6 +169,7 @@ export class Comparison {
         unsteady.add(hasRandomName ? `a ${kind} with a random name` : `${kind} ${metadata.name}`);
       return sameJson(old, next) ? [] : this.#change(old, next);
     });
+    this.#hasLeftOut = unsteady.size > 0;
     if (unsteady.size > 0)
       this.#notes.push(`What differs with each render is left out, in ${[...unsteady].join(', ')}`);
     return changes;

@@ -1,11 +1,14 @@
 import pLimit from 'p-limit';
 import { Failure } from '../../api/failure.js';
 import { sameJson } from '../../api/json.js';
-import { joined, secretFree, words } from '../../api/masked.js';
+import { joined, type Masked, secretFree, words } from '../../api/masked.js';
 import { type HelmRelease, requestsOf } from '../../api/release.js';
+import { describe, keyOf } from '../../kube/objects.js';
+import { releaseDependencies } from '../../release/inputs/dependencies.js';
 import { Redactor } from '../../values/redactor.js';
 import { type Outcome, type Report, reportOf } from '../diff/report.js';
 import type { Environment } from '../environment.js';
+import { kustomizationIn } from '../manifests/kustomized.js';
 import { Comparison } from './comparison.js';
 import { type Estate, readEstate, releaseKey, type Written } from './estate.js';
 import { findingText, placeText } from './findings.js';
@@ -26,21 +29,26 @@ type Pair = Record<'base' | 'head', Written<HelmRelease> | undefined>;
 
 /** A resource goes with its earlier self, or else with the one whose release it takes over. */
 function pairsOf(base: Estate, head: Estate): Pair[] {
-  const isSound = ({ errors }: Written<HelmRelease>): boolean => errors.length === 0;
   const left = new Map(base.releases.map((each) => [each.name, each]));
   const pairs = head.releases.map((each): Pair => ({ base: left.get(each.name), head: each }));
   for (const { name } of head.releases) left.delete(name);
   const successorKey = ({ resource }: Written<HelmRelease>): string =>
     `${resource.metadata.namespace} ${releaseKey(resource)}`;
-  const removed = new Map([...left.values()].filter(isSound).map((each) => [successorKey(each), each]));
+  const removed = new Map(
+    [...left.values()].filter(({ isStorable }) => isStorable).map((each) => [successorKey(each), each]),
+  );
   for (const pair of pairs) {
-    if (pair.base || !pair.head || !isSound(pair.head)) continue;
+    if (pair.base || !pair.head?.isStorable) continue;
     pair.base = removed.get(successorKey(pair.head));
-    removed.delete(successorKey(pair.head));
+    left.delete(pair.base?.name ?? '');
   }
-  // What could not be applied was never there.
-  const applied = pairs.map((pair) => ({ ...pair, base: pair.base && isSound(pair.base) ? pair.base : undefined }));
-  return [...applied, ...[...removed.values()].map((each) => ({ base: each, head: undefined }))];
+  return [...pairs, ...[...left.values()].map((each) => ({ base: each, head: undefined }))];
+}
+
+function dependentsNotes({ resource }: Written<HelmRelease>, head: Estate): Masked[] {
+  return head.releases
+    .filter((each) => each.isStorable && releaseDependencies(each.resource).includes(keyOf(resource.metadata)))
+    .map(({ name }) => secretFree(`${name} depends on it, so the uninstall waits`));
 }
 
 /** All that a release is made from and that a change to the files can alter. Only a chart on this machine is read. */
@@ -77,17 +85,30 @@ async function outcomeOf(pair: Pair, trees: Record<keyof Pair, Tree>): Promise<O
         '; ',
       ),
     };
+  // An earlier form of it may be running all the same.
+  const isBaseUnknown = pair.base && !pair.base.isStorable;
+  const notes = isBaseUnknown
+    ? [words`The API server would refuse it as the base has it, so what runs now is not known`]
+    : [];
+  if (pair.base && !pair.head) notes.push(...dependentsNotes(pair.base, trees.head.estate));
+  if (isBaseUnknown && !pair.head) return { action: 'uninstall', summary: words`its objects are not known`, notes };
   const redactor = new Redactor();
   const sides = (): (OfflineRelease | undefined)[] =>
     (['base', 'head'] as const).map((side) => {
       const { tools, estate } = trees[side];
-      return pair[side] && new OfflineRelease(tools, estate.find, pair[side].resource, redactor);
+      return pair[side]?.isStorable ? new OfflineRelease(tools, estate.find, pair[side].resource, redactor) : undefined;
     });
   const withChart = trees.base.tools !== trees.head.tools;
   const [before, after] = await Promise.all(sides().map((side) => side && madeFrom(side, withChart)));
   if (sameJson(before, after)) return undefined;
   const [base, head] = sides();
-  return new Comparison(base, head).outcome();
+  const outcome = await new Comparison(base, head).outcome();
+  const lost = head?.inputs.absent.filter(trees.base.estate.find).map(describe) ?? [];
+  if (lost.length === 0) return { ...outcome, notes: [...notes, ...(outcome.notes ?? [])] };
+  const wait = secretFree(`will wait for ${lost.join(' and ')}, which the files no longer have`);
+  return sameJson(base?.resource.spec, head?.resource.spec)
+    ? { action: 'none', summary: words`it ${wait}` }
+    : { ...outcome, notes: [words`It ${wait}`, ...notes, ...(outcome.notes ?? [])] };
 }
 
 /** The releases that differ between two sets of files. No cluster is asked. */
@@ -96,7 +117,8 @@ export async function diffAgainstBase(
   flags: BaseFlags,
   environment: Environment,
 ): Promise<Report[]> {
-  const paths = flags.kustomization ? { filename: undefined, kustomization: flags.base } : { filename: flags.base };
+  const kustomization = flags.kustomization ? flags.base?.filter(kustomizationIn) : undefined;
+  const paths = { kustomization, filename: flags.base?.filter((path) => !kustomization?.includes(path)) };
   const base = await readEstate({ ...flags, ...paths }, environment);
   const head = await readEstate(flags, environment, base);
   // A release in a file that can't be read would pass for one that is uninstalled.

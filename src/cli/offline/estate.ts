@@ -1,12 +1,12 @@
 /** All that a set of files would apply, and what the API server and the operator would refuse of it unrendered. */
 import { admit } from '../../api/admission.js';
 import { Failure } from '../../api/failure.js';
-import { digestOf } from '../../api/json.js';
+import { digestOf, isObject } from '../../api/json.js';
 import { secretFree } from '../../api/masked.js';
 import { type PolicySpec, RELEASE_POLICIES } from '../../api/policy.js';
 import { HELM_RELEASES, type HelmRelease, settingsOf } from '../../api/release.js';
 import type { Spec } from '../../api/spec.js';
-import { describe, type KubeObject, keyOf, LAST_APPLIED } from '../../kube/objects.js';
+import { describe, isKind, type KubeObject, keyOf, LAST_APPLIED } from '../../kube/objects.js';
 import { checkResource } from '../../release/observe/check-resource.js';
 import { faultIn } from '../../release/policy/rules.js';
 import { formatPath, type Path } from '../../values/paths.js';
@@ -22,6 +22,8 @@ import type { OfflineFlags } from './tools.js';
 /** One of Windvane's resources, as the API server would store it. */
 export class Written<T extends { kind: string; metadata: KubeObject['metadata'] } = KubeObject> {
   readonly errors: Finding[] = [];
+  /** Whether some apply would store it, errors or not. Only then is its spec of the right form. */
+  isStorable = true;
 
   constructor(
     readonly manifest: Manifest,
@@ -67,10 +69,29 @@ async function admitted(manifest: Manifest, fallback: string, base: Estate | und
   const { [LAST_APPLIED]: _, ...annotations } = stored.metadata.annotations ?? {};
   const { name, labels } = stored.metadata;
   const written = new Written(manifest, { ...stored, metadata: { name, namespace, labels, annotations } });
+  written.isStorable = refusals.every(({ isUnknownField }) => isUnknownField);
   for (const { path, message } of refusals) await written.refuse(path, `${formatPath(path) || 'it'} ${message}`);
   const fault = kind === RELEASE_POLICIES.kind && refusals.length === 0 && faultIn(stored.spec as PolicySpec);
   if (fault) await written.refuse(['spec'], fault);
   return written;
+}
+
+/** What the API server refuses in the entries of a Secret or a ConfigMap, which releases take their values from. */
+async function faultsInData(manifest: Manifest, fallback: string): Promise<Finding[]> {
+  const { object, encrypted } = manifest;
+  if (encrypted || !isKind(object, 'Secret', 'ConfigMap')) return [];
+  const written = new Written(manifest, { ...object, metadata: { namespace: fallback, ...object.metadata } });
+  const encoded = object.kind === 'Secret' ? 'data' : 'binaryData';
+  for (const field of ['data', 'stringData', 'binaryData']) {
+    for (const [key, value] of Object.entries(isObject(object[field]) ? object[field] : {})) {
+      const path = [field, key];
+      if (typeof value !== 'string' && value !== null)
+        await written.refuse(path, `${formatPath(path)} must be text; put it in quotes, or start a block with |`);
+      else if (field === encoded && /[^A-Za-z0-9+/=\r\n]/.test(value ?? ''))
+        await written.refuse(path, `${formatPath(path)} must be base64`);
+    }
+  }
+  return written.errors;
 }
 
 /** Each field is checked alone, to find every fault and its line. */
@@ -134,9 +155,10 @@ export async function readEstate(flags: OfflineFlags, environment: Environment, 
       onFault(error);
     }
   }
+  for (const manifest of others) errors.push(...(await faultsInData(manifest, fallback)));
   const isRelease = ({ resource }: Written): boolean => resource.kind === HELM_RELEASES.kind;
   const releases = own.filter(isRelease) as unknown as Written<HelmRelease>[];
-  const sound = own.filter((each) => each.errors.length === 0);
+  const sound = own.filter((each) => each.isStorable);
   const find = finderIn(
     [...others, ...sound.map(({ manifest, resource }) => ({ ...manifest, object: resource }))],
     fallback,

@@ -44,6 +44,8 @@ export class FileInputs {
   readonly gaps: Gap[] = [];
   /** Every object that was looked for, as the files have it. */
   readonly consulted: (KubeObject | undefined)[] = [];
+  /** The sources of values that the release cannot do without, and of which there is no trace. */
+  readonly absent: Named[] = [];
   readonly context: ValuesContext;
 
   constructor(
@@ -134,6 +136,7 @@ export class FileInputs {
     const named = { apiVersion, kind, namespace, name };
     if (!isKind(named, 'Secret', 'ConfigMap'))
       return `Only the cluster can tell ${source.fieldPath} of ${describe(named)}`;
+    if (!source.optional && !this.find(named)) this.absent.push(named);
     if (!this.#has(named)) return this.#whyMissing(named);
     try {
       await valueLayers(this.#with({ valuesFrom: [source], values: undefined, set: undefined }), this.context);

@@ -10,7 +10,7 @@ import { postRender } from '../../helm/render/post-render.js';
 import type { Capabilities } from '../../helm/render/renderer.js';
 import { idOf, isCrd, type KubeObject, refOf } from '../../kube/objects.js';
 import { apisOf } from '../../plan/crds-first.js';
-import { offlineRequestFor, type RenderInputs, renderOffline } from '../../plan/render.js';
+import { offlineRequestFor, type Position, type RenderInputs, renderOffline } from '../../plan/render.js';
 import { inputsOf } from '../../release/inputs/digests.js';
 import type { FileLayer } from '../../release/inputs/values-files.js';
 import { valueLayers } from '../../release/inputs/values-from.js';
@@ -25,8 +25,8 @@ import type { FindManifest } from '../manifests/find.js';
 import { FileInputs } from './inputs.js';
 import type { OfflineTools } from './tools.js';
 
-/** Many charts refuse an upgrade in which `lookup` finds nothing, so every render is that of an install. */
-const INSTALL = { revision: 1, upgrade: false };
+const INSTALL: Position = { revision: 1, upgrade: false };
+const UPGRADE: Position = { revision: 2, upgrade: true };
 
 /** A release's chart and values, while the chart is open. */
 export interface Opened {
@@ -57,6 +57,7 @@ export class OfflineRelease {
   readonly inputs: FileInputs;
   readonly settings: Settings;
   readonly #crds = new Set<string>();
+  #position = INSTALL;
   #prepared: Promise<{ readable: HelmRelease; request: ChartRequest }> | undefined;
 
   constructor(
@@ -80,7 +81,8 @@ export class OfflineRelease {
     return this.#prepared;
   }
 
-  async use<T>(work: (opened: Opened) => Promise<T>): Promise<T> {
+  async use<T>(work: (opened: Opened) => Promise<T>, { upgrade = false } = {}): Promise<T> {
+    this.#position = upgrade ? UPGRADE : INSTALL;
     const { source, startedAt } = this.tools;
     const { readable, request } = await this.prepare();
     const layers = await valueLayers(readable, this.inputs.context);
@@ -115,8 +117,7 @@ export class OfflineRelease {
     };
     return {
       render: async (given = values) => {
-        const request = offlineRequestFor(access, { ...inputs, values: given }, INSTALL);
-        const text = await renderer.offline(request, await capabilities());
+        const text = await this.#renderText(access, { ...inputs, values: given }, await capabilities());
         await this.#checkDefaults(open, given);
         last = await postRender(renderer, await withinLimits(withHooksApart(blank, text)), settings, signal);
         const objects = await parseManifestInSlices(textOf(last));
@@ -127,7 +128,7 @@ export class OfflineRelease {
         const render: RenderWithoutLookups = async (each, position) =>
           renderOffline(access, each, position, await capabilities());
         const isSecret = secretTest(await plainValuesOf([readable], files, this.inputs.context));
-        const whole = { ...last, manifest: textOf(last) };
+        const whole = { ...last, manifest: textOf(last), version: this.#position.revision };
         return new PublicRenders(origins, { redactor, inputs, render }).add(
           whole,
           open,
@@ -136,6 +137,23 @@ export class OfflineRelease {
         );
       },
     };
+  }
+
+  /** Many charts refuse an upgrade in which `lookup` finds nothing. */
+  async #renderText(
+    access: Parameters<typeof offlineRequestFor>[0],
+    inputs: RenderInputs,
+    capabilities: Capabilities,
+  ): Promise<string> {
+    try {
+      return await inputs.renderer.offline(offlineRequestFor(access, inputs, this.#position), capabilities);
+    } catch (error) {
+      if (this.#position === INSTALL || !(error instanceof Failure) || !inputs.chart.mentionsLookup) throw error;
+      this.#position = INSTALL;
+      const text = 'Its chart refuses an upgrade without a cluster, so it is rendered as for an install';
+      this.inputs.gaps.push({ of: 'cluster', path: ['spec', 'chart'], text });
+      return this.#renderText(access, inputs, capabilities);
+    }
   }
 
   async #crdsOf({ renderer, chart, values, signal }: RenderInputs): Promise<ManifestObject[]> {

@@ -46,7 +46,7 @@ async function printed(
       await say('note', ['spec'], 'The chart does not render without its secret values, so its values are hidden');
     result.objects = objects.map(({ source, object }) => ({
       about: oneLine(`${written.name}, from ${source}`),
-      object: flags.showSecrets ? object : maskedObject(object, redactor, origins),
+      object: flags.showSecrets ? object : maskedObject(object, origins),
     }));
     return opened;
   };

@@ -54,7 +54,11 @@ class Check {
     }
     for (const { path, meant } of await unusedValues(this.#release, opened)) {
       const text = `the chart does not know the value ${formatPath(path)}${meant ? `; did you mean ${formatPath(meant)}?` : ''}`;
-      await this.#say('warning', (await writtenAt(this.#release, opened, path)) ?? CHART, text);
+      const place = (await writtenAt(this.#release, opened, path)) ?? CHART;
+      // A key that the spec shows is no secret, although a Secret may hold a part of it.
+      if (place[1] === 'values' || place[1] === 'set')
+        this.findings.push(await this.written.finding('warning', place, text));
+      else await this.#say('warning', place, text);
     }
   }
 

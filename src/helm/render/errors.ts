@@ -16,13 +16,15 @@ const BAD_LOOKUP =
 
 /**
  * Helm's own words, without its warnings, prefixes and advice about flags that users cannot pass. They are not cut,
- * since they have yet to be masked. An anchor's name is dropped: it is a piece of a value that starts with `*`.
+ * since they have yet to be masked. An anchor's name is dropped: it is a piece of a value that starts with `*`. So
+ * is a number that a schema refuses, which helm spells in ways of its own.
  */
 function causeIn(stderr: string): string {
   const cause = stderr
     .slice(Math.max(0, stderr.search(/^Error: /m)))
     .replace(/^Error: ((UPGRADE|INSTALLATION) FAILED: )?/, '')
     .replace(/Use --debug flag to render out invalid YAML/, '')
+    .replace(/\b((?:exclusive)?m(?:ax|in)imum|multipleOf): got .*?, want /gi, '$1: want ')
     .replace(/unknown anchor '[\w-]*' referenced/g, 'an alias has no anchor; quote text that starts with *');
   return linesOf(cause).join(' ');
 }

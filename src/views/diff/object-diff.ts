@@ -51,13 +51,12 @@ function maskedLine(line: string, redactor: Redactor, origins: Origins): Masked 
 }
 
 /** An object to be printed whole. It stays valid, with `***` as the text of each value that is masked. */
-export function maskedObject(object: KubeObject, redactor: Redactor, origins: Origins): Json {
-  const mask = (text: string): string => (redactor.isName(text) ? text : redactor.redact(origins.reveal(text)));
+export function maskedObject(object: KubeObject, origins: Origins): Json {
   const visit = (value: Json | undefined): Json | undefined => {
     if (Array.isArray(value)) return value.map((item) => visit(item) ?? null);
     if (isObject(value))
       return Object.fromEntries(Object.entries(value).map(([key, item]) => [origins.reveal(key), visit(item)]));
-    return typeof value === 'string' ? mask(value) : value;
+    return typeof value === 'string' ? origins.reveal(value) : value;
   };
   return visit(origins.conceal(isKind(object, 'Secret') ? shownSide(object, undefined, 'after') : object)) ?? null;
 }

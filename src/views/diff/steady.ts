@@ -23,14 +23,18 @@ function canSplit(value: Json | undefined): boolean {
 }
 
 /**
- * The first render of each side, with one fixed text in each place or line at which either side is unsteady. So a clock
- * that moved on between any two of the renders changes nothing.
+ * The first render of each side, with a fixed text in each place or line at which it is unsteady. The sides must have been
+ * rendered in turn, so that one which a clock left steady has a value of the other's.
  */
 export function steadied(sides: readonly Twice[]): (Json | undefined)[] {
   const firsts = sides.map(([first]) => first);
   if (sides.every(([first, again]) => sameJson(first, again))) return firsts;
-  if (!sides.flat().every((value) => value === undefined || canSplit(value)))
-    return firsts.map((first) => (first === undefined ? undefined : UNSTEADY));
+  if (!sides.flat().every((value) => value === undefined || canSplit(value))) {
+    const unsteady = sides.filter(([first, again]) => !sameJson(first, again)).flat();
+    return firsts.map((first) =>
+      first !== undefined && unsteady.some((each) => sameJson(each, first)) ? UNSTEADY : first,
+    );
+  }
   const split = sides.map((side) => side.map(partsOf));
   const keys = new Set(split.flatMap(([first]) => Object.keys(first ?? {})));
   const below = [...keys].map((key) => ({

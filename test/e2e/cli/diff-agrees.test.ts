@@ -59,6 +59,8 @@ describe('windvane diff, beside the operator', () => {
     expect(admin.said).to.equal('');
     expect(reader.said).to.match(/may not send dry runs/);
     expect(viewer.said).to.match(/only the HelmRelease is compared.*You may not read Secret \S+\/db/s);
+    const absent = releaseOf('web', { ...spec('two'), valuesFrom: [{ kind: 'ConfigMap', name: 'absent' }] });
+    expect((await reportOf(scene, 2, absent, 'viewer')).summary).to.match(/Waiting for ConfigMap \S+\/absent/);
     expect(misspelt.summary).to.include('spec.valeus is no known field');
   });
 

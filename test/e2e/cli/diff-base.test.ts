@@ -133,6 +133,57 @@ describe('windvane diff --base', () => {
     expect(result.stdout).not.to.match(/marker|bWFya2Vy|[0-9a-f]{64}/);
   });
 
+  it('misses nothing for a fault in the base, an upgrade-only hook, a pinned password, a request or a lost reference', async () => {
+    const templates = {
+      ...TEMPLATES,
+      'pinned.yaml': when(
+        '.Values.generates',
+        configMap('pinned', 'word: {{ .Values.word | default (randAlpha 20) }}'),
+      ),
+      'migrate.yaml': when('and .Release.IsUpgrade .Values.migrate', job('migrate', { metadata: hook('pre-upgrade') })),
+    };
+    const same = releaseOf('user', {
+      valuesFrom: [{ kind: 'ConfigMap', name: 'knobs' }],
+      dependsOn: [{ name: 'typo' }],
+    });
+    const { run } = await checkout({
+      ...webChart(templates),
+      'base.yaml': [
+        same,
+        objectOf('ConfigMap', 'knobs', { 'values.yaml': 'image: own' }),
+        releaseOf('typo', { timeot: '5m' }),
+        releaseOf('invalid', { timeout: 5 }),
+        releaseOf('twice'),
+        releaseOf('twice'),
+        releaseOf('hooked'),
+        releaseOf('pinned', { values: { generates: true } }),
+        releaseOf('asked'),
+      ].join(''),
+      'head.yaml': [
+        same,
+        releaseOf('twice'),
+        releaseOf('hooked', { values: { migrate: true } }),
+        releaseOf('pinned', { values: { generates: true, word: 'fixed' } }),
+        releaseOf('asked', {}, { annotations: { 'windvane.dev/rollback-to': '1' } }),
+      ].join(''),
+    });
+    const { user, typo, invalid, hooked, pinned, asked, ...others } = reportsOf(await run(1, `${DIFF} -o json`));
+    expect([others, typo.action, typo.changes.length, invalid.action, asked.action]).to.eql([
+      {},
+      'uninstall',
+      1,
+      'uninstall',
+      'upgrade',
+    ]);
+    expect(typo.notes).to.include('HelmRelease default/user depends on it, so the uninstall waits');
+    expect([user.summary, user.changes]).to.eql([
+      'it will wait for ConfigMap default/knobs, which the files no longer have',
+      [],
+    ]);
+    expect(hooked.hooks).to.eql(['pre-upgrade Job/migrate']);
+    expect(changedLines(pinned.changes[0].diff)[1]).to.equal('+ word: fixed');
+  });
+
   it("sees a change of a local chart, and one behind kustomize's generated name", async () => {
     const overlay = (image: string) => ({
       'kustomization.yaml':

@@ -159,6 +159,28 @@ describe('windvane validate', () => {
       .and.not.include('marker');
   });
 
+  it("quotes no secret from helm's or kustomize's errors, masks no plain key, and checks a Secret's form", async () => {
+    const login = 'apiVersion: v1\nkind: Secret\nmetadata: {name: web}\nstringData: {user: {{ .Values.adminUser }} }';
+    const { run } = await checkout({
+      ...webChart(
+        { 'login.yaml': login },
+        { 'values.yaml': 'adminUser: admin\n', 'values.schema.json': '{"properties": {"pin": {"maximum": 5}}}' },
+      ),
+      'all.yaml':
+        objectOf('Secret', 'pin', { 'values.yaml': 'pin: 987654321' }) +
+        objectOf('Secret', 'bare', { key: 12345678 }) +
+        releaseOf('pin', { valuesFrom: [{ kind: 'Secret', name: 'pin' }] }) +
+        releaseOf('web', { values: { adminUsr: 'me' } }),
+      'made/kustomization.yaml': 'secretGenerator: [{name: s, literals: [oops, password=marker-one]}]\n',
+    });
+    expect((await run(1, 'validate -f all.yaml -k made')).stdout)
+      .to.include('refuses pin: maximum: want 5')
+      .and.match(/^all.yaml:14: error: Secret default\/bare: stringData.key must be text/m)
+      .and.include('the value adminUsr; did you mean adminUser?')
+      .and.match(/^made\/kustomization.yaml: error: .*generator/m)
+      .and.not.match(/marker|87654|2345678/);
+  });
+
   it('points into the overlay or the base of a kustomization, whichever has the fault', async () => {
     const { run } = await checkout({
       ...CHART,

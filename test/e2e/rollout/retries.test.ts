@@ -68,7 +68,10 @@ describe('retries', () => {
     const again = await scene.until('web', (release) => release.status.phase === 'FAILED');
     expect(again.status).to.include({ failures: 1, nextRetryAt: status.nextRetryAt });
     await scene.annotate('web', 'reconcile', 'now');
-    expect((await scene.ready('web', 1)).status.lastHandled).to.eql({ reconcile: 'now' });
+    await scene.ready('web', 1);
+    // The request also checks the source, which may answer after the retry has ended.
+    const answered = await scene.until('web', (release) => release.status.lastHandled);
+    expect(answered.status.lastHandled).to.eql({ reconcile: 'now' });
     expect(scene.startedPods()).to.have.length(2);
   });
 
