@@ -31,14 +31,18 @@ interface Schema {
   properties?: Record<string, Schema>;
   propertyNames?: Schema;
   additionalProperties?: Schema;
+  'x-kubernetes-int-or-string'?: boolean;
   'x-kubernetes-preserve-unknown-fields'?: boolean;
   'x-kubernetes-validations'?: { rule: string; message: string }[];
 }
 
+const isInteger = (value: Json): boolean => typeof value === 'bigint' || Number.isInteger(value);
+
 const TYPES: Record<string, { fits(value: Json): boolean; name: string }> = {
   string: { fits: (value) => typeof value === 'string', name: 'text' },
   boolean: { fits: (value) => typeof value === 'boolean', name: 'true or false, without quotes' },
-  integer: { fits: (value) => typeof value === 'bigint' || Number.isInteger(value), name: 'a whole number' },
+  integer: { fits: isInteger, name: 'a whole number' },
+  share: { fits: (value) => isInteger(value) || typeof value === 'string', name: 'a whole number or a percentage' },
   array: { fits: Array.isArray, name: 'a list' },
   object: { fits: isObject, name: 'a map' },
 };
@@ -63,7 +67,7 @@ function withoutNulls(schema: Schema | undefined, value: Json): Json {
 
 /** What is wrong with a value itself, whatever is in it. */
 function faultOf(schema: Schema, value: Json): string | undefined {
-  const type = TYPES[schema.type ?? ''];
+  const type = TYPES[schema['x-kubernetes-int-or-string'] ? 'share' : (schema.type ?? '')];
   const isUnquoted = schema.type === 'string' && typeof value !== 'object';
   if (type && !type.fits(value)) return `must be ${type.name}${isUnquoted ? '; put it in quotes' : ''}`;
   if (schema.enum && !schema.enum.includes(value)) return `must be one of ${schema.enum.join(', ')}`;

@@ -5,6 +5,8 @@ import { NOTIFIERS, notifierSpecSchema, notifierStatusSchema } from './notifier.
 import { policySpecSchema, policyStatusSchema, RELEASE_POLICIES } from './policy.js';
 import { GROUP, HELM_RELEASES, HELM_REPOSITORIES } from './release.js';
 import { repositorySpecSchema } from './repository.js';
+import { HELM_RELEASE_SETS, setSpecSchema } from './set.js';
+import { setStatusSchema } from './set-status.js';
 import { specSchema } from './spec.js';
 import { statusSchema } from './status.js';
 
@@ -67,8 +69,13 @@ const releaseRules = rules(
   ],
 ) as JsonObject;
 
+const setRules = rules([
+  'self.metadata.name.size() <= 53',
+  "the name must be at most 53 characters, since it starts the name of each HelmRelease and is the release's",
+]) as JsonObject;
+
 /** The kinds that a cluster must serve before the operator starts. */
-export const OWN_KINDS = [HELM_RELEASES, HELM_REPOSITORIES, NOTIFIERS, RELEASE_POLICIES];
+export const OWN_KINDS = [HELM_RELEASES, HELM_RELEASE_SETS, HELM_REPOSITORIES, NOTIFIERS, RELEASE_POLICIES];
 
 /** The CustomResourceDefinitions, as `crds/` holds them. */
 export function customResourceDefinitions(): JsonObject[] {
@@ -88,6 +95,22 @@ export function customResourceDefinitions(): JsonObject[] {
         'A Helm release that Windvane drives to DEPLOYED and keeps there.',
         { spec: openApi(specSchema), status: openApi(statusSchema) },
         releaseRules,
+      ),
+    }),
+    definition(HELM_RELEASE_SETS, 'wvset', {
+      subresources: { status: {} },
+      additionalPrinterColumns: [
+        column('Chart', '.status.chart'),
+        column('Version', '.status.version'),
+        column('Revision', '.status.revision', 'integer'),
+        column('Phase', '.status.phase'),
+        column('Message', '.status.conditions[?(@.type=="Ready")].message'),
+        AGE,
+      ],
+      schema: rootSchema(
+        'One chart on many clusters or namespaces, rolled out in stages.',
+        { spec: openApi(setSpecSchema), status: openApi(setStatusSchema) },
+        setRules,
       ),
     }),
     definition(HELM_REPOSITORIES, 'wvrepo', {

@@ -102,7 +102,7 @@ export function settingsOf({ metadata, spec }: HelmRelease): Settings {
   });
 }
 
-export function requestsOf({ metadata }: HelmRelease): Requests {
+export function requestsOf({ metadata }: { metadata: Metadata }): Requests {
   const read = (name: keyof typeof ANNOTATIONS): string | undefined =>
     metadata.annotations?.[ANNOTATIONS[name]]?.trim() || undefined;
   return {
@@ -149,11 +149,17 @@ export function isRelease({ kind = HELM_RELEASES.kind, apiVersion = API_VERSION 
   return kind === HELM_RELEASES.kind && apiVersion === API_VERSION;
 }
 
-export function findCondition(status: Status | undefined, type: string): Condition | undefined {
+export function findCondition(status: Pick<Status, 'conditions'> | undefined, type: string): Condition | undefined {
   return status?.conditions?.find((condition) => condition.type === type);
 }
 
 /** Ready, and saying so of the current spec. */
-export function isReady({ metadata, status }: HelmRelease): boolean {
+export function isReady({
+  metadata,
+  status,
+}: {
+  metadata: Metadata;
+  status?: Pick<Status, 'observedGeneration' | 'conditions'>;
+}): boolean {
   return status?.observedGeneration === metadata.generation && findCondition(status, 'Ready')?.status === 'True';
 }

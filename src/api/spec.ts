@@ -53,7 +53,10 @@ const chart = z
       "An exact version or a range, in Helm's grammar. Default: the newest stable one; a new major version then waits for approval.",
       256,
     ).optional(),
-    digest: text('Refuse any archive or OCI manifest that has another sha256.', 71)
+    digest: text(
+      "Refuse any other chart. The sha256 of the archive or OCI manifest, or the content's, as in status.release.chartDigest.",
+      71,
+    )
       .regex(/^(sha256:)?[0-9a-f]{64}$/)
       .optional(),
     path: text("A directory or .tgz under the operator's --chart-root; with git, one in the repository.").optional(),
@@ -152,7 +155,7 @@ const valuesSource = z
 
 const ONE_OF_VALUE_AND_EXPR = 'give value or expr, not both';
 
-const setting = z
+export const setting = z
   .object({
     path: text('A path such as a.b[0].c, with \\. for a dot.'),
     value: freeValue("Any value. null, or none, removes the chart's default.").optional(),
@@ -244,168 +247,181 @@ const clusterProvider = z
     ]),
   });
 
-const stringMap = (description: string): z.ZodOptional<z.ZodRecord<z.ZodString, z.ZodString>> =>
+export const stringMap = (description: string): z.ZodOptional<z.ZodRecord<z.ZodString, z.ZodString>> =>
   z.record(z.string(), z.string()).meta({ description }).optional();
 
-export const specSchema = z
-  .object({
-    chart,
-    releaseName: text("The Helm release's name. Immutable. Default: the resource's name.", 53)
-      .regex(RELEASE_NAME_PATTERN)
-      .optional(),
-    targetNamespace: namespaceName(
-      "Where the release and its records live. Immutable. Default: the resource's namespace.",
-    ).optional(),
-    createNamespace: flag('Create the target namespace if it is missing. It is never deleted. Default: false.'),
-    namespaceMetadata: z
-      .object({ labels: stringMap('Labels.'), annotations: stringMap('Annotations.') })
-      .meta({ description: 'Set on the target namespace, if createNamespace made it for this release.' })
-      .optional(),
-    valuesFrom: list(valuesSource, 'Values from other objects, merged in order. A change upgrades the release.'),
-    values: freeObject('Values, merged over valuesFrom.').optional(),
-    set: list(setting, 'Single values, set last.', 1024),
-    decryption: z
-      .object({ secretRef: secretRef('The age keys, in entries whose names end in .agekey.') })
-      .meta({ description: 'Decrypts the files of valuesFrom and chart.valuesFiles that SOPS has encrypted.' })
-      .optional(),
-    reuseValues: flag(
-      'Start from the values of the last deployed revision that Windvane wrote or adopted. Default: false.',
-    ),
-    reusePaths: list(
-      text('A path such as a.b[0].c, with \\. for a dot.'),
-      'Secret values that come from the last deployed revision, unless valuesFrom, values or set give them. With no such revision, the release waits.',
-      1024,
-    ),
-    skipSchemaValidation: flag("Do not check the values against the chart's values.schema.json. Default: false."),
-    postRenderers: list(z.object({ kustomize }), 'Changes to the rendered objects and hooks, in order.', 32),
-    commonMetadata: z
-      .object({ labels: stringMap('Labels.'), annotations: stringMap('Annotations.') })
-      .meta({ description: 'Set on every rendered object, but not on pod templates or selectors.' })
-      .optional(),
-    postRenderHooks: flag('Apply postRenderers and commonMetadata to hooks too, which Helm 3 does not. Default: true.'),
-    dependsOn: list(dependency, 'What must be ready before the release is fetched, installed or upgraded.'),
-    interval: duration('How often the source is checked. Default: 10m.').optional(),
-    timeout: duration('The limit for each hook and for readiness. Default: 5m.').optional(),
-    suspend: flag('Change nothing unasked. Deleting a suspended resource orphans the release. Default: false.'),
-    wait: flag('Wait until the objects are ready. Default: true.'),
-    soak: duration(
-      'How long the objects must stay ready, with no container restarting, before the revision is deployed. 0s turns it off. Default: 3s where a new container has no readiness probe, and otherwise none.',
-      '0s',
-    ).optional(),
-    hooks: flag("Run the chart's hooks. Default: true."),
-    healthChecks: list(
-      z.object({
-        target,
-        ready: text('CEL over self: true when the object is ready. "true" exempts it.', 4096),
-        failed: text('CEL over self: true when waiting longer is useless.', 4096).optional(),
-      }),
-      'Replace the readiness rules for some objects. The first match wins.',
-    ),
-    test: z
-      .object({
-        enable: flag("Run the chart's tests after each rollout. Default: false."),
-        ignoreFailures: flag('Deploy even if a test fails. Default: false.'),
-      })
-      .meta({ description: "The chart's tests." })
-      .optional(),
-    crds: choice(
-      ['Apply', 'Create', 'Skip'],
-      "For the chart's crds/: create and update, only create, or neither. They are never deleted. Default: Apply.",
-    ).optional(),
-    force: flag('Recreate just the objects whose immutable fields changed. Default: false.'),
-    recreatePods: flag('Restart the workloads with each upgrade. Default: false.'),
-    onFailure: choice(
-      ['Retry', 'Rollback'],
-      'Retry in place, or roll back to the last deployed revision between attempts. Default: Retry.',
-    ).optional(),
-    retry: z
-      .object({
-        initialDelay: duration('The first pause. It doubles, with jitter. Default: 5s.', '100ms').optional(),
-        maxDelay: duration('The longest pause. Default: 5m.', '100ms').optional(),
-        limit: count('Attempts after the first. Default: none, or 3 under Rollback.').optional(),
-      })
-      .meta({ description: 'How a failure is retried. New inputs or the reconcile annotation reset the count.' })
-      .optional(),
-    approval: choice(
-      ['Never', 'Always', 'Destructive'],
-      'Which plans wait for the approve annotation. Destructive holds one that would lose stored data, such as a claim, a field of a CRD that is in use, or the generated password to a volume. Default: Destructive.',
-    ).optional(),
-    protect: list(
+const specFields = z.object({
+  chart,
+  releaseName: text("The Helm release's name. Immutable. Default: the resource's name.", 53)
+    .regex(RELEASE_NAME_PATTERN)
+    .optional(),
+  targetNamespace: namespaceName(
+    "Where the release and its records live. Immutable. Default: the resource's namespace.",
+  ).optional(),
+  createNamespace: flag('Create the target namespace if it is missing. It is never deleted. Default: false.'),
+  namespaceMetadata: z
+    .object({ labels: stringMap('Labels.'), annotations: stringMap('Annotations.') })
+    .meta({ description: 'Set on the target namespace, if createNamespace made it for this release.' })
+    .optional(),
+  valuesFrom: list(valuesSource, 'Values from other objects, merged in order. A change upgrades the release.'),
+  values: freeObject('Values, merged over valuesFrom.').optional(),
+  set: list(setting, 'Single values, set last.', 1024),
+  decryption: z
+    .object({ secretRef: secretRef('The age keys, in entries whose names end in .agekey.') })
+    .meta({ description: 'Decrypts the files of valuesFrom and chart.valuesFiles that SOPS has encrypted.' })
+    .optional(),
+  reuseValues: flag(
+    'Start from the values of the last deployed revision that Windvane wrote or adopted. Default: false.',
+  ),
+  reusePaths: list(
+    text('A path such as a.b[0].c, with \\. for a dot.'),
+    'Secret values that come from the last deployed revision, unless valuesFrom, values or set give them. With no such revision, the release waits.',
+    1024,
+  ),
+  skipSchemaValidation: flag("Do not check the values against the chart's values.schema.json. Default: false."),
+  postRenderers: list(z.object({ kustomize }), 'Changes to the rendered objects and hooks, in order.', 32),
+  commonMetadata: z
+    .object({ labels: stringMap('Labels.'), annotations: stringMap('Annotations.') })
+    .meta({ description: 'Set on every rendered object, but not on pod templates or selectors.' })
+    .optional(),
+  postRenderHooks: flag('Apply postRenderers and commonMetadata to hooks too, which Helm 3 does not. Default: true.'),
+  dependsOn: list(dependency, 'What must be ready before the release is fetched, installed or upgraded.'),
+  interval: duration('How often the source is checked. Default: 10m.').optional(),
+  timeout: duration('The limit for each hook and for readiness. Default: 5m.').optional(),
+  suspend: flag('Change nothing unasked. Deleting a suspended resource orphans the release. Default: false.'),
+  wait: flag('Wait until the objects are ready. Default: true.'),
+  soak: duration(
+    'How long the objects must stay ready, with no container restarting, before the revision is deployed. 0s turns it off. Default: 3s where a new container has no readiness probe, and otherwise none.',
+    '0s',
+  ).optional(),
+  hooks: flag("Run the chart's hooks. Default: true."),
+  healthChecks: list(
+    z.object({
       target,
-      'Objects whose deletion loses data, besides claims, volumes, Namespaces, CRDs, what owns a claim and the Secrets that open one.',
-    ),
-    windows: list(window, 'When upgrades may start. Installs and rollbacks are not held. Default: always.', 64),
-    drift: z
-      .object({
-        mode: z
-          .literal(['Off', 'Warn', 'Correct', false])
-          .meta({
-            description:
-              'What to do when a live object differs from the release. YAML reads a bare Off as false. Default: Warn.',
-            // A CRD's field may go without a type only with this.
-            'x-kubernetes-preserve-unknown-fields': true,
-          })
-          .optional(),
-        ignore: list(
-          z.object({
-            target: target.optional(),
-            paths: list(
-              z
-                .string()
-                .max(1024)
-                .regex(/^(\/.*)?$/),
-              'JSON pointers, such as /spec/replicas. Default: the whole object.',
-            ),
-          }),
-          'Differences that are not drift.',
-        ),
-      })
-      .meta({ description: 'Changes made to the objects by others.' })
-      .optional(),
-    maxHistory: count('How many release records to keep; 0 keeps all. Default: 10.').optional(),
-    deletionPolicy: choice(
-      ['Uninstall', 'Purge', 'Orphan'],
-      'On deletion of this resource: uninstall but leave protected objects, uninstall exactly as helm does, or leave the release. Default: Uninstall.',
-    ).optional(),
-    serviceAccountName: objectName('Every read, lookup and write for this release runs as this account.').optional(),
-    kubeConfig: z
-      .object({
-        secretRef: z
-          .object({
-            name: objectName("A Secret in the resource's namespace."),
-            key: text('Default: value.', 253).optional(),
-          })
-          .meta({ description: 'The kubeconfig. It may name no program and no file.' })
-          .optional(),
-        provider: clusterProvider.optional(),
-      })
-      .meta({
-        description: 'Deploy to another cluster.',
-        ...rules(['has(self.secretRef) != has(self.provider)', 'give either secretRef or provider']),
-      })
-      .optional(),
-  })
-  .meta({
-    description: 'The release that is wanted.',
-    ...rules(
-      [
-        'has(self.targetNamespace) ? has(oldSelf.targetNamespace) && self.targetNamespace == oldSelf.targetNamespace : !has(oldSelf.targetNamespace)',
-        'targetNamespace is immutable; create another HelmRelease, and set deletionPolicy: Orphan on this one to keep its release',
-      ],
-      [
-        'has(self.kubeConfig) == has(oldSelf.kubeConfig)',
-        'kubeConfig cannot be added or removed, which would leave the release behind; create another HelmRelease',
-      ],
-      [
-        "!has(self.soak) || !has(self.wait) || self.wait || duration(self.soak) == duration('0s')",
-        'soak is a part of the wait for readiness; remove wait: false, or remove soak',
-      ],
-      [
-        '!has(self.namespaceMetadata) || (has(self.createNamespace) && self.createNamespace)',
-        'namespaceMetadata needs createNamespace: true',
-      ],
-    ),
-  });
+      ready: text('CEL over self: true when the object is ready. "true" exempts it.', 4096),
+      failed: text('CEL over self: true when waiting longer is useless.', 4096).optional(),
+    }),
+    'Replace the readiness rules for some objects. The first match wins.',
+  ),
+  test: z
+    .object({
+      enable: flag("Run the chart's tests after each rollout. Default: false."),
+      ignoreFailures: flag('Deploy even if a test fails. Default: false.'),
+    })
+    .meta({ description: "The chart's tests." })
+    .optional(),
+  crds: choice(
+    ['Apply', 'Create', 'Skip'],
+    "For the chart's crds/: create and update, only create, or neither. They are never deleted. Default: Apply.",
+  ).optional(),
+  force: flag('Recreate just the objects whose immutable fields changed. Default: false.'),
+  recreatePods: flag('Restart the workloads with each upgrade. Default: false.'),
+  onFailure: choice(
+    ['Retry', 'Rollback'],
+    'Retry in place, or roll back to the last deployed revision between attempts. Default: Retry.',
+  ).optional(),
+  retry: z
+    .object({
+      initialDelay: duration('The first pause. It doubles, with jitter. Default: 5s.', '100ms').optional(),
+      maxDelay: duration('The longest pause. Default: 5m.', '100ms').optional(),
+      limit: count('Attempts after the first. Default: none, or 3 under Rollback.').optional(),
+    })
+    .meta({ description: 'How a failure is retried. New inputs or the reconcile annotation reset the count.' })
+    .optional(),
+  approval: choice(
+    ['Never', 'Always', 'Destructive'],
+    'Which plans wait for the approve annotation. Destructive holds one that would lose stored data, such as a claim, a field of a CRD that is in use, or the generated password to a volume. Default: Destructive.',
+  ).optional(),
+  protect: list(
+    target,
+    'Objects whose deletion loses data, besides claims, volumes, Namespaces, CRDs, what owns a claim and the Secrets that open one.',
+  ),
+  windows: list(window, 'When upgrades may start. Installs and rollbacks are not held. Default: always.', 64),
+  drift: z
+    .object({
+      mode: z
+        .literal(['Off', 'Warn', 'Correct', false])
+        .meta({
+          description:
+            'What to do when a live object differs from the release. YAML reads a bare Off as false. Default: Warn.',
+          // A CRD's field may go without a type only with this.
+          'x-kubernetes-preserve-unknown-fields': true,
+        })
+        .optional(),
+      ignore: list(
+        z.object({
+          target: target.optional(),
+          paths: list(
+            z
+              .string()
+              .max(1024)
+              .regex(/^(\/.*)?$/),
+            'JSON pointers, such as /spec/replicas. Default: the whole object.',
+          ),
+        }),
+        'Differences that are not drift.',
+      ),
+    })
+    .meta({ description: 'Changes made to the objects by others.' })
+    .optional(),
+  maxHistory: count('How many release records to keep; 0 keeps all. Default: 10.').optional(),
+  deletionPolicy: choice(
+    ['Uninstall', 'Purge', 'Orphan'],
+    'On deletion of this resource: uninstall but leave protected objects, uninstall exactly as helm does, or leave the release. Default: Uninstall.',
+  ).optional(),
+  serviceAccountName: objectName('Every read, lookup and write for this release runs as this account.').optional(),
+  kubeConfig: z
+    .object({
+      secretRef: z
+        .object({
+          name: objectName("A Secret in the resource's namespace."),
+          key: text('Default: value.', 253).optional(),
+        })
+        .meta({ description: 'The kubeconfig. It may name no program and no file.' })
+        .optional(),
+      provider: clusterProvider.optional(),
+    })
+    .meta({
+      description: 'Deploy to another cluster.',
+      ...rules(['has(self.secretRef) != has(self.provider)', 'give either secretRef or provider']),
+    })
+    .optional(),
+});
+
+const SPEC_RULES: [rule: string, message: string][] = [
+  [
+    "!has(self.soak) || !has(self.wait) || self.wait || duration(self.soak) == duration('0s')",
+    'soak is a part of the wait for readiness; remove wait: false, or remove soak',
+  ],
+  [
+    '!has(self.namespaceMetadata) || (has(self.createNamespace) && self.createNamespace)',
+    'namespaceMetadata needs createNamespace: true',
+  ],
+];
+
+export const specSchema = specFields.meta({
+  description: 'The release that is wanted.',
+  ...rules(
+    [
+      'has(self.targetNamespace) ? has(oldSelf.targetNamespace) && self.targetNamespace == oldSelf.targetNamespace : !has(oldSelf.targetNamespace)',
+      'targetNamespace is immutable; create another HelmRelease, and set deletionPolicy: Orphan on this one to keep its release',
+    ],
+    [
+      'has(self.kubeConfig) == has(oldSelf.kubeConfig)',
+      'kubeConfig cannot be added or removed, which would leave the release behind; create another HelmRelease',
+    ],
+    ...SPEC_RULES,
+  ),
+});
+
+/** The same in a HelmReleaseSet. What may not change depends on each target there, so admission can't tell. */
+export const templateSpecSchema = specFields.meta({
+  description: "The spec of each HelmRelease. releaseName defaults to the set's name.",
+  ...rules(...SPEC_RULES, [
+    '!has(self.suspend) || !self.suspend',
+    "use the set's own suspend, or that of one HelmRelease",
+  ]),
+});
 
 export type Spec = z.infer<typeof specSchema>;
 export type ChartSpec = Spec['chart'];

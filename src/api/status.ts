@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { choice, count } from './fields.js';
 
-const PHASES = ['WAITING', 'DEPLOYING', 'DEPLOYED', 'FAILED', 'UNINSTALLING'] as const;
+export const PHASES = ['WAITING', 'DEPLOYING', 'DEPLOYED', 'FAILED', 'UNINSTALLING'] as const;
 /** Why a revision is made, in the order in which they are listed. */
 export const CAUSES = [
   'Install',
@@ -14,7 +14,7 @@ export const CAUSES = [
   'External',
 ] as const;
 
-function note(description: string): z.ZodString {
+export function note(description: string): z.ZodString {
   return z.string().meta({ description });
 }
 

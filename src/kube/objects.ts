@@ -29,6 +29,7 @@ export const SERVICES = resource('v1', 'Service', 'services');
 export const CLAIMS = resource('v1', 'PersistentVolumeClaim', 'persistentvolumeclaims');
 export const VOLUMES = resource('v1', 'PersistentVolume', 'persistentvolumes', false);
 export const STATEFUL_SETS = resource('apps/v1', 'StatefulSet', 'statefulsets');
+export const CONTROLLER_REVISIONS = resource('apps/v1', 'ControllerRevision', 'controllerrevisions');
 export const LEASES = resource('coordination.k8s.io/v1', 'Lease', 'leases');
 export const AUTOSCALERS = resource('autoscaling/v2', 'HorizontalPodAutoscaler', 'horizontalpodautoscalers');
 export const STORAGE_CLASSES = resource('storage.k8s.io/v1', 'StorageClass', 'storageclasses', false);

@@ -6,7 +6,7 @@ import type { Controller } from './controller.js';
 import { notInstalled } from './required-kinds.js';
 import type { Managed } from './resource-writer.js';
 
-type Options<R> = Omit<WatchOptions<R>, 'namespace' | 'onChange' | 'onSync'>;
+type Options<R> = Omit<WatchOptions<R>, 'namespace' | 'onChange'>;
 
 /** Tells a controller of all resources of its kind in some namespaces, or with none named in all. */
 export class ResourceWatch<R extends Managed> {
@@ -26,6 +26,7 @@ export class ResourceWatch<R extends Managed> {
         onChange: (key, resource) => controller.notice(key, resource, isFirstList),
         onSync: () => {
           isFirstList = false;
+          options.onSync?.();
         },
       });
       this.#watches.set(namespace, watch);

@@ -66,6 +66,11 @@ export class Clusters {
     return { cluster: this.local, user: undefined, client: this.local.client };
   }
 
+  /** An account of the party's namespace in the managing cluster or, with none, the operator. */
+  actingAs(party: Party, account: string | undefined): Identity {
+    return identity(this.local, party, account);
+  }
+
   /** Whether the release's own account may read another HelmRelease, and so depend on it. */
   async mayRead(reader: HelmRelease, { metadata }: HelmRelease): Promise<boolean> {
     const { user, client } = identity(this.local, reader.metadata, this.#homeAccount(reader));
@@ -96,6 +101,11 @@ export class Clusters {
     return marks;
   }
 
+  /** The cloud identity of an account or, with none, the operator's. */
+  loginsOf(namespace: string, account: string | undefined, read: ReadReference): Identities['loginTo'] {
+    return (provider, server) => this.#clouds.loginTo({ provider, namespace, account, server }, read);
+  }
+
   /** Where a release lives and as whom it acts. Throws a `Failure` for what is missing or not allowed. */
   identitiesOf(release: HelmRelease, read: ReadReference): Promise<Identities> {
     return this.#identities(release, read, release.spec.serviceAccountName);
@@ -120,9 +130,7 @@ export class Clusters {
     ) {
       throw new Failure('ReferenceNotFound', `Waiting for ServiceAccount ${namespace}/${homeAccount}`);
     }
-    const cloudAccount = named || homeAccount;
-    const loginTo: Identities['loginTo'] = (provider, server) =>
-      this.#clouds.loginTo({ provider, namespace, account: cloudAccount, server }, read);
+    const loginTo = this.loginsOf(namespace, named || homeAccount, read);
     const { secretRef, provider } = spec.kubeConfig ?? {};
     const remote = secretRef
       ? await this.#byKubeconfig(read, home, namespace, secretRef)

@@ -68,11 +68,21 @@ export class ChartSource {
    * concurrent callers share one request.
    */
   async resolve(request: ChartRequest, notBefore: number, asker?: Asker): Promise<Chart> {
-    const { stored, sourceRevision, build } = await this.#resolve(request, new Freshness(notBefore, false, asker));
+    const fetched = await this.#resolve(request, new Freshness(notBefore, false, asker));
+    const { stored, sourceRevision, build, exactLocation } = fetched;
     if (!request.skipSchemaValidation) refuseSchemaRisks(stored.schemaRisks, this.#refuseRemoteSchemas);
     const { digest, name, version, appVersion } = stored;
     const subcharts = build?.remotes.map(({ subchart }) => subchart) ?? [];
-    return { digest, name, version, appVersion, sourceRevision, ...(subcharts.length > 0 && { subcharts }) };
+    const listedVersion = (exactLocation?.kind === 'repository' && exactLocation.version) || version;
+    return {
+      digest,
+      name,
+      version,
+      appVersion,
+      sourceRevision,
+      ...(listedVersion !== version && { listedVersion }),
+      ...(subcharts.length > 0 && { subcharts }),
+    };
   }
 
   /** Runs `work` with a chart that `resolve` gave for this request, fetching it again if the cache dropped it. */

@@ -64,6 +64,8 @@ export interface Chart {
   appVersion?: string | undefined;
   /** What the source calls it: the archive's sha256, the OCI manifest's digest or the git commit. */
   sourceRevision: string;
+  /** The version under which an index lists it, if that is not its own. */
+  listedVersion?: string;
   subcharts?: FetchedSubchart[];
 }
 

@@ -68,7 +68,7 @@ class ReadMap extends Map<string, CelInput> {
   }
 }
 
-function toJsonValue(value: CelValue, cel: Cel): Json {
+export function toJsonValue(value: CelValue, cel: Cel): Json {
   if (cel.isCelUint(value)) return asIntegers(value.value);
   if (cel.isCelList(value)) return [...value].map((item) => toJsonValue(item, cel));
   if (cel.isCelMap(value)) {

@@ -1,6 +1,6 @@
 import { Failure } from '../../src/api/failure.js';
 import { Controller } from '../../src/operator/controller.js';
-import { RELEASE_KIND } from '../../src/release/operator.js';
+import { RELEASE_KIND } from '../../src/release/kind.js';
 import { ReleaseReconciler } from '../../src/release/reconciler.js';
 import { StateStore } from '../../src/release/state/reducer.js';
 import { Publisher } from '../../src/release/status/publisher.js';

@@ -24,7 +24,7 @@ const API_VERSIONS = {
     'ValidatingAdmissionPolicyBinding',
   ],
   'coordination.k8s.io/v1': ['Lease'],
-  'windvane.dev/v1': ['HelmRelease', 'HelmRepository', 'Notifier', 'ReleasePolicy'],
+  'windvane.dev/v1': ['HelmRelease', 'HelmReleaseSet', 'HelmRepository', 'Notifier', 'ReleasePolicy'],
 };
 
 export interface Server {

@@ -7,7 +7,7 @@ import { text } from 'node:stream/consumers';
 import { findCondition, isReady } from '../../src/api/release.js';
 import { JSON_PATCH } from '../../src/kube/client.js';
 import { ignoring } from '../../src/kube/errors.js';
-import { Operator } from '../../src/release/operator.js';
+import { Operator } from '../../src/manager/operator.js';
 import type { Sandbox } from '../../src/sandbox/sandbox.js';
 import { createLogger } from '../../src/telemetry/logger.js';
 import { Metrics } from '../../src/telemetry/metrics.js';
@@ -240,17 +240,19 @@ export class Scene extends Namespace {
   }
 
   /**
-   * Leaves no HelmRelease or Notifier for a later operator to find, and no node port taken, as those are the whole cluster's.
+   * Leaves no HelmRelease, set or Notifier for a later operator to find, and no node port taken, as those are the whole cluster's.
    * The other objects go with the sandbox.
    */
   async close() {
     await this.stop();
     for (const cleanUp of this.#cleanUps.reverse()) await cleanUp();
     for (const view of this.#namespaces.map((name) => this.in(name))) {
-      for (const { metadata } of await view.list('HelmRelease')) {
-        const body = [{ op: 'add', path: '/metadata/finalizers', value: [] }];
-        await view.patch('HelmRelease', metadata.name, body, { contentType: JSON_PATCH }).catch(ignoring(404));
-        await view.delete('HelmRelease', metadata.name);
+      for (const kind of ['HelmReleaseSet', 'HelmRelease']) {
+        for (const { metadata } of await view.list(kind)) {
+          const body = [{ op: 'add', path: '/metadata/finalizers', value: [] }];
+          await view.patch(kind, metadata.name, body, { contentType: JSON_PATCH }).catch(ignoring(404));
+          await view.delete(kind, metadata.name);
+        }
       }
       for (const { metadata } of await view.list('Notifier')) await view.delete('Notifier', metadata.name);
       for (const { metadata, spec } of await view.list('Service'))

@@ -120,9 +120,10 @@ const OPTIONS = [
   setting('--kubeconfig <path>', "kubeconfig file (default: as kubectl, then the pod's account)"),
   setting('--context <name>', 'kubeconfig context'),
   repeatable('--watch-namespace <name>', 'act in this namespace only, with namespaced rights', namespaceName),
-  setting('--selector <labels>', 'act only on HelmReleases and Notifiers with these labels, as one shard').argParser(
-    selector,
-  ),
+  setting(
+    '--selector <labels>',
+    'act only on HelmReleases, sets and Notifiers with these labels, as one shard',
+  ).argParser(selector),
   setting(
     '--operator-namespace <name>',
     "where the lease is kept (default: the pod's or context's namespace)",
@@ -185,7 +186,7 @@ async function run(flags: RunFlags, { env, signal }: Environment): Promise<void>
   const [{ runReplica }, { Operator }, { loadConnection }, { serveEndpoints }, { createLogger }, { Metrics }] =
     await Promise.all([
       import('../../operator/replica.js'),
-      import('../../release/operator.js'),
+      import('../../manager/operator.js'),
       import('../../kube/kubeconfig.js'),
       import('../../telemetry/endpoints.js'),
       import('../../telemetry/logger.js'),

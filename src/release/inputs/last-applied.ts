@@ -1,4 +1,5 @@
 import { dig, type Json, sameJson } from '../../api/json.js';
+import type { Metadata } from '../../api/metadata.js';
 import type { HelmRelease } from '../../api/release.js';
 import type { Spec } from '../../api/spec.js';
 import { LAST_APPLIED } from '../../kube/objects.js';
@@ -10,10 +11,11 @@ import { managersForRequests } from '../state/lasting-requests.js';
 type InlineValues = Pick<Spec, 'values' | 'set'>;
 
 /** Whether a server-side apply has given the whole spec, and not only a value or a version. That keeps its own nulls. */
-function isAppliedByServer({ metadata }: HelmRelease): boolean {
+export function isAppliedByServer({ metadata }: { metadata: Metadata }, ...pathToChart: string[]): boolean {
   return (metadata.managedFields ?? []).some(
     ({ operation, fieldsV1 }) =>
-      operation === 'Apply' && Object.keys(dig(fieldsV1, 'f:spec', 'f:chart') ?? {}).some((key) => key !== 'f:version'),
+      operation === 'Apply' &&
+      Object.keys(dig(fieldsV1, ...pathToChart.map((key) => `f:${key}`)) ?? {}).some((key) => key !== 'f:version'),
   );
 }
 
@@ -22,7 +24,7 @@ function restoredFrom(applied: Json | undefined, resource: HelmRelease): InlineV
   const [writtenValues, writtenSet] = [dig(applied, 'values') ?? {}, dig(applied, 'set') ?? []];
   const isEdited = !isStillStored([values, set as Json], [writtenValues, writtenSet]);
   // A patch builds on the last apply, while another apply replaces it and may leave its annotation behind.
-  if (isEdited && isAppliedByServer(resource)) return undefined;
+  if (isEdited && isAppliedByServer(resource, 'spec', 'chart')) return undefined;
   const isRemoved = !resource.spec.values && !isStillStored(values, writtenValues);
   const restored = {
     values: isRemoved ? values : withDroppedNulls(values, writtenValues),

@@ -66,22 +66,30 @@ async function placedText(
   return { value, wasEncrypted: Boolean(encrypted) };
 }
 
-async function layerOf(
+/** What an entry of `valuesFrom` points at. */
+export interface FoundValue {
+  /** Text, bytes, or a field's JSON with its whole numbers as integers if it goes to a `targetPath`. */
+  found: NonNullable<Json> | Buffer;
+  /** Names it in messages. */
+  origin: string;
+}
+
+/** Undefined for an optional one that is missing. `own` is the namespace of the resource that has the entry. */
+export async function findValue(
   source: ValuesSource,
-  release: HelmRelease,
-  context: ValuesContext,
-): Promise<GivenLayer | undefined> {
-  const { read, home, redactor, lookAgain } = context;
-  const { apiVersion = 'v1', kind, name, namespace = release.metadata.namespace, targetPath } = source;
+  own: string,
+  { read, home, lookAgain }: Pick<ValuesContext, 'read' | 'home' | 'lookAgain'>,
+): Promise<FoundValue | undefined> {
+  const { apiVersion = 'v1', kind, name, namespace = own, fieldPath } = source;
   const resource =
     [SECRETS, CONFIG_MAPS].find((core) => core.kind === kind && apiVersion === 'v1') ??
     (await home.cluster.discovery.find({ apiVersion, kind }));
   const object = resource && (await read(home, resource, namespace, name));
   const subject = describe({ kind, name, namespace: resource?.namespaced === false ? undefined : namespace });
-  const origin = `${source.fieldPath ?? `key ${source.valuesKey ?? 'values.yaml'}`} of ${subject}`;
+  const origin = `${fieldPath ?? `key ${source.valuesKey ?? 'values.yaml'}`} of ${subject}`;
   const found = object && pick(object, source);
   if (!resource) lookAgain();
-  if (found === undefined || found === null) {
+  if (!resource || !object || found === undefined || found === null) {
     // A kind that is served under another version is a mistake, which being optional must not hide.
     if (source.optional && (resource || home.cluster.discovery.alternatives({ apiVersion, kind }).length === 0))
       return undefined;
@@ -90,6 +98,21 @@ async function layerOf(
       `Waiting for ${object ? origin : subject}${resource ? '' : `; ${notServed(home, { apiVersion, kind })}`}`,
     );
   }
+  if (!fieldPath || !source.targetPath || Buffer.isBuffer(found)) return { found, origin };
+  const exact = await withExactIntegers(found, { as: home, resource, object, path: fieldPathOf(fieldPath) });
+  return { found: exact ?? found, origin };
+}
+
+async function layerOf(
+  source: ValuesSource,
+  release: HelmRelease,
+  context: ValuesContext,
+): Promise<GivenLayer | undefined> {
+  const { redactor } = context;
+  const { apiVersion = 'v1', kind, targetPath } = source;
+  const given = await findValue(source, release.metadata.namespace, context);
+  if (!given) return undefined;
+  const { found, origin } = given;
   const tell = (value: Json, isSecret = isKind({ apiVersion, kind }, 'Secret')): void =>
     isSecret ? redactor.addValues(value) : redactor.addPlainValues(value);
   if (!targetPath) {
@@ -103,12 +126,7 @@ async function layerOf(
   const { value, wasEncrypted = false } =
     typeof found === 'string' || Buffer.isBuffer(found)
       ? await placedText(found, { origin, isYaml: source.format === 'YAML' }, release, context)
-      : {
-          value:
-            source.fieldPath && object && resource
-              ? await withExactIntegers(found, { as: home, resource, object, path: fieldPathOf(source.fieldPath) })
-              : asIntegers(found),
-        };
+      : { value: found };
   tell([value, asDoubles(value)], wasEncrypted || undefined);
   refuseCiphertext(value, origin, path);
   return wasEncrypted ? { path, value, plain: { path, value: null } } : { path, value };

@@ -1,16 +1,22 @@
 import { GROUP, HELM_RELEASES, type HelmRelease, settingsOf } from '../../api/release.js';
 import { type KubeClient, metadataAccept } from '../../kube/client.js';
 import { hasCode, ignoring } from '../../kube/errors.js';
-import { CRDS, keyOf, NAMESPACES, pathOf } from '../../kube/objects.js';
+import { CRDS, keyOf, NAMESPACES, pathOf, type Resource } from '../../kube/objects.js';
 import type { Peers } from '../../operator/peers.js';
+import type { Managed } from '../../operator/resource-writer.js';
 import type { Clusters } from '../clusters.js';
 import type { Deletion } from '../decide/snapshot.js';
 import { dependentTerm, reachOf } from '../inputs/dependencies.js';
 import { releaseTerm, successorTerm } from './ownership.js';
 
-async function isCrdGoing(client: KubeClient, { apiVersion, kind, metadata, spec }: HelmRelease): Promise<boolean> {
+/** Whether a resource of one of Windvane's kinds is being deleted because its CRD is. */
+export async function isCrdGoing(
+  client: KubeClient,
+  type: Resource,
+  { apiVersion, kind, metadata, spec }: Managed & { spec: unknown },
+): Promise<boolean> {
   try {
-    const crd = await client.get(pathOf(CRDS, undefined, `${HELM_RELEASES.plural}.${GROUP}`), {
+    const crd = await client.get(pathOf(CRDS, undefined, `${type.plural}.${GROUP}`), {
       accept: metadataAccept('PartialObjectMetadata'),
     });
     return !crd || Boolean(crd.metadata.deletionTimestamp);
@@ -20,14 +26,14 @@ async function isCrdGoing(client: KubeClient, { apiVersion, kind, metadata, spec
   // With namespaced rights the CRD cannot be read, but the server refuses to create while it is terminating.
   const body = { apiVersion, kind, metadata: { name: metadata.name }, spec };
   const refusal = await client
-    .request('POST', pathOf(HELM_RELEASES, metadata.namespace), { body, query: { dryRun: 'All' } })
+    .request('POST', pathOf(type, metadata.namespace), { body, query: { dryRun: 'All' } })
     .catch((error: unknown) => error);
   if (hasCode(refusal, 403, 405) && refusal.message.includes('custom resource definition is terminating')) return true;
   if (refusal instanceof Error && !hasCode(refusal, 403, 409, 422)) throw refusal;
   return false;
 }
 
-function isNamespaceGoing(client: KubeClient, name: string): Promise<boolean> {
+export function isNamespaceGoing(client: KubeClient, name: string): Promise<boolean> {
   return client.get(pathOf(NAMESPACES, undefined, name)).then(
     (namespace) => !namespace || Boolean(namespace.metadata.deletionTimestamp),
     (error: unknown) => ignoring(403)(error) ?? false,
@@ -44,7 +50,7 @@ export async function observeDeletion(
   const { client } = clusters.local;
   const { targetNamespace } = settingsOf(resource);
   const [crdIsGoing, namespaceIsGoing] = await Promise.all([
-    isCrdGoing(client, resource),
+    isCrdGoing(client, HELM_RELEASES, resource),
     isNamespaceGoing(client, resource.metadata.namespace),
   ]);
   const sameNamespace = target === client && targetNamespace === resource.metadata.namespace;

@@ -109,19 +109,20 @@ export class Observer {
     const deleting = Boolean(resource.metadata.deletionTimestamp);
     const snapshot = emptySnapshot(resource, store.state, Date.now());
     this.#isUnwatched = false;
-    if (snapshot.requests.observe !== this.#observeToken) this.#references.distrust();
-    this.#observeToken = snapshot.requests.observe;
+    const isAsked = snapshot.requests.observe !== this.#observeToken;
+    if (isAsked) this.#references.distrust();
     snapshot.invalid = await this.#invalid(resource);
     if (!snapshot.invalid) snapshot.window = this.#window(resource);
     snapshot.rules = await this.rulesNow(resource);
     snapshot.settings = underRules(snapshot.settings, snapshot.rules);
     try {
-      Object.assign(snapshot, await this.#observeRecords(resource));
+      Object.assign(snapshot, await this.#observeRecords(resource, isAsked));
       snapshot.flux = await this.#observeFlux(snapshot);
     } catch (error) {
       snapshot.inaccessible = this.#accessFailure(error, deleting && Boolean(resource.spec.kubeConfig));
       this.identities = undefined;
     }
+    this.#observeToken = snapshot.requests.observe;
     const { identities, release } = this;
     if (deleting)
       snapshot.deletion = await observeDeletion(
@@ -265,7 +266,7 @@ export class Observer {
     return failure;
   }
 
-  async #observeRecords(resource: HelmRelease): Promise<Partial<Snapshot>> {
+  async #observeRecords(resource: HelmRelease, isAsked: boolean): Promise<Partial<Snapshot>> {
     const { services, handle, store } = this;
     const widening = admitAccounts(store, resource, services.clusters.accountsOf(resource));
     if (widening) {
@@ -285,7 +286,9 @@ export class Observer {
         () => services.renderer.slots.hasBacklog,
       );
     }
-    const history = await this.release.history(Boolean(resource.metadata.deletionTimestamp));
+    // The watches of a remote cluster that is down only fall silent, and `observe` asks how things are now.
+    const isLive = resource.metadata.deletionTimestamp || (isAsked && resource.spec.kubeConfig);
+    const history = await this.release.history(Boolean(isLive));
     const marks = resource.spec.kubeConfig && (await services.clusters.marksOf(identities.target.cluster));
     const leaving = marks && admitCluster(store, resource, marks, history);
     if (leaving) return this.#heldBy(leaving);

@@ -47,7 +47,7 @@ export function createFetcher(context: SourceContext, dependencies: RemoteCharts
     const { location, digest } = options.request;
     const pinned = digest && normalDigest(digest);
     const fetched = await route(location.kind, location, options);
-    if (!pinned || fetched.digests.includes(pinned)) return fetched;
+    if (!pinned || pinned === fetched.stored.digest || fetched.digests.includes(pinned)) return fetched;
     throw new Failure(
       'VerificationFailed',
       `${fetched.origin} has the digest ${fetched.digests[0]}, but chart.digest pins ${pinned}; change it if you trust the new content`,

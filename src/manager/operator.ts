@@ -2,8 +2,10 @@ import pLimit from 'p-limit';
 import { messageOf } from '../api/failure.js';
 import { secretFree, words } from '../api/masked.js';
 import { NOTIFIERS } from '../api/notifier.js';
-import { FINALIZER, HELM_RELEASES, type HelmRelease, isReady } from '../api/release.js';
+import { HELM_RELEASES, type HelmRelease } from '../api/release.js';
 import { parseLabelSelector } from '../api/selector.js';
+import { HELM_RELEASE_SETS } from '../api/set.js';
+import { Sets } from '../fleet/sets.js';
 import { Renderer } from '../helm/render/renderer.js';
 import { removeAbandonedScratch } from '../helm/scratch.js';
 import { KubeClient } from '../kube/client.js';
@@ -18,40 +20,29 @@ import type { Handle } from '../operator/reconciler.js';
 import type { Leader, LeaderOptions } from '../operator/replica.js';
 import { ResourceWatch } from '../operator/resource-watch.js';
 import type { Managed } from '../operator/resource-writer.js';
+import { Actor } from '../release/actions/actor.js';
+import { Clusters } from '../release/clusters.js';
+import type { OperatorConfig } from '../release/config.js';
+import type { RunningTask } from '../release/decide/running.js';
+import { slim } from '../release/inputs/last-applied.js';
+import { RELEASE_KIND } from '../release/kind.js';
+import { Observer } from '../release/observe/observer.js';
+import { Policies } from '../release/policy/policies.js';
+import { ReleaseReconciler } from '../release/reconciler.js';
+import type { Services } from '../release/services.js';
+import { StateStore } from '../release/state/reducer.js';
+import { Publisher } from '../release/status/publisher.js';
+import { samplesOf } from '../release/status/sample.js';
 import { MemoryBudget } from '../shares/memory-budget.js';
 import { ChartSource } from '../source/chart-source.js';
 import { Sops } from '../values/sops/program.js';
-import { Actor } from './actions/actor.js';
-import { Clusters } from './clusters.js';
-import type { OperatorConfig } from './config.js';
-import type { RunningTask } from './decide/running.js';
-import { dependentTerm, releaseDependencies } from './inputs/dependencies.js';
-import { slim } from './inputs/last-applied.js';
-import { Observer } from './observe/observer.js';
-import { releaseTerm, successorTerm } from './observe/ownership.js';
-import { Policies } from './policy/policies.js';
-import { ReleaseReconciler } from './reconciler.js';
-import type { Services } from './services.js';
-import { StateStore } from './state/reducer.js';
-import { Publisher } from './status/publisher.js';
-import { samplesOf } from './status/sample.js';
 
 const REMOTE_SWEEP_MS = 60_000;
 /** The memory for manifests, beside that for renders and against it. By default that is a quarter of the container's. */
 const MANIFEST_SHARE = 2 / 5;
 
-/** What the generic controller needs to know of HelmReleases. */
-export const RELEASE_KIND = {
-  type: HELM_RELEASES,
-  finalizer: FINALIZER,
-  slim,
-  termsOf: (release: HelmRelease): string[] => {
-    const { predecessor } = release.status?.ledger ?? {};
-    const succession = predecessor ? [successorTerm(release.metadata.namespace, predecessor)] : [];
-    return [releaseTerm(release), ...succession, ...releaseDependencies(release).map(dependentTerm)];
-  },
-  looksSettled: (release: HelmRelease): boolean => isReady(release) && !release.metadata.deletionTimestamp,
-};
+/** A refusal to watch another kind is routine: a release then reads for itself. */
+const WATCHED_KINDS: Resource[] = [HELM_RELEASES, HELM_RELEASE_SETS, NOTIFIERS];
 
 /** Puts the controllers together with all that releases share. It runs from construction until `stop`. */
 export class Operator implements Leader {
@@ -61,6 +52,7 @@ export class Operator implements Leader {
   readonly #controller: Controller<HelmRelease, RunningTask>;
   readonly #watch: ResourceWatch<HelmRelease>;
   readonly #notifiers: Notifiers;
+  readonly #sets: Sets;
   readonly #observers = new Set<Observer>();
   readonly #sweeper: NodeJS.Timeout;
 
@@ -69,7 +61,7 @@ export class Operator implements Leader {
     const onRequest = (verb: string, code: number): void => metrics.apiRequests.inc({ verb, code });
     const onWatchError = (resource: Resource, error: unknown): void => {
       metrics.watchErrors.inc({ kind: resource.kind });
-      const level = hasCode(error, 403, 404) && resource !== HELM_RELEASES && resource !== NOTIFIERS ? 'debug' : 'warn';
+      const level = hasCode(error, 403, 404) && !WATCHED_KINDS.includes(resource) ? 'debug' : 'warn';
       logger[level]({ kind: resource.kind }, words`a watch broke: ${secretFree(messageOf(error))}`);
     };
     const watchOptions = { streamSeconds: config.watchSeconds, onRewind };
@@ -93,6 +85,7 @@ export class Operator implements Leader {
         namespaced: config.watchNamespaces.length > 0,
         onChange: () => {
           for (const observer of this.#observers) observer.policiesChanged();
+          this.#sets.wakeAll();
         },
       }),
       metrics,
@@ -145,8 +138,10 @@ export class Operator implements Leader {
       watches: clusters.local.watches,
       hasListed: () => this.#watch.hasListed,
     });
+    this.#sets = new Sets(this.#services, { ...shared, ...watchOptions, onWatchError });
     const notice = (key: string, release: HelmRelease | undefined, isFromStartUp: boolean): void => {
       this.#controller.notice(key, release, isFromStartUp);
+      this.#sets.releases.notice(key, release);
       this.#notifiers.subjects.set(HELM_RELEASES.kind, key, release && (() => subjectOfRelease(release)));
     };
     this.#watch = new ResourceWatch(this.#client, { notice }, config.watchNamespaces, {
@@ -154,6 +149,7 @@ export class Operator implements Leader {
       resource: HELM_RELEASES,
       keep: (object) => slim(object as unknown as HelmRelease),
       onError: (error) => onWatchError(HELM_RELEASES, error),
+      onSync: () => this.#sets.wakeAll(),
     });
     this.#sweeper = setInterval(() => {
       void clusters.closeAllBut(new Set([...this.#observers].map(({ release }) => release?.identity.cluster)));
@@ -163,13 +159,18 @@ export class Operator implements Leader {
     metrics.live = {
       releases: () => samplesOf(this.#controller.resources),
       queueDepth: () => this.#controller.queueDepth,
-      watches: () => clusters.watchCount + this.#watch.size + this.#notifiers.watchCount,
+      watches: () => clusters.watchCount + this.#watch.size + this.#sets.watchCount + this.#notifiers.watchCount,
       cacheBytes: () => this.#services.source.cacheBytes(),
     };
   }
 
   unreadyBecause(): string | undefined {
-    return this.#watch.unreadyBecause() ?? this.#notifiers.unreadyBecause() ?? this.#services.policies.unreadyBecause();
+    return (
+      this.#watch.unreadyBecause() ??
+      this.#sets.unreadyBecause() ??
+      this.#notifiers.unreadyBecause() ??
+      this.#services.policies.unreadyBecause()
+    );
   }
 
   /** Stops at once. A revision that is under way stays pending, and the next operator resumes it. */
@@ -178,7 +179,7 @@ export class Operator implements Leader {
     metrics.live = undefined;
     clearInterval(this.#sweeper);
     this.#watch.stop();
-    const stopping = Promise.all([this.#controller.stop(), this.#notifiers.stop()]);
+    const stopping = Promise.all([this.#controller.stop(), this.#sets.stop(), this.#notifiers.stop()]);
     this.#abort.abort();
     await Promise.all([stopping, policies.stop(), source.close(), clusters.close()]);
     await events.drain();

@@ -1,0 +1,99 @@
+/** Takes the newest revision through the stages, in order. */
+import type { SetLedger, SetRevision, StageStatus } from '../../api/set-status.js';
+import { type Action, counted, type Decision, earliest, type Headline, namesOf } from './decision.js';
+import { describeRevision, ended, revisionAt } from './revisions.js';
+import { rollBack } from './roll-back.js';
+import type { Snapshot } from './snapshot.js';
+import { type Stage, stagesIn, statusOf, tallyOf, writesFor } from './stage.js';
+import { type Gate, gateOf, haltOf, underWay, whyUnavailable } from './turn.js';
+
+/** A stage whose targets have all stopped matching was not meant to be skipped. */
+function awaitStrays({ strays }: Snapshot, { name }: Stage): Gate | undefined {
+  const own = strays.filter(({ stage, isGoing }) => stage === name && !isGoing);
+  const message = `Stage ${name} has lost all its targets (${namesOf(own)}). Make them match again, or remove them`;
+  return own.length > 0
+    ? { state: 'Waiting', headline: { phase: 'WAITING', reason: 'TargetsUnavailable', message } }
+    : undefined;
+}
+
+/** As after a revert: it has completed this content before, and none of its targets has had anything since. */
+function hasBeenThrough({ progress, members }: Stage, ledger: SetLedger, revision: SetRevision): boolean {
+  const completed = revisionAt(ledger, progress.completed);
+  return completed?.id === revision.id && members.every(({ has }) => !has || has.number <= completed.number);
+}
+
+/** For a revision that has been through every stage. New targets and those left behind may still be on their way. */
+function headlineWhenComplete(snapshot: Snapshot, stages: readonly Stage[], revision: SetRevision): Headline {
+  const tallies = stages.map((stage) => ({ stage, tally: tallyOf(stage, revision) }));
+  const unavailable = tallies.map(({ stage, tally }) => whyUnavailable(stage, tally)).find(Boolean);
+  if (unavailable) return unavailable;
+  const { length: total } = snapshot.members;
+  // Pods come and go in a running release.
+  const open = tallies
+    .flatMap(({ tally }) => tally.open)
+    .filter(({ standing, has, differs }) => standing !== 'starting' || has?.id !== revision.id || differs);
+  const behind = tallies.flatMap(({ tally }) => [...tally.failed, ...tally.held, ...tally.unreachable]);
+  const share = open.length + behind.length > 0 ? `${total - open.length - behind.length} of ` : '';
+  const message = `${describeRevision(revision).replace(/^r/, 'R')} is deployed on ${share}${counted(total, 'target')}`;
+  if (open.length > 0) return underWay(snapshot, open, message);
+  const remark = behind.length > 0 ? `. Left behind: ${namesOf(behind)}` : '';
+  return { phase: 'DEPLOYED', reason: 'Deployed', message: message + remark };
+}
+
+const NO_TARGETS: Headline = {
+  phase: 'WAITING',
+  reason: 'TargetsUnavailable',
+  message: 'No target matches; list one in targets, or give a cluster or namespace the labels that it selects',
+};
+
+export function rollOut(snapshot: Snapshot, before: SetLedger, revision: SetRevision): Decision {
+  const complete = revisionAt(before, before.complete);
+  if (complete && before.rolledBackFor !== undefined) return rollBack(snapshot, before, revision, complete);
+  const isOnTrial = complete?.id !== revision.id;
+  const stages = stagesIn(snapshot, before);
+  const actions: Action[] = [];
+  const statuses: StageStatus[] = [];
+  let gate: Gate | undefined;
+  let previous: Stage | undefined;
+  let approved: string | undefined;
+
+  for (const [index, stage] of stages.entries()) {
+    const { progress, members } = stage;
+    const hasTurn = !gate;
+    if (hasTurn && members.length === 0) {
+      const isOwed = progress.completed !== revision.number && isOnTrial;
+      gate = isOwed ? awaitStrays(snapshot, stage) : undefined;
+      // A target that comes later starts this stage afresh, and does not get what it completed long ago.
+      if (!gate && progress.completed !== revision.number) stage.progress = { name: stage.name };
+    } else if (hasTurn) {
+      if (hasBeenThrough(stage, before, revision)) progress.completed = revision.number;
+      // Until the last stage is through, a stage that breaks has to earn its place again.
+      if (isOnTrial && progress.completed === revision.number && haltOf(stage, revision, tallyOf(stage, revision)))
+        progress.completed = before.complete;
+      const wasApproved = progress.approved;
+      const isRelied = stage.soakMs > 0 || stages.slice(index + 1).some((later) => later.members.length > 0);
+      if (progress.completed !== revision.number) gate = gateOf({ snapshot, revision, stage, previous, isRelied });
+      if (!gate) progress.completed = revision.number;
+      if (progress.approved !== wasApproved) approved = snapshot.approve;
+      if (isOnTrial) previous = stage;
+    }
+    const own = hasTurn ? gate : undefined;
+    const goal = own?.isOpen ? revision : revisionAt(before, progress.completed);
+    actions.push(...writesFor(snapshot, stage, goal), ...(own?.asks ?? []));
+    const resting = members.length === 0 ? 'Empty' : progress.completed === revision.number ? 'Complete' : 'Pending';
+    const soakEndsAt = own?.soakEndsAt === undefined ? undefined : new Date(own.soakEndsAt).toISOString();
+    statuses.push({ ...statusOf(stage, revision, own?.state ?? resting), soakEndsAt });
+  }
+
+  let ledger: SetLedger = { ...before, stages: stages.map(({ progress }) => progress) };
+  if (gate?.failure && snapshot.onFailure === 'Rollback' && complete && isOnTrial) {
+    const stages = ledger.stages?.map(({ name, completed }) => ({ name, completed: completed && complete.number }));
+    ledger = ended({ ...ledger, stages, rolledBackFor: gate.failure }, 'RolledBack', snapshot.now);
+    return rollBack(snapshot, ledger, revision, complete);
+  }
+  const isComplete = !gate && snapshot.members.length > 0;
+  if (isComplete) ledger = ended({ ...ledger, complete: revision.number }, 'Complete', snapshot.now);
+  const headline = gate?.headline ?? (isComplete ? headlineWhenComplete(snapshot, stages, revision) : NO_TARGETS);
+  const until = earliest(gate?.until, snapshot.freeze?.until);
+  return { ledger, actions, headline, stages: statuses, approval: gate?.approval, approved, until };
+}

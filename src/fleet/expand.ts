@@ -1,0 +1,104 @@
+/** From a template and one target to that target's HelmRelease. The operator and the command line share it. */
+import { compile, toCel } from '../api/cel.js';
+import { Failure } from '../api/failure.js';
+import { digestOf, type Json, type JsonObject } from '../api/json.js';
+import { matchesLabels } from '../api/label-selector.js';
+import { API_VERSION, HELM_RELEASES, type HelmRelease } from '../api/release.js';
+import { childName, type HelmReleaseSet, SET_LABEL, type SetSpec, TARGET_LABEL } from '../api/set.js';
+import type { Spec } from '../api/spec.js';
+import { toJsonValue } from '../values/expressions.js';
+import { overlaid } from '../values/merge.js';
+import type { Target } from './targets.js';
+
+/** All of a set that decides what its targets get. */
+export type Recipe = Pick<SetSpec, 'template' | 'overrides' | 'setFromTarget'>;
+
+const MAX_SETTINGS = 1024;
+
+async function settingsFrom({ setFromTarget = [] }: Recipe, target: Target): Promise<{ path: string; value: Json }[]> {
+  const { name, labels, annotations } = target;
+  const settings: { path: string; value: Json }[] = [];
+  for (const [index, { path, expr }] of setFromTarget.entries()) {
+    const result = (await compile(expr))({ target: toCel({ name, labels, annotations }) }, toJsonValue);
+    if ('error' in result) {
+      const key = /^field not found: (.+)$/.exec(result.error)?.[1];
+      const why = key
+        ? `there is no key "${key}". Give the target that label or annotation, or test for it with has()`
+        : result.error.replace(/^unresolved attribute$/, 'its only variable is target; put text in quotes');
+      throw new Failure('InvalidSpec', `setFromTarget[${index}], for ${path}, fails for the target ${name}: ${why}`);
+    }
+    settings.push({ path, value: result.value });
+  }
+  return settings;
+}
+
+/** It shares the recipe's values where nothing overrides them. Throws `InvalidSpec`. */
+export async function childOf({ metadata }: HelmReleaseSet, recipe: Recipe, target: Target): Promise<HelmRelease> {
+  const { suspend: _, ...base } = recipe.template.spec;
+  const overrides = (recipe.overrides ?? []).filter(({ selector }) => matchesLabels(selector, target.labels));
+  const values = overrides.reduce<JsonObject | undefined>(
+    (merged, { values }) => (values ? overlaid(merged ?? {}, values) : merged),
+    base.values,
+  );
+  const set = [...(await settingsFrom(recipe, target)), ...[base, ...overrides].flatMap(({ set = [] }) => set)];
+  if (set.length > MAX_SETTINGS)
+    throw new Failure(
+      'InvalidSpec',
+      `the target ${target.name} would get more than ${MAX_SETTINGS} entries in set; give some as values`,
+    );
+  const { targetNamespace = base.targetNamespace, kubeConfig = base.kubeConfig } = target;
+  const spec: Spec = {
+    ...base,
+    releaseName: base.releaseName ?? metadata.name,
+    ...(targetNamespace && { targetNamespace }),
+    ...(kubeConfig && { kubeConfig }),
+    ...(values && { values }),
+    ...(set.length > 0 && { set }),
+  };
+  const { labels, annotations } = recipe.template.metadata ?? {};
+  return {
+    apiVersion: API_VERSION,
+    kind: HELM_RELEASES.kind,
+    metadata: {
+      name: childName(metadata.name, target.name),
+      namespace: metadata.namespace,
+      labels: { ...labels, [SET_LABEL]: metadata.name, [TARGET_LABEL]: target.name },
+      ...(annotations && { annotations }),
+    },
+    spec,
+  };
+}
+
+/** Throws `InvalidSpec` if two of a set's HelmReleases name one release. */
+export function refuseSharedReleases(children: readonly HelmRelease[]): void {
+  const owners = new Map<string, string | undefined>();
+  for (const { metadata, spec } of children) {
+    const { targetNamespace = metadata.namespace, kubeConfig } = spec;
+    const [place, target] = [
+      `${kubeConfig && digestOf(kubeConfig)}/${targetNamespace}`,
+      metadata.labels?.[TARGET_LABEL],
+    ];
+    if (owners.has(place))
+      throw new Failure(
+        'InvalidSpec',
+        `the targets ${owners.get(place)} and ${target} would both own the release ${targetNamespace}/${spec.releaseName}; give each its own targetNamespace or kubeConfig`,
+      );
+    owners.set(place, target);
+  }
+}
+
+/** Throws `InvalidSpec` if admission would refuse to turn the existing HelmRelease into the wanted one. */
+export function refuseMove(existing: HelmRelease, { metadata, spec }: HelmRelease): void {
+  const fixed = ({ releaseName = metadata.name, targetNamespace, kubeConfig }: Spec): string[] => [
+    `releaseName ${releaseName}`,
+    targetNamespace ? `targetNamespace ${targetNamespace}` : 'no targetNamespace',
+    kubeConfig ? 'a kubeConfig' : 'no kubeConfig',
+  ];
+  const [has, wanted] = [fixed(existing.spec), fixed(spec)];
+  const index = has.findIndex((each, at) => each !== wanted[at]);
+  if (index >= 0)
+    throw new Failure(
+      'InvalidSpec',
+      `HelmRelease ${metadata.name} has ${has[index]} and would get ${wanted[index]}, but a release cannot move. Keep it as it is, or give the target another name`,
+    );
+}
