@@ -16,6 +16,7 @@ function cell(text: string): string {
 function typeOf(schema: JsonObject): string {
   const { type, items, additionalProperties, enum: choices } = schema;
   if (Array.isArray(choices)) return choices.map((choice) => `\`${choice}\``).join(', ');
+  if (schema['x-kubernetes-int-or-string']) return 'integer or string';
   if (isObject(items)) return `list of ${typeOf(items)}`;
   if (isObject(additionalProperties) && additionalProperties.type) return `map of ${typeOf(additionalProperties)}`;
   return typeof type === 'string' ? type : 'any';
@@ -24,6 +25,8 @@ function typeOf(schema: JsonObject): string {
 /** Each schema at or below this one, with its path. */
 function* walk(schema: JsonObject, path: string, required = false): Generator<[string, JsonObject, boolean]> {
   yield [path, schema, required];
+  // It has HelmRelease's fields, which are listed once.
+  if (path.endsWith('spec.template.spec')) return;
   const [parent, prefix] = isObject(schema.items) ? [schema.items, `${path}[]`] : [schema, path];
   for (const [name, child] of Object.entries(isObject(parent.properties) ? parent.properties : {})) {
     if (isObject(child))

@@ -2,6 +2,8 @@ import { isObject, type JsonObject } from '../src/api/json.js';
 import { API_VERSION } from '../src/api/release.js';
 import { resourceSchemas } from '../src/api/resource-schema.js';
 
+const INT_OR_STRING = 'x-kubernetes-int-or-string';
+
 /** A CRD's OpenAPI schema as JSON Schema, which refuses unknown fields and has no CEL rules. */
 function asJsonSchema(schema: JsonObject): JsonObject {
   const { properties, items, additionalProperties, nullable: _, ...rest } = schema;
@@ -15,6 +17,7 @@ function asJsonSchema(schema: JsonObject): JsonObject {
   });
   return {
     ...plain,
+    ...(schema[INT_OR_STRING] && { type: ['integer', 'string'] }),
     ...(properties && { properties: Object.fromEntries(fields), additionalProperties: false }),
     ...(isObject(additionalProperties) && { additionalProperties: asJsonSchema(additionalProperties) }),
     ...(isObject(items) && { items: asJsonSchema(items) }),

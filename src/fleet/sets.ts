@@ -32,7 +32,7 @@ export class Sets {
     const { client } = shared.clusters.local;
     this.releases = new Releases(clock);
     const services = { ...shared, releases: this.releases };
-    this.#controller = new Controller({
+    this.#controller = new Controller<HelmReleaseSet, never>({
       ...{ client, clock, selects, onMissedWakeUp },
       type: HELM_RELEASE_SETS,
       finalizer: FINALIZER,

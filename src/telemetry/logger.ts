@@ -4,6 +4,7 @@ import type { Literal, Masked } from '../api/masked.js';
 /** Names, and text that is masked. */
 interface Fields {
   release?: string | { namespace: string; name: string };
+  set?: string;
   notifier?: string;
   lease?: { namespace: string; name: string };
   kind?: string;

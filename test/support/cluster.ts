@@ -13,7 +13,7 @@ import { helm3, helm4, kubectl } from './programs.js';
 import { eventually } from './wait.js';
 
 const API_VERSIONS = {
-  'apps/v1': ['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet'],
+  'apps/v1': ['Deployment', 'StatefulSet', 'DaemonSet', 'ReplicaSet', 'ControllerRevision'],
   'batch/v1': ['Job', 'CronJob'],
   'rbac.authorization.k8s.io/v1': ['Role', 'RoleBinding', 'ClusterRole', 'ClusterRoleBinding'],
   'apiextensions.k8s.io/v1': ['CustomResourceDefinition'],

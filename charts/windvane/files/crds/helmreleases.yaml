@@ -90,7 +90,7 @@ spec:
                       minLength: 1
                       maxLength: 71
                       pattern: "^(sha256:)?[0-9a-f]{64}$"
-                      description: Refuse any archive or OCI manifest that has another sha256.
+                      description: "Refuse any other chart. The sha256 of the archive or OCI manifest, or the content's, as in status.release.chartDigest."
                     path:
                       type: string
                       minLength: 1
