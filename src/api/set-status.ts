@@ -46,6 +46,7 @@ const progress = z.object({
   completed: count('The last revision that it has completed.').optional(),
   approved: count('The last revision that was approved for it.').optional(),
   wellSince: note('Since when its targets have been Ready and Healthy with the newest revision.').optional(),
+  checkedAt: note('When targets were first asked for a fresh look on its behalf.').optional(),
 });
 
 const ledger = z.object({

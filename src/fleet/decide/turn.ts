@@ -31,6 +31,9 @@ export interface Turn {
   isRelied: boolean;
 }
 
+/** An operator that starts within so long of a check takes its answers, so that one that keeps crashing gets on too. */
+const ANSWERS_LAST_MS = 60_000;
+
 function firstCause([first]: readonly Member[]): string {
   return first?.cause ? `. ${first.name}: ${first.cause.message}` : '';
 }
@@ -84,8 +87,12 @@ export function haltOf(stage: Stage, revision: SetRevision, { failed, held }: Ta
  * A status may be old: its cluster may have gone, or no operator may have run. So before anything rests on a stage,
  * each of its ready targets must answer a token that was made just now. `occasion` tells two such times apart.
  */
-function awaitFreshHealth({ snapshot, revision }: Turn, stage: Stage, occasion: unknown): Gate | undefined {
-  const facts = [revision.number, stage.name, stage.progress.wellSince, snapshot.startedAt, occasion];
+function awaitFreshHealth(turn: Turn, stage: Stage, occasion: unknown): Gate | undefined {
+  const { snapshot, revision } = turn;
+  const { progress } = turn.stage;
+  if (!(snapshot.startedAt <= Date.parse(progress.checkedAt ?? '') + ANSWERS_LAST_MS))
+    progress.checkedAt = new Date(snapshot.now).toISOString();
+  const facts = [revision.number, stage.name, stage.progress.wellSince, progress.checkedAt, occasion];
   const token = `set-${digestOf(facts).slice(0, 12)}`;
   const silent = tallyOf(stage, revision).ready.filter(({ answered }) => answered !== token);
   if (silent.length === 0) return undefined;
@@ -106,7 +113,11 @@ function awaitStart(turn: Turn): Gate | undefined {
     if (snapshot.approve !== approval.id) return { state: 'AwaitingApproval', headline: awaiting(approval), approval };
     stage.progress.approved = revision.number;
   }
-  return previous && awaitFreshHealth(turn, previous, stage.progress.approved);
+  if (!previous) return undefined;
+  // It may have completed long ago, as before an approval.
+  const unwell = awaitTargets({ ...turn, stage: previous }, tallyOf(previous, revision));
+  if (unwell) return { state: 'Waiting', headline: unwell.headline, until: unwell.until };
+  return awaitFreshHealth(turn, previous, stage.progress.approved);
 }
 
 function awaitTargets({ snapshot, revision, stage }: Turn, tally: Tally): Gate | undefined {

@@ -129,7 +129,7 @@ describe('a set on three clusters, in stages', () => {
         behave('crash:1');
 
         if (onFailure === 'Halt') {
-          const halted = await fleet.reason('Halted', /1 of 1 target in stage test. b: .*CrashLoopBackOff/);
+          const halted = await fleet.reason('Halted', /1 of 1 target in stage test. b: .*keeps exiting with code 1/);
           expect([statesOf(halted), conditionOf(halted, 'Stalled').status]).to.eql([
             ['Complete', 'Halted', 'Pending'],
             'True',
