@@ -11,7 +11,8 @@ import { say } from './progress.js';
 import { report } from './report.js';
 import { type Options, prepareRun, type Run } from './run.js';
 import { churn } from './scenarios/churn.js';
-import { fleet } from './scenarios/fleet.js';
+import { many } from './scenarios/many.js';
+import { clusters, set } from './scenarios/sets.js';
 import { GROWTH_INPUTS, growth } from './scenarios/growth.js';
 import { latency, stuck } from './scenarios/latency.js';
 import { memory } from './scenarios/memory.js';
@@ -25,11 +26,13 @@ const SCENARIOS: Record<string, [play: (run: Run) => Promise<void>, about: strin
   large: [large, '8 installs and upgrades of the chart of 100 objects, by every contender'],
   latency: [latency, 'from one change to Ready, against Flux on its defaults'],
   chain: [latency, 'the install of 5 releases that each depend on the last, likewise'],
-  scale: [fleet, 'the time per install of 1000 releases against that of 100'],
-  settled: [fleet, 'memory, requests, renders and status writes with 1000 settled releases'],
-  crowd: [fleet, 'one change among them'],
-  restart: [fleet, 'a restart of the operator among them'],
+  scale: [many, 'the time per install of 1000 releases against that of 100'],
+  settled: [many, 'memory, requests, renders and status writes with 1000 settled releases'],
+  crowd: [many, 'one change among them'],
+  restart: [many, 'a restart of the operator among them'],
   stuck: [stuck, 'one change beside 200 releases that never become ready'],
+  set: [set, 'a HelmReleaseSet of 1000 namespaces, against as many HelmReleases (only when named)'],
+  clusters: [clusters, 'the memory that each further cluster of a set costs (only when named)'],
   thousands: [thousands, 'memory, a scrape and a restart with 10000 settled releases (only when named)'],
   growth: [growth, 'CPU and the longest pause with each kind of input, at its usual size and at ten times that'],
   neighbours: [neighbours, 'one change beside 2,000 objects, a slow webhook and looping charts, against alone'],

@@ -42,17 +42,16 @@ export class ReleaseResources {
   }
 
   async apply({ slots, values }: Batch, spec: JsonObject): Promise<void> {
+    await inParallel(slots, ({ dependsOn, ...slot }) =>
+      this.applyOne(slot, { ...spec, values, ...(dependsOn && { dependsOn: [{ name: dependsOn }] }) }),
+    );
+  }
+
+  async applyOne({ name, namespace }: Slot, spec: JsonObject): Promise<void> {
     const { apiVersion, kind } = this.#resource;
-    await inParallel(slots, async ({ name, namespace, dependsOn }) => {
-      const { metadata } = await this.#testbed.apply({
-        apiVersion,
-        kind,
-        metadata: { name, namespace },
-        spec: { ...spec, values, ...(dependsOn && { dependsOn: [{ name: dependsOn }] }) },
-      });
-      this.#awaited.set(keyOf(metadata), metadata.generation ?? 1);
-      this.#check(keyOf(metadata));
-    });
+    const { metadata } = await this.#testbed.apply({ apiVersion, kind, metadata: { name, namespace }, spec });
+    this.#awaited.set(keyOf(metadata), metadata.generation ?? 1);
+    this.#check(keyOf(metadata));
   }
 
   /** Resolves the moment that all that was applied is Ready. Fails if the operator ends or nothing moves. */

@@ -28,7 +28,7 @@ export interface Verdict {
   cause?: Cause | undefined;
   /** The set may not write to it. */
   isPaused?: boolean;
-  /** Epoch ms, rounded down to a second. */
+  /** Since when it has been Ready and Healthy, which tells of a break that the set did not see. Epoch ms of a whole second. */
   healthySince?: number;
 }
 
@@ -56,7 +56,10 @@ function byStatus(child: HelmRelease): Verdict {
   // An annotation leaves the generation as it is.
   const { redeploy = status.lastHandled?.redeploy } = requestsOf(child);
   if (!healthy || redeploy !== status.lastHandled?.redeploy) return { standing: 'progressing' };
-  if (healthy.status === 'True') return { standing: 'ready', healthySince: Date.parse(healthy.lastTransitionTime) };
+  if (healthy.status === 'True') {
+    const since = [ready, healthy].map(({ lastTransitionTime }) => Date.parse(lastTransitionTime));
+    return { standing: 'ready', healthySince: Math.max(...since) };
+  }
   return healthy.reason === 'Progressing' ? { standing: 'starting' } : { standing: 'failed', cause: healthy };
 }
 

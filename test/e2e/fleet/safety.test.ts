@@ -205,7 +205,7 @@ describe('a set on three clusters', () => {
       );
       const listed = [{ name: 'theirs', targetNamespace: other.namespace }];
       await fleet.apply({
-        ...withTemplate({ valuesFrom: [{ kind: 'Secret', name: 'dev', key: 'value' }] }),
+        ...withTemplate({ valuesFrom: [{ kind: 'Secret', name: 'dev', valuesKey: 'value' }] }),
         targets: listed,
       });
       await fleet.reason('NotAllowed', /Secret/);

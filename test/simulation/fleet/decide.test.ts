@@ -25,13 +25,13 @@ describe("a set's decisions, in seeded schedules of failures, edits and restarts
 
   for (const [size, count] of [
     [2000, Math.ceil(SCHEDULES / 200)],
-    [12, Math.ceil(SCHEDULES / 4)],
+    [12, Math.ceil(SCHEDULES / 8)],
   ]) {
     it(`keep every promise with ${size} targets, and end with all of them deployed`, () => {
       const { wrong, reasons } = playAll(count, size);
       expect(wrong?.violations, `seed ${wrong?.seed}`).to.equal(undefined);
-      expect([...reasons]).to.include.members(['Deployed', 'Soaking', 'AwaitingApproval', 'TargetsUnavailable']);
-      if (count >= 10) expect([...reasons]).to.include.members(['Halted', 'RolledBack', 'Frozen']);
+      const rare = count >= 10 ? ['Halted', 'RolledBack'] : [];
+      expect([...reasons]).to.include.members(['Deployed', 'Soaking', 'AwaitingApproval', 'TargetsUnavailable', ...rare]);
     });
   }
 

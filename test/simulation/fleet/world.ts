@@ -100,7 +100,8 @@ export class World {
       if (!child) continue;
       const looks = child.busyUntil || child.asked !== child.answered || this.chance.chance(0.3);
       if (looks) child.knowsOutage = isDown;
-      if (isDown || child.knowsOutage) continue;
+      if (child.knowsOutage || child.pause) child.wellSince = undefined;
+      if (isDown || child.knowsOutage || child.pause) continue;
       if (child.busyUntil <= this.now) {
         child.busyUntil = undefined;
         this.#runsSince.set(site.name, this.now);

@@ -13,7 +13,7 @@ import { Testbed } from '../testbed.js';
 
 const BASELINE_RELEASES = 100;
 /** The targets for memory and for a restart's time hold up to this many releases. */
-const FLEET_RELEASES = 1000;
+const RELEASES = 1000;
 /** For the last Events and status writes of a rollout. */
 const AFTERMATH_MS = 2000;
 
@@ -21,12 +21,12 @@ function mustBeNone(measure: string, value: number): Figure {
   return { measure, value, unit: '', target: { atMost: 0 } };
 }
 
-function fleetTarget(count: number, atMost: number): Figure['target'] {
-  return count <= FLEET_RELEASES ? { atMost } : undefined;
+function targetAtFullSize(count: number, atMost: number): Figure['target'] {
+  return count <= RELEASES ? { atMost } : undefined;
 }
 
 async function fill(testbed: Testbed, windvane: Windvane, count: number): Promise<number> {
-  const { seconds } = await measure(testbed, windvane, `install, fleet of ${count}`, slotsFor('app', count));
+  const { seconds } = await measure(testbed, windvane, `install of ${count}`, slotsFor('app', count));
   return seconds / count;
 }
 
@@ -48,7 +48,7 @@ async function watchSettled({ admin, run }: Testbed, windvane: Windvane, count: 
   const { read, write, status, watch, lease } = requestsBetween(before, await countRequests(admin));
   const title = `${count} settled for ${quietSeconds} s`;
   return [
-    { measure: `${title}: the operator's memory`, value: memory, unit: 'MiB', target: fleetTarget(count, 250) },
+    { measure: `${title}: the operator's memory`, value: memory, unit: 'MiB', target: targetAtFullSize(count, 250) },
     { measure: `${title}: the operator's CPU`, value: cores * 1000, unit: 'millicores' },
     { measure: `${title}: watch and lease requests`, value: watch + lease, unit: '' },
     mustBeNone(`${title}: other requests`, read + write + status),
@@ -83,13 +83,13 @@ async function restart(testbed: Testbed, windvane: Windvane, count: number): Pro
       measure: `${title}: from start to a new release Ready`,
       value: seconds,
       unit: 's',
-      target: fleetTarget(count, 5),
+      target: targetAtFullSize(count, 5),
     },
   ];
 }
 
-export async function fleet(run: Run): Promise<void> {
-  const { only, releases: count = FLEET_RELEASES } = run.options;
+export async function many(run: Run): Promise<void> {
+  const { only, releases: count = RELEASES } = run.options;
   const { figures } = run.results;
   const chart = await packageChart(run, run.options.chart ?? ownChart('small'));
   const few = Math.min(BASELINE_RELEASES, count);
