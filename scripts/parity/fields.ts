@@ -57,7 +57,7 @@ async function fieldsOf(object: KubeObject): Promise<Fields> {
     const chart = { ...release?.chart, templates: byName(templates), files: byName(files) };
     // Helm writes its default policy into a hook as it runs it, and reads a missing policy as that default.
     const hooks = (release?.hooks ?? []).map((hook) => ({ delete_policies: ['before-hook-creation'], ...hook }));
-    content.release = withoutOwnKeys({ ...release, chart, hooks });
+    content.release = withoutOwnKeys({ ...release, info: withoutOwnKeys(release?.info), chart, hooks });
     content.data = Object.keys(secretData(object));
   }
   const fields: Fields = new Map();

@@ -4,6 +4,7 @@ import { expect } from 'chai';
 import { cliIn, MAIN } from '../../support/cli.js';
 import { secret } from '../../support/fixtures/accounts.js';
 import { claim, configMap, hook, job, when } from '../../support/fixtures/templates.js';
+import { releaseOf } from '../../support/offline.js';
 import { Scene, SLOW_RETRY } from '../../support/scene.js';
 import { proxyFor } from '../../support/servers/api-proxy.js';
 
@@ -147,9 +148,10 @@ describe('commands that make a request and follow it', () => {
       await scene.ready('far', revision);
     }
     expect(await cli.ok('rollback', 'far')).to.include('Rolled back to revision 1');
-    const [tree, diff] = await Promise.all([cli.ok('status', 'far'), cli.expecting(1, ['diff', 'far'])]);
+    const stdin = releaseOf('far', { ...spec, values: { value: 'v3' } });
+    const [tree, diff] = await Promise.all([cli.ok('status', 'far'), cli.expecting(1, ['diff', '-f', '-'], { stdin })]);
     expect(tree).to.include('✓ ConfigMap far');
-    expect(diff.stdout).to.include('-  value: v1\n+  value: v2');
+    expect(diff.stdout).to.include('-  value: v1\n+  value: v3');
 
     proxy.intercept = () => 'drop-request';
     const [blind] = await Promise.all([

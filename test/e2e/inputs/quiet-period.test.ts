@@ -47,8 +47,9 @@ describe('a change to a release that has references', () => {
       let finished: Promise<unknown> | undefined;
       await setValues(scene, '');
       await scene.reason('web', 'Progressing', WAITING);
-      proxy.intercept = async ({ isWatch, isFromHelm }) => {
-        if (isWatch) return 'hold-request';
+      proxy.intercept = async ({ isWatch, isFromHelm, path }) => {
+        // Without its policies the operator would hold every upgrade.
+        if (isWatch && !path.endsWith('/releasepolicies')) return 'hold-request';
         if (!isFromHelm) return;
         finished ??= finish(scene);
         await finished;

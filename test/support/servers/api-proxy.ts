@@ -13,7 +13,7 @@ export interface ApiRequest {
   headers: IncomingHttpHeaders;
   body: string;
   isWatch: boolean;
-  /** Neither a read nor a dry run. */
+  /** Neither a read, nor a dry run, nor a question about the sender's rights. */
   isWrite: boolean;
   /** False for the operator's own requests, true for those of its helm child processes. */
   isFromHelm: boolean;
@@ -56,7 +56,7 @@ async function describe(incoming: IncomingMessage): Promise<{ request: ApiReques
     headers,
     body: bytes.toString(),
     isWatch: query.has('watch'),
-    isWrite: method !== 'GET' && !query.has('dryRun'),
+    isWrite: method !== 'GET' && !query.has('dryRun') && !path.endsWith('/selfsubjectaccessreviews'),
     isFromHelm: /^helm/i.test(headers['user-agent'] ?? ''),
   };
   return { request, bytes };
