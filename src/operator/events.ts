@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { messageOf } from '../api/failure.js';
 import { type Masked, secretFree, words } from '../api/masked.js';
+import { HELM_RELEASE_SETS } from '../api/set.js';
 import { oneLine, shortened } from '../api/text.js';
 import type { KubeClient } from '../kube/client.js';
 import { EVENTS, keyOf, pathOf } from '../kube/objects.js';
@@ -47,8 +48,9 @@ export class EventRecorder {
     return waitAtMost(Promise.all(this.#underWay), DRAIN_MS);
   }
 
-  #log({ metadata }: Managed, type: EventType, reason: string, message: Masked): void {
-    this.logger[type === 'Warning' ? 'warn' : 'info']({ release: keyOf(metadata), reason }, message);
+  #log({ kind, metadata }: Managed, type: EventType, reason: string, message: Masked): void {
+    const subject = kind === HELM_RELEASE_SETS.kind ? 'set' : 'release';
+    this.logger[type === 'Warning' ? 'warn' : 'info']({ [subject]: keyOf(metadata), reason }, message);
   }
 
   #write(resource: Managed, type: EventType, reason: string, message: Masked, outlivesNamespace: boolean): void {
