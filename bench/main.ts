@@ -11,12 +11,12 @@ import { say } from './progress.js';
 import { report } from './report.js';
 import { type Options, prepareRun, type Run } from './run.js';
 import { churn } from './scenarios/churn.js';
-import { many } from './scenarios/many.js';
-import { clusters, set } from './scenarios/sets.js';
 import { GROWTH_INPUTS, growth } from './scenarios/growth.js';
 import { latency, stuck } from './scenarios/latency.js';
+import { many } from './scenarios/many.js';
 import { memory } from './scenarios/memory.js';
 import { neighbours } from './scenarios/neighbours.js';
+import { clusters, set } from './scenarios/sets.js';
 import { thousands } from './scenarios/thousands.js';
 import { crds, large, throughput } from './scenarios/throughput.js';
 

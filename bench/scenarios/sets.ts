@@ -120,7 +120,11 @@ export async function clusters(run: Run): Promise<void> {
         samples.push(ownMemoryMiB(windvane.pid));
       }
       say(`${slots.length} clusters have settled`);
-      run.results.figures.push({ measure: `a set of ${slots.length} clusters: memory`, value: median(samples), unit: 'MiB' });
+      run.results.figures.push({
+        measure: `a set of ${slots.length} clusters: memory`,
+        value: median(samples),
+        unit: 'MiB',
+      });
       return median(samples);
     };
     const few = Math.ceil(count / 10);

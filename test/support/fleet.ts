@@ -5,7 +5,7 @@ import { connect, Namespace, type Server } from './cluster.js';
 import { secret } from './fixtures/accounts.js';
 import { configMap, deployment } from './fixtures/templates.js';
 import { pinnedEnvironment } from './programs.js';
-import { conditionOf, messageOf } from './scene.js';
+import { conditionOf, messageOf, SLOW_RETRY } from './scene.js';
 import { startApiProxy } from './servers/api-proxy.js';
 import { eventually } from './wait.js';
 
@@ -163,3 +163,24 @@ export function useThreeClusters() {
 }
 
 export const EDGE_CLUSTERS = [{ clusters: selecting({ fleet: 'edge' }) }];
+export const DEV = { name: 'dev', ...selecting({ env: 'dev' }) };
+
+export const localTemplate = (more = {}) => ({ spec: { chart: { path: 'app' }, retry: SLOW_RETRY, ...more } });
+
+/** A namespace that the scene's sets discover. */
+export async function addTarget(scene, name, env = name) {
+  const view = scene.in(`${scene.namespace}-${name}`);
+  const metadata = { name: view.namespace, labels: { scene: scene.namespace, env } };
+  await scene.create({ apiVersion: 'v1', kind: 'Namespace', metadata });
+  return view;
+}
+
+/** A deployed set on the namespaces dev and prod. */
+export async function onNamespaces(scene, more = {}, metadata = {}) {
+  const [dev, prod] = await Promise.all([addTarget(scene, 'dev'), addTarget(scene, 'prod'), fleetChart(scene)]);
+  const fleet = new Fleet(scene);
+  const spec = { targets: [{ namespaces: selecting({ scene: scene.namespace }) }], template: localTemplate(), ...more };
+  await fleet.apply(spec, metadata);
+  await fleet.deployed(1);
+  return { fleet, spec, dev, prod };
+}

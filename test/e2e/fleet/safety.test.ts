@@ -1,13 +1,12 @@
 import { expect } from 'chai';
 import { installCrds } from '../../../src/cli/install-crds.js';
 import { createAccount, grant, secret, userOf } from '../../support/fixtures/accounts.js';
-import { EDGE_CLUSTERS, Fleet, fleetChart, running, selecting, useThreeClusters } from '../../support/fleet.js';
+import { DEV, EDGE_CLUSTERS, Fleet, fleetChart, running, useThreeClusters } from '../../support/fleet.js';
 import { messageOf, QUICK_RETRY, SLOW_RETRY, scenario } from '../../support/scene.js';
 import { proxyFor } from '../../support/servers/api-proxy.js';
 import { eventually } from '../../support/wait.js';
 
 const LABELS = { dev: { env: 'dev' }, east: { env: 'prod' }, west: { env: 'prod' } };
-const DEV = { name: 'dev', ...selecting({ env: 'dev' }) };
 const uidsOn = (clusters) =>
   Promise.all(clusters.map(async (each) => (await each.get('Deployment', 'app'))?.metadata.uid));
 const label = (scene, name, fleet) => scene.patch('Secret', name, { metadata: { labels: { fleet } } });

@@ -1,10 +1,9 @@
 import { expect } from 'chai';
 import { secret } from '../../support/fixtures/accounts.js';
-import { EDGE_CLUSTERS, Fleet, fleetChart, running, selecting, useThreeClusters } from '../../support/fleet.js';
+import { DEV, EDGE_CLUSTERS, Fleet, fleetChart, running, selecting, useThreeClusters } from '../../support/fleet.js';
 import { conditionOf, messageOf, QUICK_RETRY, SLOW_RETRY, scenario } from '../../support/scene.js';
 import { eventually } from '../../support/wait.js';
 
-const DEV = { name: 'dev', ...selecting({ env: 'dev' }) };
 const LABELS = { dev: { env: 'dev' }, east: { env: 'prod' }, west: { env: 'prod' } };
 const versionsOn = (clusters) => Promise.all(clusters.map(async (each) => (await running(each))?.version));
 const statesOf = ({ status }) => status.stages.map(({ state }) => state);

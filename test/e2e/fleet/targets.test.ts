@@ -3,37 +3,24 @@ import { join } from 'node:path';
 import { expect } from 'chai';
 import { create } from 'tar';
 import { kubeconfigFor, secret, writeInScene } from '../../support/fixtures/accounts.js';
-import { Fleet, fleetChart, running, selecting } from '../../support/fleet.js';
-import { conditionOf, SLOW_RETRY } from '../../support/scene.js';
+import {
+  addTarget,
+  DEV,
+  Fleet,
+  fleetChart,
+  onNamespaces,
+  running,
+  localTemplate as template,
+} from '../../support/fleet.js';
+import { conditionOf } from '../../support/scene.js';
 import { proxyFor } from '../../support/servers/api-proxy.js';
 import { sideBySide } from '../../support/side-by-side.js';
-
-const DEV = { name: 'dev', ...selecting({ env: 'dev' }) };
-const template = (more = {}) => ({ spec: { chart: { path: 'app' }, retry: SLOW_RETRY, ...more } });
-
-/** A namespace that the scene's sets discover. */
-async function addTarget(scene, name, env = name) {
-  const view = scene.in(`${scene.namespace}-${name}`);
-  const metadata = { name: view.namespace, labels: { scene: scene.namespace, env } };
-  await scene.create({ apiVersion: 'v1', kind: 'Namespace', metadata });
-  return view;
-}
-
-/** A deployed set on the namespaces dev and prod. */
-async function open(scene, more = {}, metadata = {}) {
-  const [dev, prod] = await Promise.all([addTarget(scene, 'dev'), addTarget(scene, 'prod'), fleetChart(scene)]);
-  const fleet = new Fleet(scene);
-  const spec = { targets: [{ namespaces: selecting({ scene: scene.namespace }) }], template: template(), ...more };
-  await fleet.apply(spec, metadata);
-  await fleet.deployed(1);
-  return { fleet, spec, dev, prod };
-}
 
 describe('a set on namespaces', () => {
   const scenario = sideBySide();
 
   scenario('stops with a message at bad input, and changes no HelmRelease', async (scene) => {
-    const { fleet, spec, dev } = await open(scene);
+    const { fleet, spec, dev } = await onNamespaces(scene);
     await scene.create({
       apiVersion: 'v1',
       kind: 'ConfigMap',
@@ -73,7 +60,7 @@ describe('a set on namespaces', () => {
   });
 
   scenario('gives a new target what its stage has completed, and starts a newer revision afresh', async (scene) => {
-    const { fleet, dev, prod } = await open(scene, { stages: [DEV, { name: 'prod' }] });
+    const { fleet, dev, prod } = await onNamespaces(scene, { stages: [DEV, { name: 'prod' }] });
     await fleet.edit({ stages: [DEV, { name: 'prod', approval: true }], template: template({ values: { n: 2 } }) });
     const { status } = await fleet.reason('AwaitingApproval');
     const late = await addTarget(scene, 'late', 'prod');
@@ -94,7 +81,7 @@ describe('a set on namespaces', () => {
   });
 
   scenario('leaves as many failed targets behind as maxFailed says, and they catch up', async (scene) => {
-    const { fleet, dev } = await open(scene, { stages: [{ name: 'all', maxFailed: 1, maxParallel: '50%' }] });
+    const { fleet, dev } = await onNamespaces(scene, { stages: [{ name: 'all', maxFailed: 1, maxParallel: '50%' }] });
     const behave = (how) => scene.sandbox.node.setBehaviour({ namespace: dev.namespace, namePrefix: '' }, how);
     behave('crash:1');
     await fleet.edit({ template: template({ values: { image: 'sim/ready:2' }, timeout: '2s' }) });
@@ -106,7 +93,7 @@ describe('a set on namespaces', () => {
   });
 
   scenario('writes nothing while it is suspended or frozen, but rolls back in a freeze', async (scene) => {
-    const { fleet, dev } = await open(scene, { onFailure: 'Rollback', stages: [DEV, { name: 'prod' }] });
+    const { fleet, dev } = await onNamespaces(scene, { onFailure: 'Rollback', stages: [DEV, { name: 'prod' }] });
     const generations = await fleet.generations();
     await fleet.edit({ suspend: true, template: template({ values: { n: 2 } }) });
     await fleet.reason('Suspended');
@@ -136,11 +123,34 @@ describe('a set on namespaces', () => {
     await dev.exists('ConfigMap', 'app', ({ data }) => data.values === '{}');
   });
 
+  scenario(
+    'passes a stage with a target that is suspended once it has the revision, and waits for its own plan',
+    async (scene) => {
+      const { fleet, dev, prod } = await onNamespaces(scene);
+      const stages = [DEV, { name: 'prod', approval: true }];
+      await fleet.edit({ stages, template: template({ values: { n: 2 }, approval: 'Always' }) });
+      const approvePlan = async ({ namespace }) => {
+        await fleet.reason('AwaitingApproval', new RegExp(`${namespace}: `));
+        await scene.annotate(`shop-${namespace}`, 'approve', (await fleet.child(namespace)).status.plan.id);
+      };
+      await approvePlan(dev);
+      await fleet.until(({ status }) => status.approval);
+      await scene.edit(`shop-${dev.namespace}`, { suspend: true });
+      await fleet.approve();
+      await approvePlan(prod);
+      const { status } = await fleet.deployed(2);
+      expect([status.problems.map(({ reason }) => reason), (await running(prod)).values]).to.eql([
+        ['Suspended'],
+        { n: 2 },
+      ]);
+    },
+  );
+
   scenario('holds a new major version for approval, and then takes it through the stages', async (scene) => {
     const repository = await scene.repository();
     await repository.publish(await fleetChart(scene));
     const chart = { repository: repository.url, name: 'app' };
-    const { fleet, prod } = await open(scene, { template: template({ chart }) });
+    const { fleet, prod } = await onNamespaces(scene, { template: template({ chart }) });
     await repository.publish(await fleetChart(scene, '2.0.0'));
     await fleet.reconcile();
     const held = await fleet.until((set) => conditionOf(set, 'UpdatePending'));
@@ -231,7 +241,7 @@ spec:
       await scene.start(config);
       const elsewhere = new Fleet(scene, 'elsewhere');
       await elsewhere.apply({ targets: [{ name: 'one' }], template: template() }, { labels: { shard: 'b' } });
-      const { fleet, dev } = await open(
+      const { fleet, dev } = await onNamespaces(
         scene,
         { stages: [DEV, { name: 'prod' }] },
         { labels: { shard: 'a', team: 'web' } },

@@ -31,7 +31,13 @@ describe("a set's decisions, in seeded schedules of failures, edits and restarts
       const { wrong, reasons } = playAll(count, size);
       expect(wrong?.violations, `seed ${wrong?.seed}`).to.equal(undefined);
       const rare = count >= 10 ? ['Halted', 'RolledBack'] : [];
-      expect([...reasons]).to.include.members(['Deployed', 'Soaking', 'AwaitingApproval', 'TargetsUnavailable', ...rare]);
+      expect([...reasons]).to.include.members([
+        'Deployed',
+        'Soaking',
+        'AwaitingApproval',
+        'TargetsUnavailable',
+        ...rare,
+      ]);
     });
   }
 
