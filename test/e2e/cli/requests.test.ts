@@ -148,7 +148,7 @@ describe('commands that make a request and follow it', () => {
       await scene.ready('far', revision);
     }
     expect(await cli.ok('rollback', 'far')).to.include('Rolled back to revision 1');
-    const stdin = releaseOf('far', { ...spec, values: { value: 'v3' } });
+    const stdin = releaseOf('far', { ...spec, chart: { path: 'far' }, values: { value: 'v3' } });
     const [tree, diff] = await Promise.all([cli.ok('status', 'far'), cli.expecting(1, ['diff', '-f', '-'], { stdin })]);
     expect(tree).to.include('✓ ConfigMap far');
     expect(diff.stdout).to.include('-  value: v1\n+  value: v3');
