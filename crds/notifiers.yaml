@@ -109,7 +109,7 @@ spec:
                           - rule: "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)"
                             message: In and NotIn need values, and Exists and DoesNotExist take none
                       description: Requirements that must all hold.
-                  description: "The releases to tell of. Default: all."
+                  description: "The releases and sets to tell of. Default: all."
                 namespaceSelector:
                   type: object
                   properties:
@@ -151,7 +151,7 @@ spec:
                           - rule: "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)"
                             message: In and NotIn need values, and Exists and DoesNotExist take none
                       description: Requirements that must all hold.
-                  description: "Tell of releases in these namespaces too. Honoured only in the operator's namespace. Default: none."
+                  description: "Tell of releases and sets in these namespaces too. Honoured only in the operator's namespace. Default: none."
                 events:
                   minItems: 1
                   maxItems: 7
@@ -254,6 +254,11 @@ spec:
                             minimum: 0
                             maximum: 2147483647
                             description: "The resource's generation, if the trouble is older than the Notifier."
+                          progress:
+                            type: integer
+                            minimum: 0
+                            maximum: 2147483647
+                            description: "How far a set's rollout had come at this trouble."
                           missed:
                             type: string
                             description: The id of its event, which was given up.

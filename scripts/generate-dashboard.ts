@@ -30,6 +30,8 @@ const rate = (counter: string, by: string): string =>
 const p95 = (histogram: string, by = 'le'): string =>
   `histogram_quantile(0.95, ${rate(`${histogram}_duration_seconds_bucket`, by)})`;
 
+const byStage = (gauge: string): string => `max by (namespace, name, stage) (windvane_set_stage_${gauge}{${RELEASES}})`;
+
 const ROWS: Panel[][] = [
   [
     count('Ready', 'ready', 1),
@@ -48,6 +50,17 @@ const ROWS: Panel[][] = [
       title: 'Releases that are not deployed',
       queries: { '': `max by (namespace, name, phase) (windvane_release_phase{${RELEASES}, phase!="DEPLOYED"})` },
     },
+  ],
+  [
+    {
+      type: 'table',
+      title: 'Sets that are not deployed',
+      queries: { '': `max by (namespace, name, phase, reason) (windvane_set_phase{${RELEASES}, phase!="DEPLOYED"})` },
+    },
+    graph("Targets that are ready with their set's newest revision", 'percentunit', {
+      '{{namespace}}/{{name}} {{stage}}': `${byStage('ready')} / (${byStage('targets')} > 0)`,
+    }),
+    graph('Notifications', 'ops', { '{{type}} {{result}}': rate('notifications_total', 'type, result') }),
   ],
   [
     graph('Actions', 'ops', { '{{action}} {{result}}': rate('action_duration_seconds_count', 'action, result') }),

@@ -15,7 +15,7 @@ crds:
   # Install and upgrade the CRDs. Turn this off in every installation of a cluster but one.
   install: true
 
-# Opens HelmReleases, HelmRepositories and Notifiers to namespace editors, and runs the operator with --multi-tenant.
+# Opens HelmReleases, their sets, HelmRepositories and Notifiers to namespace editors, and passes --multi-tenant.
 multiTenant: false
 # The account of releases that name none. With multiTenant the default is `default`, otherwise the operator's own.
 defaultServiceAccount: ""
@@ -30,7 +30,7 @@ allowedNotifiers: []
 
 # Act in these namespaces only, with rights in these only. They must exist. With none, act in all.
 watchNamespaces: []
-# A label selector. Act only on the HelmReleases and Notifiers that match, as one shard.
+# A label selector. Act only on the HelmReleases, sets and Notifiers that match, as one shard.
 selector: ""
 # Names this cluster on releases in remote ones. Needed for those with watchNamespaces.
 clusterId: ""
@@ -44,7 +44,7 @@ concurrency: 4
 renderMemory: ""
 sourceTimeout: 30s
 logLevel: info
-# The releases that have metrics of their own: all, problems or none. The alerts on releases need all or problems.
+# The releases and sets that have metrics of their own: all, problems or none. The alerts on them need all or problems.
 releaseMetrics: all
 
 # For chart sources and Notifiers. Requests to API servers do not use these.

@@ -15,9 +15,9 @@ export const DEFAULT_EVENTS = EVENT_TYPES.filter((type): boolean => type !== 'De
 const note = (description: string): z.ZodString => z.string().meta({ description });
 
 const scope = z.object({
-  selector: labelSelector('The releases to tell of. Default: all.'),
+  selector: labelSelector('The releases and sets to tell of. Default: all.'),
   namespaceSelector: labelSelector(
-    "Tell of releases in these namespaces too. Honoured only in the operator's namespace. Default: none.",
+    "Tell of releases and sets in these namespaces too. Honoured only in the operator's namespace. Default: none.",
   ),
   events: z
     .array(z.enum(EVENT_TYPES))
@@ -68,6 +68,7 @@ const entry = z.object({
   mark: note('The state that needs no further message.'),
   told: z.boolean().meta({ description: 'Whether the receiver has heard of this trouble.' }).optional(),
   oldAt: count("The resource's generation, if the trouble is older than the Notifier.").optional(),
+  progress: count("How far a set's rollout had come at this trouble.").optional(),
   missed: z.string().meta({ description: 'The id of its event, which was given up.' }).optional(),
 });
 

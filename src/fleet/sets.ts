@@ -1,5 +1,6 @@
 import { FINALIZER, isReady } from '../api/release.js';
 import { HELM_RELEASE_SETS, type HelmReleaseSet } from '../api/set.js';
+import { hasCode } from '../kube/errors.js';
 import type { Resource } from '../kube/objects.js';
 import type { WatchOptions } from '../kube/watch.js';
 import { Controller, type ControllerOptions } from '../operator/controller.js';
@@ -13,6 +14,8 @@ import { slimSet } from './written.js';
 interface Options
   extends Pick<ControllerOptions<HelmReleaseSet, never>, 'selects' | 'onMissedWakeUp'>,
     Pick<WatchOptions<unknown>, 'streamSeconds' | 'onRewind'> {
+  /** Told of the sets of every shard, and with undefined that one is gone. */
+  onChange(key: string, set: HelmReleaseSet | undefined): void;
   onWatchError(resource: Resource, error: unknown): void;
 }
 
@@ -23,10 +26,11 @@ export class Sets {
   readonly #controller: Controller<HelmReleaseSet, never>;
   readonly #watch: ResourceWatch<HelmReleaseSet>;
   readonly #handles = new Set<Handle<HelmReleaseSet>>();
+  #isRefused = false;
 
   constructor(
     shared: Omit<Services, 'releases'>,
-    { selects, onMissedWakeUp, streamSeconds, onRewind, onWatchError }: Options,
+    { selects, onMissedWakeUp, streamSeconds, onRewind, onChange, onWatchError }: Options,
   ) {
     const { clock, config } = shared;
     const { client } = shared.clusters.local;
@@ -46,17 +50,29 @@ export class Sets {
       },
       onPass: () => {},
     });
-    this.#watch = new ResourceWatch(client, this.#controller, config.watchNamespaces, {
+    const notice = (key: string, set: HelmReleaseSet | undefined, isFromStartUp: boolean): void => {
+      this.#controller.notice(key, set, isFromStartUp);
+      onChange(key, set);
+    };
+    this.#watch = new ResourceWatch(client, { notice }, config.watchNamespaces, {
       ...{ streamSeconds, onRewind },
       resource: HELM_RELEASE_SETS,
       keep: (object) => slimSet(object as unknown as HelmReleaseSet),
-      onError: (error) => onWatchError(HELM_RELEASE_SETS, error),
+      onError: (error) => {
+        this.#isRefused = hasCode(error, 403, 404);
+        onWatchError(HELM_RELEASE_SETS, error);
+      },
     });
   }
 
   /** Those that this shard acts on. */
   get resources(): HelmReleaseSet[] {
     return this.#controller.resources;
+  }
+
+  /** Whether the first list is still to come. Without the CRD or the right it is not, and nothing should wait for it. */
+  get isListing(): boolean {
+    return !this.#watch.hasListed && !this.#isRefused;
   }
 
   get watchCount(): number {

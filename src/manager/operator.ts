@@ -5,6 +5,7 @@ import { NOTIFIERS } from '../api/notifier.js';
 import { HELM_RELEASES, type HelmRelease } from '../api/release.js';
 import { parseLabelSelector } from '../api/selector.js';
 import { HELM_RELEASE_SETS } from '../api/set.js';
+import { sampleOfSet } from '../fleet/sample.js';
 import { Sets } from '../fleet/sets.js';
 import { Renderer } from '../helm/render/renderer.js';
 import { removeAbandonedScratch } from '../helm/scratch.js';
@@ -12,6 +13,7 @@ import { KubeClient } from '../kube/client.js';
 import { hasCode } from '../kube/errors.js';
 import type { Resource } from '../kube/objects.js';
 import { subjectOfRelease } from '../notify/helm-release.js';
+import { subjectOfSet } from '../notify/helm-release-set.js';
 import { Notifiers } from '../notify/notifiers.js';
 import { systemClock } from '../operator/clock.js';
 import { Controller } from '../operator/controller.js';
@@ -136,9 +138,15 @@ export class Operator implements Leader {
       onWatchError,
       streamSeconds: config.watchSeconds,
       watches: clusters.local.watches,
-      hasListed: () => this.#watch.hasListed,
+      hasListed: () => this.#watch.hasListed && !this.#sets.isListing,
     });
-    this.#sets = new Sets(this.#services, { ...shared, ...watchOptions, onWatchError });
+    this.#sets = new Sets(this.#services, {
+      ...shared,
+      ...watchOptions,
+      onWatchError,
+      onChange: (key, set) =>
+        this.#notifiers.subjects.set(HELM_RELEASE_SETS.kind, key, set && (() => subjectOfSet(set))),
+    });
     const notice = (key: string, release: HelmRelease | undefined, isFromStartUp: boolean): void => {
       this.#controller.notice(key, release, isFromStartUp);
       this.#sets.releases.notice(key, release);
@@ -158,6 +166,7 @@ export class Operator implements Leader {
     this.#services.renderer.check().catch((error: unknown) => logger.error(secretFree(messageOf(error))));
     metrics.live = {
       releases: () => samplesOf(this.#controller.resources),
+      sets: () => this.#sets.resources.map(sampleOfSet),
       queueDepth: () => this.#controller.queueDepth,
       watches: () => clusters.watchCount + this.#watch.size + this.#sets.watchCount + this.#notifiers.watchCount,
       cacheBytes: () => this.#services.source.cacheBytes(),

@@ -1,22 +1,13 @@
 /** All that notifications know of HelmReleases. */
 import type { EventType } from '../api/notifier.js';
 import { findCondition, HELM_RELEASES, type HelmRelease } from '../api/release.js';
+import { setMarksOf } from '../api/set-marks.js';
 import type { Condition, Status } from '../api/status.js';
 import { printable, shortened } from '../api/text.js';
-import { describe } from '../kube/objects.js';
-import type { Notice, Subject } from './subject.js';
+import { commandIn, noticeOf, withProblems } from './notices.js';
+import type { Membership, Notice, Subject } from './subject.js';
 
-const MAX_PROBLEMS = 3;
-const MAX_MESSAGE_LENGTH = 1800;
 const MAX_CHANGE_LENGTH = 400;
-
-/** The message, and the objects to blame that it does not quote. */
-function withProblems(message: string, { problems = [] }: Status): string {
-  const others = problems.filter((problem) => !message.includes(problem.message));
-  const lines = others.slice(0, MAX_PROBLEMS).map((problem) => `${describe(problem)}: ${problem.message}`);
-  const more = others.length > MAX_PROBLEMS ? [`and ${others.length - MAX_PROBLEMS} more`] : [];
-  return [message, ...lines, ...more].join('\n');
-}
 
 function causesOf({ causes = [], changedValues = [], moreChangedValues, by }: NonNullable<Status['release']>): string {
   const paths = [...changedValues, ...(moreChangedValues ? [`${moreChangedValues} more`] : [])].join(', ');
@@ -36,25 +27,30 @@ function changeIn({ release, lastDeployedRevision, phase }: Status): string | un
   return shortened(printable(`${revision} ${state}${causesOf(release)}`), MAX_CHANGE_LENGTH);
 }
 
-export function subjectOfRelease({ metadata, status = {} }: HelmRelease): Subject {
+function membershipOf(resource: HelmRelease): Membership | undefined {
+  const marks = setMarksOf(resource);
+  return (
+    marks && {
+      lineage: marks.lineage,
+      revision: marks.revision,
+      isStale: resource.status?.observedGeneration !== resource.metadata.generation,
+      isRollingBack: marks.rollbackTo !== undefined,
+    }
+  );
+}
+
+export function subjectOfRelease(resource: HelmRelease): Subject {
+  const { metadata, status = {} } = resource;
   const { name, namespace, uid = '', labels } = metadata;
   const { phase, release, plan, lastDeployedRevision } = status;
   const [ready, stalled, healthy, drifted, update] = ['Ready', 'Stalled', 'Healthy', 'Drifted', 'UpdatePending'].map(
     (type) => findCondition(status, type),
   );
-  const command = (verb: string, ...words: string[]): string =>
-    ['windvane', verb, name, ...words, '-n', namespace].join(' ');
-  const notice = (type: EventType, condition: Condition, commands: string[], message = condition.message): Notice => ({
-    type,
-    reason: condition.reason,
-    message: shortened(printable(message), MAX_MESSAGE_LENGTH),
-    commands,
-    since: Date.parse(condition.lastTransitionTime),
-  });
+  const command = (verb: string, ...words: string[]): string => commandIn(namespace, verb, name, ...words);
   const canRollBack = lastDeployedRevision !== undefined && lastDeployedRevision !== release?.revision;
   const trouble = (type: EventType, condition: Condition): Notice => {
     const commands = [command('status'), ...(canRollBack ? [command('rollback')] : [])];
-    return notice(type, condition, commands, withProblems(condition.message, status));
+    return noticeOf(type, condition, commands, withProblems(condition.message, status.problems));
   };
 
   const deployed = phase === 'DEPLOYED' ? ready : undefined;
@@ -78,6 +74,7 @@ export function subjectOfRelease({ metadata, status = {} }: HelmRelease): Subjec
       change: changeIn(status),
     },
     labels,
+    membership: membershipOf(resource),
     generation: Math.max(status.observedGeneration ?? 0, 0),
     troubles: [
       ...(stalled?.status === 'True' ? [trouble('Stalled', stalled)] : []),
@@ -85,18 +82,18 @@ export function subjectOfRelease({ metadata, status = {} }: HelmRelease): Subjec
       ...(isUnhealthy ? [trouble('Unhealthy', healthy)] : []),
     ],
     recovery: isWell
-      ? notice('Recovered', { ...deployed, lastTransitionTime: (healthy ?? deployed).lastTransitionTime }, [])
+      ? noticeOf('Recovered', { ...deployed, lastTransitionTime: (healthy ?? deployed).lastTransitionTime }, [])
       : undefined,
-    healthyAgain: isRunning && healthy?.status === 'True' ? notice('Recovered', healthy, []) : undefined,
+    healthyAgain: isRunning && healthy?.status === 'True' ? noticeOf('Recovered', healthy, []) : undefined,
     approval: plan
       ? held && {
           mark: plan.id,
-          notice: notice('AwaitingApproval', held, [command('status'), command('approve', plan.id)]),
+          notice: noticeOf('AwaitingApproval', held, [command('status'), command('approve', plan.id)]),
         }
       : noPlan,
-    drift: hasDrift ? { mark: 'Drifted', notice: notice('Drifted', drifted, [command('status')]) } : deployed && null,
+    drift: hasDrift ? { mark: 'Drifted', notice: noticeOf('Drifted', drifted, [command('status')]) } : deployed && null,
     deployed: lastDeployedRevision
-      ? { mark: String(lastDeployedRevision), notice: deployed && notice('Deployed', deployed, []) }
+      ? { mark: String(lastDeployedRevision), notice: deployed && noticeOf('Deployed', deployed, []) }
       : undefined,
   };
 }

@@ -1,10 +1,13 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
-import { type ReleaseSample, type ReleaseSelection, releaseSeries, selectReleases } from './release-series.js';
+import { type ReleaseSample, type ReleaseSelection, releaseHasProblem, releaseSeries } from './release-series.js';
+import { selectSamples } from './series.js';
+import { type SetSample, setHasProblem, setSeries } from './set-series.js';
 
 /** Read at each scrape. */
 export interface LiveState {
   /** It is gone through over several turns of the event loop. */
   releases(): Iterable<ReleaseSample>;
+  sets(): Iterable<SetSample>;
   queueDepth(): number;
   watches(): number;
   cacheBytes(): number;
@@ -14,7 +17,7 @@ const SECONDS = [0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 1800];
 
 /** The operator's metrics. Their names are a public contract. */
 export class Metrics {
-  /** All but the series of each release. */
+  /** All but the series of each release and set. */
   readonly registry = new Registry();
   /** Set while this replica leads. */
   live: LiveState | undefined;
@@ -46,7 +49,7 @@ export class Metrics {
     ['result'],
   );
 
-  constructor(private readonly releases: ReleaseSelection = 'all') {
+  constructor(private readonly selection: ReleaseSelection = 'all') {
     this.#gauge('leader', '1 if this replica is the one that acts.', () => (this.live ? 1 : 0));
     this.#gauge('queue_depth', 'Releases waiting for their next pass.', () => this.live?.queueDepth());
     this.#gauge('watches', 'Open shared watches.', () => this.live?.watches());
@@ -55,17 +58,24 @@ export class Metrics {
 
   /** Reads all metrics, and gives their text in pieces that are made as they are taken. */
   async scrape(): Promise<AsyncIterable<string>> {
-    const samples = await selectReleases(this.live?.releases() ?? [], this.releases);
+    const releases = await this.#select(this.live?.releases() ?? [], releaseHasProblem);
+    const sets = await this.#select(this.live?.sets() ?? [], setHasProblem);
     const own = await this.registry.metrics();
     return (async function* () {
       yield own;
-      yield* releaseSeries(samples);
+      yield* releaseSeries(releases);
+      yield* setSeries(sets);
     })();
   }
 
   /** Adds the process's CPU, memory and event loop figures. */
   includeProcess(): void {
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });
+  }
+
+  async #select<S>(samples: Iterable<S>, hasProblem: (sample: S) => boolean): Promise<S[]> {
+    if (this.selection === 'none') return [];
+    return selectSamples(samples, this.selection === 'all' ? () => true : hasProblem);
   }
 
   #counter(name: string, help: string, labelNames: string[] = []): Counter {

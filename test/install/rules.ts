@@ -32,20 +32,33 @@ describe('promtool', () => {
   it("accepts the metrics' names and help", async () =>
     promtool(['check', 'metrics'], await text(await new Metrics().scrape())));
 
-  it("fires the alerts about the operator itself, and a release's across a change of leader", () => {
-    const firing = (series: Record<string, string>, alerts: string[]) => ({
+  it("fires the alerts about the operator itself, a release's across a change of leader, and a set's", () => {
+    const firing = (series: Record<string, string>, alerts: string[], time = '20m') => ({
       interval: '1m',
       input_series: Object.entries(series).map(([name, values]) => ({ series: `windvane_${name}`, values })),
       promql_expr_test: [
         {
           expr: 'count by (alertname) (ALERTS{alertstate="firing"})',
-          eval_time: '20m',
+          eval_time: time,
           exp_samples: alerts.map((alert) => ({ labels: `{alertname="Windvane${alert}"}`, value: 1 })),
         },
       ],
     });
     const failed = (pod: string) => `release_phase{${JOB},pod="${pod}",namespace="apps",name="web",phase="FAILED"}`;
+    const set = (metric: string, labels = '') => `set_${metric}{${JOB},namespace="apps",name="shop"${labels}}`;
+    const inState = (phase: string, reason: string, more = {}) => ({
+      [`leader{${JOB}}`]: '1+0x90',
+      [set('phase', `,phase="${phase}",reason="${reason}"`)]: '1+0x90',
+      ...more,
+    });
+    const updated = (values: string) => ({ [set('stage_updated', ',stage="prod"')]: values });
     const tests = [
+      firing(inState('FAILED', 'Halted', { [set('stalled')]: '1+0x90' }), ['SetStalled']),
+      firing(inState('FAILED', 'TargetsUnavailable'), ['SetFailing']),
+      firing(inState('DEPLOYING', 'Progressing', updated('1+0x90')), ['SetWaiting'], '80m'),
+      firing(inState('DEPLOYING', 'Progressing', updated('1+0x40 2+0x50')), [], '80m'),
+      firing(inState('DEPLOYING', 'Soaking'), [], '80m'),
+      firing(inState('WAITING', 'AwaitingApproval'), [], '80m'),
       firing(
         {
           [`leader{${JOB}}`]: '0+0x20',

@@ -1,7 +1,9 @@
 import { cp, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect } from 'chai';
+import { secret } from '../support/fixtures/accounts.js';
 import { CHART } from '../support/fixtures/own-chart.js';
+import { Fleet, selecting } from '../support/fleet.js';
 import { messageOf, SLOW_RETRY } from '../support/scene.js';
 import { addNotifier, notifierReason } from '../support/servers/receiver.js';
 import { eventually, PATIENCE } from '../support/wait.js';
@@ -10,9 +12,11 @@ import { podFaults } from './pod-faults.js';
 import { Site, SYSTEM } from './site.js';
 
 const CRD = ['CustomResourceDefinition', 'helmreleases.windvane.dev'] as const;
+const SET_CRD = ['CustomResourceDefinition', 'helmreleasesets.windvane.dev'] as const;
 const OPERATOR = `system:serviceaccount:${SYSTEM}:windvane`;
 const RELEASES = { group: 'windvane.dev', resource: 'helmreleases', namespace: 'apps' };
 const NOTIFIERS = { ...RELEASES, resource: 'notifiers' };
+const SETS = { ...RELEASES, resource: 'helmreleasesets' };
 const SETUP_MS = 20 * 60_000;
 const STEP_MS = 3 * 60_000 * PATIENCE;
 
@@ -92,6 +96,28 @@ function life(siteOf: () => Site) {
     expect(await site.footprint('web')).to.eql(before);
   }
 
+  /** Takes a set through two revisions and its deletion, which needs every right that a set can. */
+  async function runSet(targets, template = {}) {
+    const fleet = new Fleet(site);
+    const values = (value: string) => secret('shop', { 'values.yaml': `value: ${value}` });
+    const stored = async () => {
+      const lists = ['ControllerRevision', 'ConfigMap', 'Secret'].map((kind) => site.list(kind, 'windvane.dev/set'));
+      return (await Promise.all(lists)).map(({ length }) => length);
+    };
+    const chart = { configMapRef: { name: 'chart' } };
+    const spec = { chart, valuesFrom: [{ kind: 'Secret', name: 'shop' }], ...template };
+    await site.create(values('one'));
+    await fleet.apply({ targets, template: { spec }, deletionPolicy: 'Uninstall' });
+    await fleet.deployed(1);
+    await site.create(values('two'));
+    await fleet.deployed(2);
+    expect((await site.get('ConfigMap', 'shop')).data.value).to.equal('two');
+    await eventually(async () => expect(await stored()).to.eql([1, 1, 1]));
+    await site.delete('HelmReleaseSet', 'shop');
+    await site.gone('HelmReleaseSet', 'shop');
+    expect([await site.get('ConfigMap', 'shop'), await stored()]).to.eql([undefined, [0, 0, 0]]);
+  }
+
   it('starts cluster-wide, in a namespace that enforces restricted pod security', async () => {
     // A chart with an older CRD, for the upgrade further down.
     const older = join(site.directory, 'older');
@@ -135,7 +161,8 @@ function life(siteOf: () => Site) {
   it('lets only cluster administrators create HelmReleases', async () => {
     await eventually(() => site.may('admin', 'create', { resource: 'configmaps', namespace: 'apps' }));
     for (const user of ['editor', 'admin']) {
-      for (const verb of ['create', 'patch']) expect(await site.may(user, verb, RELEASES), user).to.equal(false);
+      for (const verb of ['create', 'patch'])
+        for (const kind of [RELEASES, SETS]) expect(await site.may(user, verb, kind), user).to.equal(false);
     }
   });
 
@@ -191,6 +218,19 @@ function life(siteOf: () => Site) {
     expect(await site.get('ConfigMap', 'own')).to.equal(undefined);
   });
 
+  it('with multiTenant, runs a set with only the rights of its account', async () => {
+    expect([await site.may('editor', 'create', SETS), await site.may('editor', 'watch', SETS)]).to.eql([true, true]);
+    expect(await site.may('admin', 'patch', { ...SETS, subresource: 'status' })).to.equal(false);
+    for (const verb of ['create', 'delete']) expect(await site.may(OPERATOR, verb, RELEASES), verb).to.equal(false);
+    const [fleet, account] = [new Fleet(site, 'everywhere'), { serviceAccountName: 'deployer' }];
+    const spec = { chart: { configMapRef: { name: 'chart' } }, ...account };
+    await fleet.apply({ targets: [{ namespaces: selecting({}) }], template: { spec } });
+    await runSet([{ name: 'here' }], account);
+    await fleet.reason('TargetsUnavailable', /serviceaccount:apps:deployer may not/);
+    await site.delete('HelmReleaseSet', fleet.name);
+    await site.gone('HelmReleaseSet', fleet.name);
+  });
+
   it('leaves every release, HelmRelease and CRD when the chart is removed', async () => {
     const state = async () => [await site.footprint('web'), await site.uid('HelmRelease', 'web')];
     const before = await state();
@@ -214,6 +254,23 @@ function life(siteOf: () => Site) {
     for (const namespace of ['other', SYSTEM])
       expect(await site.may(OPERATOR, 'list', { resource: 'secrets', namespace })).to.equal(false);
     expect((await site.in('other').get('HelmRelease', 'unwatched')).status).to.eql({ observedGeneration: -1 });
+  });
+
+  it('runs a set there with no role to deploy by, and goes on with releases when the CRD of sets is deleted', async () => {
+    await site.delete('RoleBinding', `${SYSTEM}:windvane:deploy:cluster-admin`);
+    await eventually(async () => !(await site.may(OPERATOR, 'create', { resource: 'pods', namespace: 'apps' })));
+    const account = { serviceAccountName: 'deployer' };
+    await runSet([{ name: 'here' }], account);
+
+    const fleet = new Fleet(site, 'kept');
+    const spec = { chart: { configMapRef: { name: 'chart' } }, ...account };
+    await fleet.apply({ targets: [{ name: 'here' }], template: { spec }, deletionPolicy: 'Uninstall' });
+    await fleet.deployed(1);
+    await site.delete(...SET_CRD);
+    await site.gone(...SET_CRD);
+    await site.edit('kept-here', { values: { value: 'alone' } });
+    await site.ready('kept-here', 2);
+    await site.remove('kept-here');
   });
 
   it('uninstalls no release when the CRD is deleted under a namespaced operator', deleteCrdAndCompare);

@@ -10,6 +10,9 @@ const [{ data }] = parseYamlDocuments(
 const [actions] = parseYamlDocuments(data['resource.customizations.actions.windvane.dev_HelmRelease']);
 
 export const HEALTH: string = data['resource.customizations.health.windvane.dev_HelmRelease'];
+/** The scripts that Argo CD has for a kind. */
+export const scriptsOf = (kind: string): string[] =>
+  ['health', 'actions'].map((part) => data[`resource.customizations.${part}.windvane.dev_${kind}`]);
 export const DISCOVERY: string = actions['discovery.lua'];
 export const ACTIONS: Record<string, string> = Object.fromEntries(
   actions.definitions.map((action) => [action.name, action['action.lua']]),

@@ -63,6 +63,37 @@
     summary: Release {{ $labels.namespace }}/{{ $labels.name }} cannot check its chart's source
     description: "It stays deployed, but gets no updates. For the cause, run: kubectl -n {{ $labels.namespace }} describe wvr {{ $labels.name }}"
 
+- alert: WindvaneSetStalled
+  expr: max by (namespace, name) (windvane_set_stalled{job="$JOB"}) == 1
+  for: 5m
+  labels: {severity: critical}
+  annotations:
+    summary: Set {{ $labels.namespace }}/{{ $labels.name }} needs a person
+    description: "It has halted, has rolled back or is refused. For the cause, run: windvane status -n {{ $labels.namespace }} set/{{ $labels.name }}"
+
+- alert: WindvaneSetFailing
+  expr: |-
+    max by (namespace, name) (windvane_set_phase{job="$JOB", phase="FAILED"}) == 1
+    unless on (namespace, name) windvane_set_stalled{job="$JOB"} == 1
+  for: 15m
+  labels: {severity: warning}
+  annotations:
+    summary: Set {{ $labels.namespace }}/{{ $labels.name }} keeps failing
+    description: "Its inputs fail, or too many targets do. For the cause, run: windvane status -n {{ $labels.namespace }} set/{{ $labels.name }}"
+
+# A long rollout is no fault, so each target that gets the revision restarts the hour.
+- alert: WindvaneSetWaiting
+  expr: |-
+    max by (namespace, name) (
+      windvane_set_phase{job="$JOB", phase=~"WAITING|DEPLOYING|UNINSTALLING", reason!~"Soaking|AwaitingApproval|Frozen|Suspended"}
+    ) == 1
+    unless on (namespace, name) changes(windvane_set_stage_updated{job="$JOB"}[5m]) > 0
+  for: 1h
+  labels: {severity: info}
+  annotations:
+    summary: Set {{ $labels.namespace }}/{{ $labels.name }} has come no further in an hour
+    description: "For what it waits on, run: windvane status -n {{ $labels.namespace }} set/{{ $labels.name }}"
+
 - alert: WindvaneApiErrors
   expr: |-
     sum by (job) (rate(windvane_api_requests_total{job="$JOB", code=~"0|401|429|5.."}[5m]))

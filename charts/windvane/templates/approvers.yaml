@@ -13,7 +13,7 @@ spec:
       - apiGroups: [windvane.dev]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE]
-        resources: [helmreleases]
+        resources: [helmreleases, helmreleasesets]
   variables:
     - name: approval
       expression: object.metadata.?annotations[?'windvane.dev/approve'].orValue('')
@@ -66,7 +66,7 @@ metadata:
     {{- include "windvane.labels" . | nindent 4 }}
 rules:
   - apiGroups: [windvane.dev]
-    resources: [helmreleases]
+    resources: [helmreleases, helmreleasesets]
     verbs: [get, list, watch, patch, approve]
 {{- end }}
 {{- end }}

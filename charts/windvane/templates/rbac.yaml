@@ -67,15 +67,31 @@ rules:
     resources: [events]
     verbs: [create]
   - apiGroups: [windvane.dev]
-    resources: [helmreleases, helmreleases/status, helmrepositories, notifiers]
+    resources: [helmreleases, helmreleases/status, helmreleasesets, helmrepositories, notifiers]
     verbs: [get]
   - apiGroups: [windvane.dev]
     resources: [helmreleases, helmreleases/status, notifiers/status]
     verbs: [patch, update]
+  - apiGroups: [windvane.dev]
+    resources: [helmreleasesets, helmreleasesets/status]
+    verbs: [patch]
+  # The content of a set's revisions.
+  - apiGroups: [apps]
+    resources: [controllerrevisions]
+    verbs: [create, delete]
+  {{- if not $impersonatesAlways }}
+  # A set's HelmReleases and snapshots. Where every release has an account, the set's own account writes them.
+  - apiGroups: [windvane.dev]
+    resources: [helmreleases]
+    verbs: [create, delete]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, create, delete]
+  {{- end }}
   {{- if $namespace }}
   # Without the right to read the CRD, a dry run of a create is what shows that it is being deleted.
   - apiGroups: [windvane.dev]
-    resources: [helmreleases]
+    resources: [helmreleases, helmreleasesets]
     verbs: [create]
   {{- else }}
   - apiGroups: [apiextensions.k8s.io]

@@ -1,8 +1,8 @@
-# Teaches Argo CD about HelmReleases:
+# Teaches Argo CD about HelmReleases and HelmReleaseSets, which share these scripts:
 #   kubectl -n argocd patch configmap argocd-cm --patch-file argocd-cm.yaml
 # The scripts use only what Argo CD gives Lua by default, so they need no useOpenLibs.
 data:
-  resource.customizations.health.windvane.dev_HelmRelease: |
+  resource.customizations.health.windvane.dev_HelmRelease: &health |
     local status = obj.status or {}
     local conditions = {}
     for _, condition in ipairs(status.conditions or {}) do
@@ -31,14 +31,14 @@ data:
     end
     return { status = "Healthy", message = ready.message }
 
-  resource.customizations.actions.windvane.dev_HelmRelease: |
+  resource.customizations.actions.windvane.dev_HelmRelease: &actions |
     discovery.lua: |
       local suspended = obj.spec.suspend == true
       local status = obj.status or {}
-      local hasPlan = status.plan ~= nil and status.observedGeneration == obj.metadata.generation
+      local hasPlan = (status.plan or status.approval) ~= nil and status.observedGeneration == obj.metadata.generation
       return {
         reconcile = { disabled = suspended },
-        redeploy = { disabled = suspended },
+        redeploy = { disabled = suspended or obj.kind == "HelmReleaseSet" },
         approve = { disabled = suspended or not hasPlan, params = { { name = "plan" } } },
         suspend = { disabled = suspended },
         resume = { disabled = not suspended },
@@ -56,7 +56,8 @@ data:
           return obj
       - name: approve
         action.lua: |
-          local held = (obj.status or {}).plan
+          local status = obj.status or {}
+          local held = status.plan or status.approval
           if held == nil then
             error("No plan waits for approval", 0)
           end
@@ -74,3 +75,6 @@ data:
         action.lua: |
           obj.spec.suspend = false
           return obj
+
+  resource.customizations.health.windvane.dev_HelmReleaseSet: *health
+  resource.customizations.actions.windvane.dev_HelmReleaseSet: *actions

@@ -1,5 +1,6 @@
 /** The words of a message for people, which each format then lays out and escapes. */
 import type { EventType, OutboxEvent } from '../../api/notifier.js';
+import { HELM_RELEASES } from '../../api/release.js';
 import { shortened } from '../../api/text.js';
 
 export type Tone = 'bad' | 'warning' | 'good';
@@ -72,7 +73,12 @@ function sectionsOf(events: readonly OutboxEvent[], [full, named, length]: (type
   });
   const lines = rest
     .slice(0, named)
-    .map((event) => headline(event) + (toneOf(event) === 'bad' ? `: ${shortened(event.reason, 40)}` : ''));
+    .map(
+      (event) =>
+        (event.kind === HELM_RELEASES.kind ? '' : `${event.kind} `) +
+        headline(event) +
+        (toneOf(event) === 'bad' ? `: ${shortened(event.reason, 40)}` : ''),
+    );
   const namespaces = [...new Set(events.map(({ namespace }) => namespace))];
   const where = namespaces.length > 1 ? '-A' : `-n ${namespaces[0]}`;
   return [

@@ -1,11 +1,15 @@
 import { findCondition, type HelmRelease, isReady } from '../../api/release.js';
+import type { Status } from '../../api/status.js';
 import type { ReleaseSample } from '../../telemetry/release-series.js';
 
+/** Undefined if there is no such condition. */
+export function holdsIn(status: Pick<Status, 'conditions'> | undefined, type: string): boolean | undefined {
+  const condition = findCondition(status, type);
+  return condition && condition.status === 'True';
+}
+
 function sampleOf(release: HelmRelease): ReleaseSample {
-  const holds = (type: string): boolean | undefined => {
-    const condition = findCondition(release.status, type);
-    return condition && condition.status === 'True';
-  };
+  const holds = (type: string): boolean | undefined => holdsIn(release.status, type);
   const { chart, version = '', appVersion = '' } = release.status?.release ?? {};
   return {
     namespace: release.metadata.namespace,

@@ -3,8 +3,10 @@ import { serveEndpoints } from '../../../src/telemetry/endpoints.js';
 import { Metrics } from '../../../src/telemetry/metrics.js';
 import { renderChart } from '../../support/fixtures/own-chart.js';
 import { configMap, deployment } from '../../support/fixtures/templates.js';
+import { Fleet } from '../../support/fleet.js';
 import { startPrometheus } from '../../support/prometheus.js';
 import { Scene, SLOW_RETRY } from '../../support/scene.js';
+import { addNotifier, QUICK_NOTIFY, startReceiver } from '../../support/servers/receiver.js';
 import { startRepository } from '../../support/servers/repository.js';
 import { eventually } from '../../support/wait.js';
 
@@ -43,7 +45,22 @@ describe('metrics', () => {
     await repository.publish(await scene.chart('plain', { config: configMap('{{ .Release.Name }}') }));
     await scene.chart('sick', { app: deployment('sick') });
     await scene.chart('failing', { broken: '{{ fail "no" }}' });
-    await scene.start();
+    const elsewhere = await scene.addNamespace('sets');
+    await scene.start({ notifyTiming: QUICK_NOTIFY });
+    const receiver = await startReceiver(scene);
+    await addNotifier(scene, 'team', { url: receiver.url });
+    const sets = {
+      shop: [{ path: 'plain' }, 'Deployed'],
+      halted: [{ path: 'failing' }, 'Halted'],
+      gated: [{ path: 'plain' }, 'AwaitingApproval', { stages: [{ name: 'prod', approval: true }] }],
+      empty: [{ path: 'plain' }, 'TargetsUnavailable', { targets: [] }],
+      chartless: [{ path: 'absent' }, 'ChartNotFound'],
+    };
+    const settled = Object.entries(sets).map(async ([name, [chart, reason, more]]) => {
+      const fleet = new Fleet(Object.assign(elsewhere, { logs: scene.logs }), name);
+      await fleet.apply({ targets: [{ name: 'a' }], template: { spec: { chart, retry: SLOW_RETRY } }, ...more });
+      await fleet.reason(reason);
+    });
     scene.metrics.includeProcess();
     const endpoints = await serveEndpoints({ host: '127.0.0.1', port: 0 }, scene.metrics, () => undefined);
     scene.onClose(() => endpoints.close());
@@ -52,6 +69,7 @@ describe('metrics', () => {
     scene.onClose(() => prometheus.close());
     const plain = (name, spec = {}) => scene.release(name, { chart: { path: 'plain' }, ...spec });
     await Promise.all([
+      ...settled,
       plain('fine'),
       plain('drifted'),
       plain('corrected', { drift: { mode: 'Correct' } }),
@@ -76,7 +94,8 @@ describe('metrics', () => {
     await scene.reason('waiting', 'DependencyNotReady');
     await eventually(async () => (await scene.metric('drift_corrections_total')) > 0);
     await eventually(async () => (await scene.metric('release_drifted')) === 1);
-    await eventually(async () => (await scene.metric('release_phase')) === 9);
+    await eventually(async () => (await scene.metric('release_phase')) === 11);
+    await eventually(async () => (await scene.metric('notifications_total')) > 0);
     scrape = (await get(scene.metrics, '/metrics')).text;
     samples = [...scrape.matchAll(/^(\w+(?:\{.*\})?) (\S+)$/gm)].map(([, series, number]) => ({
       series,
@@ -100,13 +119,31 @@ describe('metrics', () => {
     );
   });
 
-  it('can be limited to the releases that have a problem, or to none', async () => {
+  it("give each set's state and its stages' counts, and nothing for each target", () => {
+    const of = (name) =>
+      samples
+        .filter(({ series }) => series.startsWith('windvane_set_') && series.includes(`name="${name}"`))
+        .map(({ series, value }) => `${series.replace(/^windvane_set_|namespace=".*?",name=".*?",?/g, '')} ${value}`);
+    expect(of('halted')).to.include.members([
+      'phase{phase="FAILED",reason="Halted"} 1',
+      'ready{} 0',
+      'stalled{} 1',
+      'stage_targets{stage="all"} 1',
+      'stage_updated{stage="all"} 1',
+      'stage_ready{stage="all"} 0',
+      'stage_failed{stage="all"} 1',
+    ]);
+    expect(of('shop')).to.have.length(12).and.include.members(['ready{} 1', 'stage_ready{stage="all"} 1']);
+  });
+
+  it('can be limited to the releases and sets that have a problem, or to none', async () => {
     const namesUnder = async (selection) => {
       const { text } = await get(Object.assign(new Metrics(selection), { live: scene.metrics.live }), '/metrics');
-      return [...new Set(text.match(/(?<=^windvane_release_.*,name=")[^"]+/gm))].sort();
+      return [...new Set(text.match(/(?<=^windvane_(release|set)_.*,name=")[^"]+/gm))].sort();
     };
     const troubled = ['cut-off', 'drifted', 'failing', 'sick', 'stalled', 'suspended', 'waiting'];
-    expect(await namesUnder('problems')).to.eql(troubled);
+    const ofSets = ['chartless', 'empty', 'gated', 'halted', 'halted-a'];
+    expect(await namesUnder('problems')).to.have.members([...troubled, ...ofSets]);
     expect(await namesUnder('none')).to.eql([]);
   });
 
@@ -145,7 +182,7 @@ describe('metrics', () => {
       'leader',
     ])
       expect(value(series), series).to.be.above(0);
-    expect(value('queue_depth')).to.be.within(0, 9);
+    expect(value('queue_depth')).to.be.within(0, 11);
   });
 
   it('give every panel of the dashboard data, in a real Prometheus', async () => {
@@ -170,7 +207,7 @@ describe('metrics', () => {
         expect(declared ?? served, `${name} in ${query}`).to.not.equal(undefined);
         return served ?? declared.labelNames;
       });
-      const labels = [...query.matchAll(/(\w+)(?:=~?|!=)"|\b(?:by|on) \(([^)]*)\)/g)].flatMap(
+      const labels = [...query.matchAll(/(\w+)(?:=~?|![=~])"|\b(?:by|on) \(([^)]*)\)/g)].flatMap(
         ([, matched, grouped]) => matched ?? grouped.split(', '),
       );
       expect(['job', ...known], query).to.include.members(labels);
@@ -187,6 +224,10 @@ describe('metrics', () => {
         'WindvaneReleaseUnhealthy sick',
         'WindvaneReleaseDrifted drifted',
         'WindvaneSourceUnavailable cut-off',
+        'WindvaneSetStalled halted',
+        'WindvaneReleaseFailing halted-a',
+        'WindvaneSetFailing chartless',
+        'WindvaneSetWaiting empty',
       ]);
     });
   });
@@ -196,7 +237,7 @@ describe('metrics', () => {
     const { text } = await get(scene.metrics, '/metrics');
     expect(text)
       .to.include('\nwindvane_leader 0\n')
-      .and.not.match(/^windvane_release_/m);
+      .and.not.match(/^windvane_(release|set)_/m);
   });
 
   it('are served beside the probes, of which only readiness fails while the operator cannot work', async () => {

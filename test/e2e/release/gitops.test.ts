@@ -5,21 +5,10 @@ import { Watch } from '../../../src/kube/watch.js';
 import { ACTIONS, DISCOVERY, HEALTH, runLua } from '../../support/argocd.js';
 import { configMap, deployment, hook, job } from '../../support/fixtures/templates.js';
 import { syncAsFlux } from '../../support/flux-sync.js';
+import { kstatus } from '../../support/kstatus.js';
 import { conditionOf, messageOf, QUICK_RETRY, Scene, SLOW_RETRY, scenario } from '../../support/scene.js';
 import { startRepository } from '../../support/servers/repository.js';
 import { eventually } from '../../support/wait.js';
-
-/** The rules by which kstatus, and so Flux, reads a kind that it does not know. */
-function kstatus({ metadata, status }) {
-  if (metadata.deletionTimestamp) return 'Terminating';
-  if (status?.observedGeneration !== undefined && status.observedGeneration !== metadata.generation)
-    return 'InProgress';
-  for (const { type, status: holds } of status?.conditions ?? []) {
-    if (type === 'Reconciling' && holds === 'True') return 'InProgress';
-    if (type === 'Stalled' && holds === 'True') return 'Failed';
-  }
-  return (conditionOf({ status }, 'Ready')?.status ?? 'True') === 'True' ? 'Current' : 'InProgress';
-}
 
 describe('HelmReleases under GitOps', () => {
   describe('every version of a resource that the API server stored', () => {

@@ -46,6 +46,12 @@ describe('the formats of messages', () => {
     expect([{ 'x-ratelimit-limit': '1' }, {}].map((headers) => flux.isDuplicate(429, headers))).to.eql([true, false]);
   });
 
+  it("send a set's event to Flux as a HelmRelease's, since an Alert can name no other kind of ours", () => {
+    const { involvedObject, message } = flux.body([event({ kind: 'HelmReleaseSet', name: 'shop' })]);
+    expect(involvedObject).to.include({ kind: 'HelmRelease', name: 'shop' });
+    expect(message).to.match(/^HelmReleaseSet shop: /);
+  });
+
   it("stay within each service's limit, whatever the text and however many events", () => {
     const [name, namespace] = ['n'.repeat(63), 's'.repeat(63)];
     for (const count of [1, 5, 6, 2000]) {
