@@ -257,10 +257,12 @@ function life(siteOf: () => Site) {
   });
 
   it('runs a set there with no role to deploy by, and goes on with releases when the CRD of sets is deleted', async () => {
-    await site.delete('RoleBinding', `${SYSTEM}:windvane:deploy:cluster-admin`);
+    const { metadata, subjects } = await site.get('RoleBinding', `${SYSTEM}:windvane:deploy:cluster-admin`);
+    await site.delete('RoleBinding', metadata.name);
     await eventually(async () => !(await site.may(OPERATOR, 'create', { resource: 'pods', namespace: 'apps' })));
     const account = { serviceAccountName: 'deployer' };
     await runSet([{ name: 'here' }], account);
+    await site.create(binding(metadata.name, 'cluster-admin', subjects[0]));
 
     const fleet = new Fleet(site, 'kept');
     const spec = { chart: { configMapRef: { name: 'chart' } }, ...account };

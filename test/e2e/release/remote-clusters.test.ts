@@ -11,6 +11,7 @@ import { sceneFlags, spawnOperator } from '../../support/operator-process.js';
 import { pinnedEnvironment } from '../../support/programs.js';
 import { messageOf, SLOW_RETRY, scenario } from '../../support/scene.js';
 import { startApiProxy } from '../../support/servers/api-proxy.js';
+import { addNotifier, QUICK_NOTIFY, startReceiver } from '../../support/servers/receiver.js';
 import { startRepository } from '../../support/servers/repository.js';
 import { eventually } from '../../support/wait.js';
 
@@ -306,6 +307,28 @@ describe('a second cluster', () => {
       expect(operator.entries().map(({ msg }) => msg)).to.eql(['started', advice]);
       await (await connect(sandbox.kubeconfig)).client.close();
       await operator.logged('leading');
+    },
+    false,
+  );
+
+  scenario(
+    "without the set's CRD starts no operator, while one that is at work goes on deploying and notifying",
+    async (scene) => {
+      await (await connect(sandbox.kubeconfig)).client.close();
+      await server.client.request('DELETE', pathOf(CRDS, undefined, 'helmreleasesets.windvane.dev'));
+      const served = () => server.client.request('GET', '/apis/windvane.dev/v1');
+      await eventually(async () => !JSON.stringify(await served()).includes('helmreleasesets'));
+      const operator = await spawnOperator(scene, sceneFlags(scene, sandbox.kubeconfig));
+      await operator.logged('the HelmReleaseSet CRD is not installed; run: kubectl apply --server-side -f crds/');
+
+      // As a standby does that takes the lease now.
+      const [remote, receiver] = await Promise.all([remoteFor(scene), startReceiver(scene)]);
+      await scene.chart('web', { config: configMap('web') });
+      await scene.start({ connection: server.connection, notifyTiming: QUICK_NOTIFY });
+      await addNotifier(remote, 'team', { url: receiver.url }, { events: ['Deployed'] });
+      const spec = { chart: { path: 'web' } };
+      await remote.create({ apiVersion: 'windvane.dev/v1', kind: 'HelmRelease', metadata: { name: 'web' }, spec });
+      await receiver.hears('Deployed web');
     },
     false,
   );
