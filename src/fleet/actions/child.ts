@@ -16,6 +16,12 @@ export interface Gift extends Pick<SetMarks, 'set' | 'lineage' | 'target' | 'sta
   isReturn: boolean;
 }
 
+/** Argo CD takes whatever has its tracking label for its own, and prunes what git lacks. Any label can be that one. */
+const NOT_FROM_GIT: Texts = {
+  'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false',
+  'argocd.argoproj.io/compare-options': 'IgnoreExtraneous',
+};
+
 function without(texts: Texts = {}, keys: readonly string[]): Texts {
   return Object.fromEntries(Object.entries(texts).filter(([key]) => !keys.includes(key)));
 }
@@ -47,6 +53,8 @@ export function givenChild(existing: HelmRelease | undefined, before: SetMarks |
   const { set, lineage, target, stage, revision, blueprint } = gift;
   const { metadata } = blueprint.release;
   const labels = { ...gift.shardLabels, ...metadata.labels };
+  const hasGivenLabels = Object.keys(without(labels, [SET_LABEL, TARGET_LABEL])).length > 0;
+  const annotations = { ...(hasGivenLabels && NOT_FROM_GIT), ...metadata.annotations };
   const rollbackTo = rollbackFor(existing, before, gift);
   const marks: SetMarks = {
     ...{ set, lineage, target, stage, rollbackTo },
@@ -54,7 +62,7 @@ export function givenChild(existing: HelmRelease | undefined, before: SetMarks |
     id: revision.id,
     digest: blueprint.digest,
     labels: Object.keys(labels).sort(),
-    annotations: Object.keys(metadata.annotations ?? {}).sort(),
+    annotations: Object.keys(annotations).sort(),
     fallback: fallbackOf(existing, before, gift),
     isReturning: gift.isReturn || (before?.id === revision.id && before.isReturning) || undefined,
   };
@@ -65,7 +73,7 @@ export function givenChild(existing: HelmRelease | undefined, before: SetMarks |
       labels: { ...without(existing?.metadata.labels, before?.labels ?? []), ...labels },
       annotations: {
         ...without(existing?.metadata.annotations, [...(before?.annotations ?? []), ...ownRequest(existing, before)]),
-        ...metadata.annotations,
+        ...annotations,
         ...(rollbackTo && { [ANNOTATIONS.rollbackTo]: rollbackTo }),
         [SET_MARKS]: JSON.stringify(marks),
       },

@@ -251,6 +251,9 @@ spec:
         'windvane.dev/set',
         'windvane.dev/target',
       );
+      expect((await fleet.child(dev.namespace)).metadata.annotations['argocd.argoproj.io/sync-options']).to.include(
+        'Prune=false',
+      );
       expect([(await elsewhere.get()).status, await elsewhere.generations()]).to.eql([{ observedGeneration: -1 }, {}]);
 
       await scene.stop();
