@@ -11,6 +11,9 @@ export interface ClusterFlags {
 
 export type DataFormat = 'json' | 'yaml';
 
+/** The help of an argument that takes either kind. */
+export const RELEASE_OR_SET = 'a HelmRelease, or set/NAME for a HelmReleaseSet';
+
 const DEFAULT_TIMEOUT_MS = 600_000;
 const LEADING_WITH_VALUE = /^(-n|--namespace|--kubeconfig|--context)$/;
 const LEADING_ALONE = /^(-A$|--all-namespaces$|-n.|--(namespace|kubeconfig|context)=)/;

@@ -1,7 +1,7 @@
 import { type Json, toJson } from '../api/json.js';
 import { type AllMasked, type Masked, secretFree } from '../api/masked.js';
-import type { HelmRelease } from '../api/release.js';
 import { withoutManagedFields } from '../kube/objects.js';
+import type { ReleaseOrSet } from '../views/kinds.js';
 import { toYaml } from '../yaml/writer.js';
 import type { DataFormat } from './flags.js';
 
@@ -17,9 +17,9 @@ export function serializeMasked(value: object, format: DataFormat): Masked {
   return spell(value, format) as Masked;
 }
 
-/** A HelmRelease holds what its author wrote, and a status that the operator has masked. */
-export function serializeRelease(release: HelmRelease, format: DataFormat): Masked {
-  return serialize(secretFree(withoutManagedFields(release)), format);
+/** A release or a set holds what its author wrote, and a status that the operator has masked. */
+export function serializeResource(resource: ReleaseOrSet, format: DataFormat): Masked {
+  return serialize(secretFree(withoutManagedFields(resource)), format);
 }
 
 function spell(value: unknown, format: DataFormat): string {

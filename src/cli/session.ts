@@ -4,9 +4,11 @@ import { hasCode, ignoring } from '../kube/errors.js';
 import { loadConnection } from '../kube/kubeconfig.js';
 import { keyOf } from '../kube/objects.js';
 import { linkedAbort } from '../kube/timing.js';
-import { findRelease, listReleases, type Reader } from '../views/reader.js';
+import type { ReleaseOrSet } from '../views/kinds.js';
+import { findRelease, findSet, listReleases, listSets, type Reader } from '../views/reader.js';
 import type { Environment } from './environment.js';
 import type { ClusterFlags } from './flags.js';
+import { type Name, parseName, type ReleaseVerb, refusalOfSet } from './names.js';
 
 /** One command's way into the cluster, as the person who runs it. */
 export interface Session extends Environment, Reader {
@@ -48,13 +50,37 @@ export function placeOf(scope: string | undefined): string {
   return scope ? `namespace ${scope}` : 'any namespace';
 }
 
-export async function getRelease(session: Session, name: string): Promise<HelmRelease> {
-  const { namespace, scope } = session;
-  if (!scope) throw new Error('a release cannot be looked up by name in every namespace; give -n instead of -A');
+function refuseEveryNamespace({ scope }: Session, kind: Name['kind']): void {
+  if (!scope) throw new Error(`a ${kind} cannot be looked up by name in every namespace; give -n instead of -A`);
+}
+
+function offer(others: readonly ReleaseOrSet[] = []): string {
+  const names = others.slice(0, MAX_NAMES_OFFERED).map((other) => other.metadata.name);
+  return names.length > 0 ? `this namespace has ${names.join(', ')}` : 'choose the namespace with -n';
+}
+
+/** `verb` is the command, for the advice that it gives about a set. */
+export async function getRelease(session: Session, given: string, verb?: ReleaseVerb): Promise<HelmRelease> {
+  const { namespace } = session;
+  const { kind, name } = parseName(given);
+  if (kind === 'set') throw refusalOfSet(name, verb);
+  refuseEveryNamespace(session, kind);
   const release = await findRelease(session, namespace, name);
   if (release) return release;
-  const others = (await listReleases(session, namespace).catch(ignoring(403))) ?? [];
-  const names = others.slice(0, MAX_NAMES_OFFERED).map((other) => other.metadata.name);
-  const advice = names.length > 0 ? `this namespace has ${names.join(', ')}` : 'choose the namespace with -n';
+  const others = await listReleases(session, namespace).catch(ignoring(403));
+  // Only a hint, so it may fail.
+  const set = await findSet(session, namespace, name).catch(() => undefined);
+  const advice = set ? `for the HelmReleaseSet of that name, write set/${name}` : offer(others);
   throw new Error(`there is no HelmRelease ${keyOf({ namespace, name })}; ${advice}`);
+}
+
+export async function getReleaseOrSet(session: Session, given: string): Promise<ReleaseOrSet> {
+  const { namespace } = session;
+  const { kind, name } = parseName(given);
+  if (kind === 'release') return getRelease(session, given);
+  refuseEveryNamespace(session, kind);
+  const set = await findSet(session, namespace, name);
+  if (set) return set;
+  const others = await listSets(session, namespace).catch(ignoring(403));
+  throw new Error(`there is no HelmReleaseSet ${keyOf({ namespace, name })}; ${offer(others)}`);
 }

@@ -32,7 +32,7 @@ function explainedTable(rows: readonly ExplainedValue[]): Line[] {
 export function values(name: string, flags: ValuesFlags, environment: Environment): Promise<void> {
   return inSession(flags, environment, async (session) => {
     const { terminal } = session;
-    const release = await getRelease(session, name);
+    const release = await getRelease(session, name, 'values');
     const view = await withStored(session, release, decryptorOf(flags, session), (stored) =>
       revisionValues(stored, flags),
     );

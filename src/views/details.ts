@@ -1,15 +1,14 @@
 import { messageOf, type Problem } from '../api/failure.js';
 import { type AllMasked, secretFree } from '../api/masked.js';
-import { findCondition, type HelmRelease, settingsOf } from '../api/release.js';
+import { type HelmRelease, settingsOf } from '../api/release.js';
+import { setMarksOf } from '../api/set-marks.js';
 import type { Status } from '../api/status.js';
 import { currentLife } from '../helm/records/history.js';
 import { describe, keyOf } from '../kube/objects.js';
 import { type ObjectState, objectState } from './objects.js';
 import type { Reader } from './reader.js';
 import { withRecords } from './records.js';
-import { type State, stateOf, WARNS_WHEN } from './state.js';
-
-type ConditionType = keyof typeof WARNS_WHEN;
+import { type ConditionView, conditionsOf, type State, stateOf } from './state.js';
 
 export interface ObjectNode extends Pick<ObjectState, 'state' | 'summary'> {
   /** Kind and name, and the namespace if it is not the release's. */
@@ -27,7 +26,9 @@ export interface ReleaseDetails
   releaseKey: string;
   state: State;
   suspended: boolean;
-  conditions: { type: ConditionType; message: string; isWarning: boolean }[];
+  /** The set that writes it, with the stage and the set's revision of its last write. */
+  set?: { name: string; target: string; stage: string; revision: number } | undefined;
+  conditions: ConditionView[];
   objects: ObjectNode[];
   /** Why the objects are not known. */
   objectsError?: string | undefined;
@@ -72,6 +73,7 @@ export async function releaseDetails(reader: Reader, resource: HelmRelease): Pro
   const { release, lastDeployedRevision, failures, nextRetryAt, plan, problems = [] } = resource.status ?? {};
   const { releaseName: name, targetNamespace: namespace, suspend } = settingsOf(resource);
   const { live, error } = await liveObjects(reader, resource);
+  const marks = setMarksOf(resource);
   return secretFree<ReleaseDetails>({
     key: keyOf(resource.metadata),
     releaseKey: keyOf({ namespace, name }),
@@ -82,10 +84,8 @@ export async function releaseDetails(reader: Reader, resource: HelmRelease): Pro
     failures,
     nextRetryAt,
     plan,
-    conditions: (Object.keys(WARNS_WHEN) as ConditionType[]).flatMap((type) => {
-      const found = findCondition(resource.status, type);
-      return found ? [{ type, message: found.message, isWarning: found.status === WARNS_WHEN[type] }] : [];
-    }),
+    set: marks && { name: marks.set, target: marks.target, stage: marks.stage, revision: marks.revision },
+    conditions: conditionsOf(resource.status),
     objects: objectTree(live, problems, namespace),
     objectsError: error,
   });

@@ -1,11 +1,14 @@
 import { type AllMasked, secretFree } from '../api/masked.js';
 import { findCondition, type HelmRelease } from '../api/release.js';
+import type { HelmReleaseSet } from '../api/set.js';
+import type { SetStatus } from '../api/set-status.js';
 import type { Condition } from '../api/status.js';
 import { oneLine } from '../api/text.js';
+import { isSet, type ReleaseOrSet } from './kinds.js';
 import { type State, stateOf, WARNS_WHEN } from './state.js';
 
-/** One release in a list. */
-export type ReleaseRow = AllMasked<{
+/** What a list shows of a release and of a set alike. */
+export type Row = AllMasked<{
   namespace: string;
   name: string;
   chart: string | undefined;
@@ -13,30 +16,55 @@ export type ReleaseRow = AllMasked<{
   revision: number | undefined;
   createdAt: string | undefined;
   state: State;
-  /** The status of its `Healthy` condition, if it has one. */
-  healthy: Condition['status'] | undefined;
-  /** What is most wrong with a release that is deployed. It is shown in place of the state's message. */
+  /** What is most wrong with one that is deployed. It is shown in place of the state's message. */
   warning: string | undefined;
 }>;
 
+export type ReleaseRow = Row & {
+  /** The status of its `Healthy` condition, if it has one. */
+  healthy: Condition['status'] | undefined;
+};
+
+export type SetRow = Row & {
+  /** `ready` are Ready and Healthy with the newest revision. Undefined until the present spec has been counted. */
+  targets: { ready: number; total: number } | undefined;
+};
+
 const WORST_FIRST = ['Healthy', 'Drifted', 'UpdatePending', 'SourceReady'] as const;
 
+function warningOf(resource: ReleaseOrSet): string | undefined {
+  const { phase, current } = stateOf(resource);
+  if (phase !== 'DEPLOYED' || !current) return undefined;
+  const type = WORST_FIRST.find((each) => findCondition(resource.status, each)?.status === WARNS_WHEN[each]);
+  const condition = type && findCondition(resource.status, type);
+  return condition && oneLine(`${condition.reason}: ${condition.message}`);
+}
+
+function askedChartOf(resource: ReleaseOrSet): string | undefined {
+  const { chart } = isSet(resource) ? resource.spec.template.spec : resource.spec;
+  return chart.name ?? chart.path;
+}
+
+function newestOf(resource: ReleaseOrSet): Pick<SetStatus, 'chart' | 'version' | 'revision'> {
+  return (isSet(resource) ? resource.status : resource.status?.release) ?? {};
+}
+
+function rowOf(resource: ReleaseOrSet): Row {
+  const { namespace, name, creationTimestamp: createdAt } = resource.metadata;
+  const { chart = askedChartOf(resource), version, revision } = newestOf(resource);
+  const state = stateOf(resource);
+  return secretFree({ namespace, name, chart, version, revision, createdAt, state, warning: warningOf(resource) });
+}
+
 export function releaseRow(release: HelmRelease): ReleaseRow {
-  const { metadata, spec, status } = release;
-  const state = stateOf(release);
-  const type = WORST_FIRST.find((each) => findCondition(status, each)?.status === WARNS_WHEN[each]);
-  const condition = type && state.phase === 'DEPLOYED' && state.current ? findCondition(status, type) : undefined;
-  return secretFree({
-    namespace: metadata.namespace,
-    name: metadata.name,
-    chart: status?.release?.chart ?? spec.chart.name ?? spec.chart.path,
-    version: status?.release?.version,
-    revision: status?.release?.revision,
-    createdAt: metadata.creationTimestamp,
-    state,
-    healthy: findCondition(status, 'Healthy')?.status,
-    warning: condition && oneLine(`${condition.reason}: ${condition.message}`),
-  });
+  return { ...rowOf(release), healthy: findCondition(release.status, 'Healthy')?.status };
+}
+
+export function setRow(set: HelmReleaseSet): SetRow {
+  const row = rowOf(set);
+  const stages = row.state.current ? set.status?.stages : undefined;
+  const sum = (key: 'ready' | 'total'): number => (stages ?? []).reduce((all, stage) => all + stage[key], 0);
+  return { ...row, targets: stages && { ready: sum('ready'), total: sum('total') } };
 }
 
 export interface Filter {
@@ -45,23 +73,25 @@ export interface Filter {
 }
 
 /** A rollout or an uninstall that is under way is no problem until it names something that blocks it. */
-function hasProblem(release: HelmRelease): boolean {
-  const { state, warning } = releaseRow(release);
-  if (state.phase === 'DEPLOYED') return warning !== undefined;
-  if (state.phase !== 'DEPLOYING' && state.phase !== 'UNINSTALLING') return true;
-  const { failures, problems = [] } = release.status ?? {};
+function hasProblem(resource: ReleaseOrSet): boolean {
+  const { phase } = stateOf(resource);
+  const { problems = [] } = resource.status ?? {};
+  // A set is deployed also with targets that it has left behind.
+  if (isSet(resource) && problems.length > 0) return true;
+  if (phase === 'DEPLOYED') return warningOf(resource) !== undefined;
+  if (phase !== 'DEPLOYING' && phase !== 'UNINSTALLING') return true;
   return (
-    Boolean(failures) ||
-    findCondition(release.status, 'Stalled')?.status === 'True' ||
+    (!isSet(resource) && Boolean(resource.status?.failures)) ||
+    findCondition(resource.status, 'Stalled')?.status === 'True' ||
     problems.some(({ reason }) => reason !== 'NotReady')
   );
 }
 
 /** A chart is known by the name in the newest revision, or the last part of what the spec asks for. */
-export function passes(release: HelmRelease, { problems, chart }: Filter): boolean {
-  const asked = release.spec.chart.name ?? release.spec.chart.path;
-  const names = [release.status?.release?.chart, asked, asked?.split('/').findLast(Boolean)];
-  return (!problems || hasProblem(release)) && (chart === undefined || names.includes(chart));
+export function passes(resource: ReleaseOrSet, { problems, chart }: Filter): boolean {
+  const asked = askedChartOf(resource);
+  const names = [newestOf(resource).chart, asked, asked?.split('/').findLast(Boolean)];
+  return (!problems || hasProblem(resource)) && (chart === undefined || names.includes(chart));
 }
 
 const PHASE_ORDER = ['DEPLOYED', 'DEPLOYING', 'WAITING', 'FAILED', 'UNINSTALLING', 'PENDING'] as const;

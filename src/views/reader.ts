@@ -1,6 +1,7 @@
 import { HELM_RELEASES, type HelmRelease } from '../api/release.js';
+import { HELM_RELEASE_SETS, type HelmReleaseSet } from '../api/set.js';
 import type { KubeClient } from '../kube/client.js';
-import { hasCode } from '../kube/errors.js';
+import { hasCode, isNotFound } from '../kube/errors.js';
 import { pathOf } from '../kube/objects.js';
 
 /** How a view reads the cluster: with the rights of the person who will see it. */
@@ -30,4 +31,28 @@ export function findRelease({ client }: Reader, namespace: string, name: string)
   return client
     .request<HelmRelease>('GET', pathOf(HELM_RELEASES, namespace, name))
     .catch((error: unknown) => (hasCode(error, 404) ? undefined : Promise.reject(error)));
+}
+
+/** Sorted by namespace and name. A cluster without their CRD answers with 404. */
+export function listSets(
+  { client }: Reader,
+  scope: string | undefined,
+  labelSelector?: string,
+): Promise<HelmReleaseSet[]> {
+  return client.list<HelmReleaseSet>(pathOf(HELM_RELEASE_SETS, scope), { query: { labelSelector } });
+}
+
+/** Undefined only if Kubernetes says that there is no such set. */
+export async function findSet(
+  { client }: Reader,
+  namespace: string,
+  name: string,
+): Promise<HelmReleaseSet | undefined> {
+  try {
+    return await client.request<HelmReleaseSet>('GET', pathOf(HELM_RELEASE_SETS, namespace, name));
+  } catch (error) {
+    if (isNotFound(error)) return undefined;
+    if (!hasCode(error, 404)) throw error;
+    throw new Error('this cluster does not serve HelmReleaseSets; run: kubectl apply --server-side -f crds/');
+  }
 }

@@ -1,9 +1,10 @@
 import { type Masked, secretFree } from '../api/masked.js';
-import { findCondition, type HelmRelease } from '../api/release.js';
-import type { Phase } from '../api/status.js';
+import { findCondition } from '../api/release.js';
+import type { Phase, Status } from '../api/status.js';
 import { oneLine } from '../api/text.js';
+import type { ReleaseOrSet } from './kinds.js';
 
-/** A release's state in a few words. */
+/** The state of a release or a set in a few words. */
 export interface State {
   /** `PENDING` until an operator has written a status. */
   phase: Phase | 'PENDING';
@@ -13,7 +14,7 @@ export interface State {
   current: boolean;
 }
 
-export function stateOf({ metadata, status }: HelmRelease): State {
+export function stateOf({ metadata, status }: ReleaseOrSet): State {
   const ready = findCondition(status, 'Ready');
   const current = status?.observedGeneration === metadata.generation;
   const unseen = ready ? 'The operator has not seen the latest change yet' : 'No operator has seen this resource yet';
@@ -33,3 +34,16 @@ export const WARNS_WHEN = {
   Tested: 'False',
   UpdatePending: 'True',
 } as const;
+
+export interface ConditionView {
+  type: keyof typeof WARNS_WHEN;
+  message: string;
+  isWarning: boolean;
+}
+
+export function conditionsOf(status: Pick<Status, 'conditions'> | undefined): ConditionView[] {
+  return (Object.keys(WARNS_WHEN) as ConditionView['type'][]).flatMap((type) => {
+    const found = findCondition(status, type);
+    return found ? [{ type, message: found.message, isWarning: found.status === WARNS_WHEN[type] }] : [];
+  });
+}

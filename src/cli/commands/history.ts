@@ -1,6 +1,14 @@
 import { type Command, Option } from 'commander';
 import type { Environment } from '../environment.js';
-import { allNamespacesOption, checked, clusterCommand, outputOption, setting, withExamples } from '../flags.js';
+import {
+  allNamespacesOption,
+  checked,
+  clusterCommand,
+  outputOption,
+  RELEASE_OR_SET,
+  setting,
+  withExamples,
+} from '../flags.js';
 
 const REVISION = /^[1-9]\d{0,8}$/;
 
@@ -26,12 +34,15 @@ export function revisionsOption(): Option {
 
 /** The commands that tell what has been deployed, and what could be. */
 export function addHistory(program: Command, environment: Environment): void {
-  const history = clusterCommand(program, 'history', "list a release's revisions, with why each was made")
-    .argument('<name>', 'a HelmRelease')
+  const history = clusterCommand(program, 'history', 'list the revisions of a release or a set, with why each was made')
+    .argument('<name>', RELEASE_OR_SET)
     .addOption(outputOption());
-  withExamples(history, 'windvane history web -n apps', 'windvane history web -o json').action(async (name, flags) =>
-    (await import('../history.js')).history(name, flags, environment),
-  );
+  withExamples(
+    history,
+    'windvane history web -n apps',
+    'windvane history web -o json',
+    'windvane history set/ingress',
+  ).action(async (name, flags) => (await import('../history.js')).history(name, flags, environment));
 
   const revision = checked('Write a revision, such as 3.', (text) => REVISION.test(text) && Number(text));
   const values = clusterCommand(program, 'values', "print a revision's merged values, with secrets masked")

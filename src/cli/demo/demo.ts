@@ -31,6 +31,8 @@ const THINGS_TO_TRY = [
   `kubectl patch wvr legacy --type merge -p '{"spec":{"values":{"image":"sim/crash:1"}}}'`,
   'windvane status legacy --watch',
   'windvane graph',
+  `kubectl patch wvset site --type merge -p '{"spec":{"template":{"spec":{"values":{"greeting":"Ahoy"}}}}}'`,
+  'windvane status set/site --watch',
 ];
 
 /** A directory with this program and the sandbox's helm and kubectl, for a person who has none of them on PATH. */

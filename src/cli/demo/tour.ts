@@ -6,20 +6,26 @@ import { promisify } from 'node:util';
 import { secretFree, words } from '../../api/masked.js';
 import { NOTIFIERS } from '../../api/notifier.js';
 import { HELM_RELEASES, type HelmRelease, isReady } from '../../api/release.js';
+import { HELM_RELEASE_SETS, type HelmReleaseSet } from '../../api/set.js';
 import { APPLY_PATCH } from '../../kube/client.js';
 import { type KubeObject, pathOf, type Resource, SECRETS } from '../../kube/objects.js';
 import type { Sandbox } from '../../sandbox/sandbox.js';
+import type { ReleaseOrSet } from '../../views/kinds.js';
+import { setDetails } from '../../views/sets/details.js';
+import { readChildren } from '../../views/sets/targets.js';
 import { parseYamlDocuments } from '../../yaml/yaml.js';
+import { annotation, write } from '../annotate.js';
+import { setLines } from '../draw/set.js';
 import { follow } from '../follow.js';
 import type { Session } from '../session.js';
-import { BLANK, styled } from '../terminal.js';
+import { BLANK, spaces, spansOf, styled } from '../terminal.js';
 import { Chat } from './chat.js';
 
 export const EXAMPLES = fileURLToPath(new URL('../../../examples/demo', import.meta.url));
 
 const STEP_TIMEOUT_MS = 120_000;
 
-/** The demo's four scenes. Each does what a person would do, and shows what the operator then reports. */
+/** The demo's five scenes. Each does what a person would do, and shows what the operator then reports. */
 export class Tour {
   constructor(
     private readonly session: Session,
@@ -42,6 +48,12 @@ export class Tour {
 
     this.#scene('4. Adoption', 'The helm CLI installs a release, and Windvane takes it over.');
     await this.#adoption();
+
+    this.#scene(
+      '5. A fleet',
+      'A HelmReleaseSet takes one chart to three namespaces: dev, a soak, an approval, then production.',
+    );
+    await this.#fleet();
   }
 
   async #failure(chat: Chat): Promise<void> {
@@ -75,6 +87,19 @@ export class Tour {
     this.#say(`Adopted at revision ${status?.release?.revision}. Pods restarted: ${pods() - podsBefore}.`);
   }
 
+  async #fleet(): Promise<void> {
+    const { session } = this;
+    const applied = await this.#apply<HelmReleaseSet>(HELM_RELEASE_SETS, 'fleet.yaml');
+    const set = await this.#follow(applied, ({ status }) => Boolean(status?.approval));
+    const name = `set/${set.metadata.name}`;
+    this.#command(`windvane status ${name}`);
+    const picture = setLines(setDetails(set, await readChildren(session, set)), Date.now());
+    session.terminal.printAll(picture.map((line) => (line === BLANK ? line : [spaces(3), ...spansOf(line)])));
+    this.#command(`windvane approve ${name}`);
+    const approved = await write(session, set, annotation('approve', set.status?.approval?.id ?? null));
+    await this.#follow(approved, isReady, ({ status }) => !status?.approval);
+  }
+
   #scene(title: string, text: string): void {
     this.session.terminal.print(BLANK, [styled('bold', secretFree(title))]);
     this.#say(text);
@@ -88,7 +113,7 @@ export class Tour {
     this.session.terminal.print([styled('cyan', words`   $ ${secretFree(text)}`)]);
   }
 
-  async #apply(resource: Resource, file: string): Promise<HelmRelease> {
+  async #apply<R = HelmRelease>(resource: Resource, file: string): Promise<R> {
     const { client, namespace } = this.session;
     this.#command(`kubectl apply -f ${file}`);
     const body = parseYamlDocuments(await readFile(join(EXAMPLES, file), 'utf8'))[0] as KubeObject;
@@ -103,11 +128,11 @@ export class Tour {
     await promisify(execFile)(programs.helm, args, { cwd: EXAMPLES, env, signal: this.session.signal });
   }
 
-  #follow(
-    release: HelmRelease,
-    isOver: (release: HelmRelease) => boolean,
-    isAnswer = (_release: HelmRelease): boolean => true,
-  ): Promise<HelmRelease> {
-    return follow(this.session, release, { isOver, isAnswer, timeoutMs: STEP_TIMEOUT_MS });
+  #follow<R extends ReleaseOrSet>(
+    resource: R,
+    isOver: (resource: R) => boolean,
+    isAnswer = (_resource: R): boolean => true,
+  ): Promise<R> {
+    return follow(this.session, resource, { isOver, isAnswer, timeoutMs: STEP_TIMEOUT_MS });
   }
 }

@@ -4,31 +4,24 @@ import { oneLine } from '../../api/text.js';
 import { describe } from '../../kube/objects.js';
 import type { ObjectNode, ReleaseDetails } from '../../views/details.js';
 import { BLANK, type Line, type Span, spaces, styled } from '../terminal.js';
-import { phaseSpan } from './phase.js';
+import { conditionLines, field, headLines, underField } from './fields.js';
 import { type TreeNode, treeLines } from './tree.js';
 
-const LABEL_WIDTH = 10;
 const MARKS: Record<ObjectNode['state'], Span> = {
   ready: styled('green', '✓'),
   waiting: styled('yellow', '…'),
   failed: styled('red', '✗'),
   unknown: styled('dim', '?'),
 };
-const LABELS = { SourceReady: 'Source', Healthy: 'Health', Drifted: 'Drift', Tested: 'Tests', UpdatePending: 'Update' };
-
-function field(label: string, ...value: Span[]): Line {
-  return [styled('dim', secretFree(`${label}:`.padEnd(LABEL_WIDTH))), ...value];
-}
 
 function changeLines(change: AllMasked<PlannedChange>): Line[] {
   const { action, destructive, fields, loss } = change;
-  const line = [
-    spaces(LABEL_WIDTH),
+  const line = underField(
     styled(destructive ? 'red' : undefined, oneLine(secretFree(`${action} ${describe(change)}`))),
     styled('red', destructive ? ' (can lose data)' : ''),
     styled('dim', fields ? words`  ${oneLine(joined(fields, ', '))}` : words``),
-  ];
-  return loss ? [line, [spaces(LABEL_WIDTH + 2), styled('red', oneLine(loss))]] : [line];
+  );
+  return loss ? [line, underField(spaces(2), styled('red', oneLine(loss)))] : [line];
 }
 
 export function planLines({ id, summary, changes }: AllMasked<PlanStatus>): Line[] {
@@ -44,23 +37,28 @@ function treeNode({ label, state, summary, problems, pods }: AllMasked<ObjectNod
 }
 
 export function detailLines(details: AllMasked<ReleaseDetails>): Line[] {
-  const { state, release: newest, lastDeployedRevision: deployed, failures, nextRetryAt, objects } = details;
+  const { set, release: newest, lastDeployedRevision: deployed, failures, nextRetryAt, objects } = details;
   const none = words``;
   const app = newest?.appVersion ? words` (app ${newest.appVersion})` : none;
   const behind =
     deployed && deployed !== newest?.revision ? words`; revision ${deployed} was the last to deploy` : none;
   const next = nextRetryAt ? words`; the next starts at ${secretFree(nextRetryAt.replace(/\.\d+/, ''))}` : none;
-  const suspended = details.suspended ? words`, suspended` : none;
   return [
-    field('Name', styled('bold', details.key)),
-    field('Status', phaseSpan(state), state.reason && words` (${state.reason})`, suspended),
-    field('Message', state.message),
+    ...headLines(details),
+    ...(set
+      ? [
+          field(
+            'Set',
+            oneLine(
+              words`set/${set.name}, as target ${set.target} in stage ${set.stage}, at the set's revision ${set.revision}`,
+            ),
+          ),
+        ]
+      : []),
     ...(newest?.chart ? [field('Chart', oneLine(words`${newest.chart} ${newest.version ?? none}${app}`))] : []),
     ...(newest ? [field('Revision', oneLine(words`${newest.revision}, ${newest.status}${behind}`))] : []),
     ...(failures ? [field('Attempts', oneLine(words`${failures} failed${next}`))] : []),
-    ...details.conditions.map(({ type, message, isWarning }) =>
-      field(LABELS[type], styled(isWarning ? 'yellow' : undefined, oneLine(message))),
-    ),
+    ...conditionLines(details.conditions),
     ...(details.plan ? planLines(details.plan) : []),
     ...(details.objectsError
       ? [field('Objects', styled('yellow', words`not known: ${oneLine(details.objectsError)}`))]

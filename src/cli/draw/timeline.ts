@@ -1,5 +1,6 @@
 import { joined, type Masked, secretFree, words } from '../../api/masked.js';
 import { oneLine } from '../../api/text.js';
+import type { SetRevisionRow } from '../../views/sets/history.js';
 import type { RevisionRow } from '../../views/timeline.js';
 import { type Line, type Span, type Style, spaces, styled } from '../terminal.js';
 import { columns } from './columns.js';
@@ -7,6 +8,13 @@ import { columns } from './columns.js';
 const NONE = words`-`;
 const MAX_PATHS = 5;
 const STYLES: Record<string, Style> = { deployed: 'green', failed: 'red', superseded: 'dim', uninstalled: 'dim' };
+const OUTCOME_STYLES: Record<SetRevisionRow['outcome'], Style> = {
+  Complete: 'green',
+  Superseded: 'dim',
+  RolledBack: 'red',
+  Halted: 'red',
+  InProgress: 'cyan',
+};
 
 /** In the reader's time zone, with its offset, since people ask about the time on their own clock. */
 function localTime(timestamp: string): Masked {
@@ -49,12 +57,37 @@ function cellsOf(row: RevisionRow): Span[] {
   ];
 }
 
+/** Puts each row's failure, if it has one, on a line under it. */
+function withFailures(table: readonly Line[], failures: readonly (Masked | undefined)[]): Line[] {
+  return table.flatMap((line, index) => {
+    const failure = failures[index - 1];
+    return failure ? [line, [spaces(2), styled('red', oneLine(failure))]] : [line];
+  });
+}
+
 /** A line for each revision, and under one that failed, the cause. */
 export function timelineTable(revisions: readonly RevisionRow[]): Line[] {
   const titles = ['REVISION', 'STARTED', 'TOOK', 'STATUS', 'CHART', 'VERSION', 'BY', 'WHY'] as const;
-  const lines = columns([titles.map((title) => styled('bold', title)), ...revisions.map(cellsOf)]);
-  return lines.flatMap((line, index) => {
-    const { status, description } = revisions[index - 1] ?? {};
-    return status === 'failed' && description ? [line, [spaces(2), styled('red', description)]] : [line];
-  });
+  return withFailures(
+    columns([titles.map((title) => styled('bold', title)), ...revisions.map(cellsOf)]),
+    revisions.map(({ status, description }) => (status === 'failed' ? description : undefined)),
+  );
+}
+
+/** The same for a set's revisions. */
+export function setTimelineTable(revisions: readonly SetRevisionRow[]): Line[] {
+  const titles = ['REVISION', 'STARTED', 'TOOK', 'OUTCOME', 'CHART', 'VERSION', 'WHY'] as const;
+  const cells = revisions.map(({ revision, startedAt, seconds, outcome, chart, version, causes }) => [
+    words`${revision}`,
+    localTime(startedAt),
+    seconds === undefined ? NONE : duration(seconds),
+    styled(OUTCOME_STYLES[outcome], secretFree<string>(outcome)),
+    oneLine(chart),
+    oneLine(version),
+    secretFree(causes.join(', ') || '-'),
+  ]);
+  return withFailures(
+    columns([titles.map((title) => styled('bold', title)), ...cells]),
+    revisions.map(({ failure }) => failure),
+  );
 }

@@ -24,7 +24,7 @@ describe('windvane demo', function () {
     await rm(directory, { recursive: true, force: true });
   });
 
-  it('shows an install, an upgrade, a failure that heals and an adoption, and exits with --once', async () => {
+  it('shows an install, an upgrade, a failure that heals, an adoption and a fleet, and exits with --once', async () => {
     await start('--once');
     const { code, stdout, stderr } = await demo.done;
     expect({ code, stderr }).to.eql({ code: 0, stderr: '' });
@@ -35,6 +35,8 @@ describe('windvane demo', function () {
       '3\\. A failure.*FAILED[^\\n]*secret "shop-database" not found.*chat │ 🔴.*Next: windvane status shop.*secret\\.yaml.*DEPLOYED +Revision 1',
       'chat │ 🟢 HelmRelease default/shop recovered',
       '4\\. Adoption.*Adopted at revision 1\\. Pods restarted: 0\\.',
+      '5\\. A fleet.*soaks until.*Stage dev +Complete.*✓ dev .*Stage production +AwaitingApproval.*east +no HelmRelease yet',
+      'windvane approve set/site\n.*DEPLOYED +Revision 1 \\(hello 1\\.0\\.0\\) is deployed on 3 targets',
     ];
     expect(stdout).to.match(new RegExp(story.join('.*'), 's'));
     expect(stdout).to.not.include('KUBECONFIG').and.not.include('\u001b');
@@ -44,14 +46,15 @@ describe('windvane demo', function () {
   it('stays up for the commands that it suggests, and cleans up on Ctrl-C', async () => {
     await start();
     const [, commands] = await demo.shows(/try:\n(.*)\n\n.*Ctrl-C/s);
-    const script = commands.replace(' --watch', '').replace(/windvane diff.*/, '$& || test $? = 1');
+    const script = commands.replaceAll(' --watch', '').replace(/windvane diff.*/, '$& || test $? = 1');
     const [sandbox] = await readdir(directory);
     const env = { PATH: '/usr/bin:/bin', HOME: join(directory, sandbox) };
     const { stdout } = await promisify(execFile)('sh', ['-ec', script], { env });
     expect(stdout)
       .to.include('+  greeting: Hello')
       .and.include('trying it out')
-      .and.include('Rolled back to revision 1');
+      .and.include('Rolled back to revision 1')
+      .and.include('Stage production');
 
     demo.child.kill('SIGINT');
     expect(await demo.done).to.include({ code: 0, stderr: '' });
