@@ -5,6 +5,7 @@ import type { SetStatus } from '../api/set-status.js';
 import type { Condition } from '../api/status.js';
 import { oneLine } from '../api/text.js';
 import { isSet, type ReleaseOrSet } from './kinds.js';
+import { currentStages } from './sets/progress.js';
 import { type State, stateOf, WARNS_WHEN } from './state.js';
 
 /** What a list shows of a release and of a set alike. */
@@ -61,10 +62,9 @@ export function releaseRow(release: HelmRelease): ReleaseRow {
 }
 
 export function setRow(set: HelmReleaseSet): SetRow {
-  const row = rowOf(set);
-  const stages = row.state.current ? set.status?.stages : undefined;
+  const stages = currentStages(set);
   const sum = (key: 'ready' | 'total'): number => (stages ?? []).reduce((all, stage) => all + stage[key], 0);
-  return { ...row, targets: stages && { ready: sum('ready'), total: sum('total') } };
+  return { ...rowOf(set), targets: stages && { ready: sum('ready'), total: sum('total') } };
 }
 
 export interface Filter {

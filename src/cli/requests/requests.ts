@@ -1,5 +1,6 @@
 import { secretFree, words } from '../../api/masked.js';
 import { commandFor, isSet, type ReleaseOrSet, titleOf } from '../../views/kinds.js';
+import { isBlocked } from '../../views/sets/progress.js';
 import { stateOf } from '../../views/state.js';
 import { annotation, newToken, write } from '../annotate.js';
 import type { Environment } from '../environment.js';
@@ -19,9 +20,6 @@ import {
 } from './request.js';
 import { redeploy, rollback } from './revisions.js';
 
-/** The reasons of a set whose inputs are in order. */
-const ROLLOUT_REASONS = ['Deployed', 'Progressing', 'Soaking', 'AwaitingApproval', 'Frozen', 'Halted', 'RolledBack'];
-
 function reconcile(context: Context): Request {
   refuseWhileSuspended(context);
   const token = newToken();
@@ -30,7 +28,7 @@ function reconcile(context: Context): Request {
     patch: annotation('reconcile', token),
     announcement: [words`Asked for ${context.key} to be reconciled`],
     // A set takes the token only once its inputs are in order. A new look may cure any fault of those but the spec's.
-    isAnswer: (now) => isTaken(now) || (isSet(now) && !ROLLOUT_REASONS.includes(stateOf(now).reason)),
+    isAnswer: (now) => isTaken(now) || (isSet(now) && (isBlocked(now) || stateOf(now).reason === 'TargetsUnavailable')),
     isInterim: (now) => !isTaken(now) && stateOf(now).reason !== 'InvalidSpec',
   };
 }

@@ -5,6 +5,7 @@ import { keyOf } from '../../kube/objects.js';
 import { commandFor } from '../kinds.js';
 import { type ConditionView, conditionsOf, type State, stateOf } from '../state.js';
 import { type Placement, placeTargets } from './placement.js';
+import { currentStages } from './progress.js';
 import { type Children, groupOf, type TargetGroup } from './targets.js';
 
 export interface StageView extends TargetGroup {
@@ -12,7 +13,7 @@ export interface StageView extends TargetGroup {
   /** What the spec asks of it. */
   soak: string | undefined;
   needsApproval: boolean;
-  /** Undefined until the operator has told of this stage under the present spec. */
+  /** Undefined until the operator has seen the present spec, and while the set is blocked. */
   progress: Omit<StageStatus, 'name'> | undefined;
 }
 
@@ -47,7 +48,7 @@ export function setDetails(set: HelmReleaseSet, children: Children): AllMasked<S
   const state = stateOf(set);
   const status = state.current ? set.status : undefined;
   const stages = stagesOf(spec);
-  const progress = stages.map(({ name }) => status?.stages?.find((stage) => stage.name === name));
+  const progress = stages.map(({ name }) => currentStages(set)?.find((stage) => stage.name === name));
   const placement = placeTargets(set, children, status?.problems ?? []);
   const shortfalls = shortfallsOf(placement, progress);
   const hasMovedTargets = shortfalls.some((count) => count < 0);

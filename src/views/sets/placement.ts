@@ -37,8 +37,10 @@ function causeIn({ reason, message }: Problem): TargetView['cause'] {
 function withChild({ status }: HelmReleaseSet, child: Child): Omit<TargetView, 'name' | 'release'> {
   const { standing, revision, id, cause } = child;
   const revisions = status?.ledger?.revisions ?? [];
-  const version = revisions.find((each) => each.id === id)?.version;
-  return { standing, revision, version, isUpdated: id === revisions.at(-1)?.id, cause };
+  const newest = revisions.at(-1);
+  // A revert makes a new revision of old content, and a target that has this content is not written again.
+  if (id === newest?.id) return { standing, revision: newest.number, version: newest.version, isUpdated: true, cause };
+  return { standing, revision, version: revisions.find((each) => each.id === id)?.version, isUpdated: false, cause };
 }
 
 function withoutChild(problem: Problem | undefined, { error }: Children): Omit<TargetView, 'name' | 'release'> {

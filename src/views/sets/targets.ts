@@ -25,7 +25,7 @@ export interface TargetView {
   release: string;
   /** `unknown` where its HelmRelease cannot be read. */
   standing: Standing | 'unknown';
-  /** The set's revision that it was last given, and that revision's chart version. */
+  /** The set's revision whose content it has, and that revision's chart version. */
   revision?: number | undefined;
   version?: string | undefined;
   /** It has been given what the newest revision has. */
