@@ -1391,7 +1391,7 @@ spec:
                       - ready
                       - failed
                       - state
-                  description: The stages, in order.
+                  description: The stages, in order. Absent while a fault stops the set itself.
                 approval:
                   type: object
                   properties:
@@ -1444,6 +1444,9 @@ spec:
                   minimum: 0
                   maximum: 2147483647
                   description: How many more there are.
+                observedToken:
+                  type: string
+                  description: The value of windvane.dev/observe, once the inputs have been read anew for it.
                 lastHandled:
                   type: object
                   properties:
@@ -1601,6 +1604,9 @@ spec:
                           wellSince:
                             type: string
                             description: Since when its targets have been Ready and Healthy with the newest revision.
+                          checkedAt:
+                            type: string
+                            description: When targets were first asked for a fresh look on its behalf.
                         required:
                           - name
                       description: How far each stage has come.

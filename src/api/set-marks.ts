@@ -10,7 +10,7 @@ const marksSchema = z.object({
   set: z.string(),
   lineage: z.string(),
   target: z.string(),
-  /** As of the last write. It counts only once the target no longer matches. */
+  /** The set goes by it only once the target no longer matches. */
   stage: z.string(),
   revision: z
     .int()

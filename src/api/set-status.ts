@@ -79,7 +79,10 @@ export const setStatusSchema = z
     chart: note("That revision's chart.").optional(),
     version: note("The chart's version.").optional(),
     lastCompleteRevision: count('The last revision that went through every stage.').optional(),
-    stages: z.array(stage).meta({ description: 'The stages, in order.' }).optional(),
+    stages: z
+      .array(stage)
+      .meta({ description: 'The stages, in order. Absent while a fault stops the set itself.' })
+      .optional(),
     approval: z
       .object({
         id: note('The value for the windvane.dev/approve annotation.'),
@@ -102,6 +105,7 @@ export const setStatusSchema = z
       .meta({ description: 'The targets that fail, wait or are left alone, the gravest first; at most 20.' })
       .optional(),
     moreProblems: count('How many more there are.').optional(),
+    observedToken: note('The value of windvane.dev/observe, once the inputs have been read anew for it.').optional(),
     lastHandled: z
       .object({
         reconcile: note('Of windvane.dev/reconcile.').optional(),

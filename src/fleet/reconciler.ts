@@ -80,7 +80,8 @@ export class SetReconciler implements Reconciler<never> {
 
   async report(error: unknown, errorsInARow: number): Promise<void> {
     const { logger } = this.services;
-    const { metadata } = this.handle.writer.resource;
+    const { resource } = this.handle.writer;
+    const { metadata } = resource;
     const { redactor } = this.#observer;
     const message = words`will try again: ${redactor.redact(messageOf(error))}`;
     const set = keyOf(metadata);
@@ -91,7 +92,7 @@ export class SetReconciler implements Reconciler<never> {
     const headline = headlineOf({ ...failure, message: redactor.redact(failure.message) });
     this.#interruption = metadata.deletionTimestamp ? { ...headline, phase: 'UNINSTALLING' } : headline;
     const told = this.#interruption;
-    await this.#write((previous) => statusAfterError(told, metadata.generation ?? 0, previous));
+    await this.#write((previous) => statusAfterError(told, resource, previous));
   }
 
   close(): void {

@@ -1,7 +1,7 @@
 /** Puts a set's decision into words. The same decision gives the same status, so nothing is written twice. */
 import { type AllMasked, secretFree } from '../api/masked.js';
-import { findCondition, HELM_RELEASES } from '../api/release.js';
-import { childName } from '../api/set.js';
+import { asksToReconcile, findCondition, HELM_RELEASES, requestsOf } from '../api/release.js';
+import { childName, type HelmReleaseSet } from '../api/set.js';
 import type { SetStatus } from '../api/set-status.js';
 import type { Condition } from '../api/status.js';
 import { oneLine, shortened } from '../api/text.js';
@@ -76,16 +76,20 @@ export function statusFor(
   decision: Decision,
   previous: SetStatus | undefined,
 ): AllMasked<SetStatus> {
-  const { headline, ledger, stages = previous?.stages, approval, approved } = decision;
+  const { headline, ledger, approval, approved } = decision;
   const { set, snapshot } = seen;
   const { generation = 0 } = set.metadata;
   const newest = ledger.revisions?.at(-1);
   const isKnown = decision.stages || snapshot.deletion;
+  // It is fetching the chart, or waits for its inputs to stop changing.
+  const isInterim = !isKnown && headline.phase === 'DEPLOYING';
   const lastHandled = {
     ...previous?.lastHandled,
-    ...(decision.stages && snapshot.retry),
+    ...(!isInterim && snapshot.retry),
     ...(approved && { approve: approved }),
   };
+  const requests = requestsOf(set);
+  const isAnswer = !isInterim && !asksToReconcile(requests, lastHandled);
   return secretFree<SetStatus>({
     phase: headline.phase,
     observedGeneration: generation,
@@ -93,8 +97,9 @@ export function statusFor(
     chart: newest?.chart,
     version: newest?.version,
     lastCompleteRevision: ledger.complete,
-    stages,
+    stages: isInterim ? previous?.stages : decision.stages,
     approval,
+    observedToken: isAnswer ? requests.observe : undefined,
     ...(isKnown && problemsOf(seen)),
     lastHandled: Object.values(lastHandled).some(Boolean) ? lastHandled : undefined,
     conditions: conditionsOf([...headlineFacts(headline), ...otherFacts(seen, previous)], generation, previous),
@@ -102,13 +107,26 @@ export function statusFor(
   });
 }
 
-/** For when a pass has ended in an error: only the headline changes. Its message must be masked. */
+/** For when a pass has ended in an error, which is then the answer to every request. Its message must be masked. */
 export function statusAfterError(
   headline: Headline,
-  generation: number,
+  set: HelmReleaseSet,
   previous: SetStatus | undefined,
 ): AllMasked<SetStatus> {
+  const { generation = 0 } = set.metadata;
+  const { reconcile, requestedAt, observe: observedToken } = requestsOf(set);
+  const tokens = { reconcile, requestedAt };
+  const lastHandled = asksToReconcile(tokens, previous?.lastHandled)
+    ? { ...previous?.lastHandled, ...tokens }
+    : previous?.lastHandled;
   const others = (previous?.conditions ?? []).filter(({ type }) => !HEADLINE_CONDITIONS.includes(type));
   const conditions = [...conditionsOf(headlineFacts(headline), generation, previous), ...others];
-  return secretFree<SetStatus>({ ...previous, phase: headline.phase, observedGeneration: generation, conditions });
+  return secretFree<SetStatus>({
+    ...previous,
+    phase: headline.phase,
+    observedGeneration: generation,
+    observedToken,
+    lastHandled,
+    conditions,
+  });
 }

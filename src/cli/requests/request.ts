@@ -20,8 +20,6 @@ export interface Request<R = ReleaseOrSet> {
   patch: object;
   announcement: Line[];
   isAnswer?(resource: R): boolean;
-  /** Whether an answer is only shown, and ends nothing. */
-  isInterim?(resource: R): boolean;
   /** By default, `hasArrived`. */
   isSuccess?(resource: R): boolean;
 }

@@ -1,6 +1,5 @@
 import { secretFree, words } from '../../api/masked.js';
 import { commandFor, isSet, type ReleaseOrSet, titleOf } from '../../views/kinds.js';
-import { isBlocked } from '../../views/sets/progress.js';
 import { stateOf } from '../../views/state.js';
 import { annotation, newToken, write } from '../annotate.js';
 import type { Environment } from '../environment.js';
@@ -23,13 +22,10 @@ import { redeploy, rollback } from './revisions.js';
 function reconcile(context: Context): Request {
   refuseWhileSuspended(context);
   const token = newToken();
-  const isTaken = ({ status }: ReleaseOrSet): boolean => status?.lastHandled?.reconcile === token;
   return {
     patch: annotation('reconcile', token),
     announcement: [words`Asked for ${context.key} to be reconciled`],
-    // A set takes the token only once its inputs are in order. A new look may cure any fault of those but the spec's.
-    isAnswer: (now) => isTaken(now) || (isSet(now) && (isBlocked(now) || stateOf(now).reason === 'TargetsUnavailable')),
-    isInterim: (now) => !isTaken(now) && stateOf(now).reason !== 'InvalidSpec',
+    isAnswer: ({ status }) => status?.lastHandled?.reconcile === token,
   };
 }
 
@@ -86,10 +82,10 @@ export function request(
   return inSession(flags, environment, async (session) => {
     const { terminal } = session;
     const [resource, asked] = await prepare(command, name, { session, argument, flags });
-    const { isAnswer, isInterim, isSuccess = hasArrived } = asked;
+    const { isAnswer, isSuccess = hasArrived } = asked;
     const written = await write(session, resource, asked.patch);
     if (!flags.output) terminal.printAll(asked.announcement);
-    const isOver = (now: ReleaseOrSet): boolean => !isInterim?.(now) && (isSuccess(now) || hasComeToRest(now));
+    const isOver = (now: ReleaseOrSet): boolean => isSuccess(now) || hasComeToRest(now);
     const options = { isAnswer, isOver, timeoutMs: flags.timeout, quiet: Boolean(flags.output) };
     const last = flags.wait ? await follow(session, written, options) : written;
     if (flags.output) terminal.data(serializeResource(last, flags.output));

@@ -16,6 +16,8 @@ export interface Member extends Verdict {
   has?: RevisionRef | undefined;
   /** Why its HelmRelease is not what that revision gives: someone has edited it, or the target itself has changed. */
   differs?: 'edited' | 'outdated' | undefined;
+  /** Its HelmRelease names another stage, which matters only to people and once it is a stray. */
+  isMisfiled?: boolean | undefined;
   /** The ids of earlier revisions that give nothing for it, as when an expression fails or their content is lost. */
   unfit?: readonly string[] | undefined;
   /** The set has returned it to an earlier revision. */
@@ -50,7 +52,7 @@ export interface Snapshot extends Pick<SetSpec, 'onFailure' | 'removal' | 'delet
   account?: string | undefined;
   /** The annotation. */
   approve?: string | undefined;
-  /** Set once the source has been checked for a `reconcile` token that status does not have yet. */
+  /** A `reconcile` token that status does not have yet, unless the source is still being checked for it. */
   retry?: ReconcileTokens | undefined;
   /** Why nothing may be written: bad input, a read that failed, or inputs that are not known yet. */
   obstacle?: (Cause & { until?: number | undefined }) | undefined;

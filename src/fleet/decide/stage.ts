@@ -100,15 +100,15 @@ export function writesFor(snapshot: Snapshot, stage: Stage, goal: RevisionRef | 
   const changes = new Map<Member, RevisionRef>();
   const repairs = new Map<Member, RevisionRef>();
   for (const member of stage.members) {
-    const { has, differs, standing } = member;
+    const { has, differs, standing, isMisfiled } = member;
     const isBehind = goal && (!has || (has.id !== goal.id && has.number < goal.number));
     const mayChange = standing === 'absent' || !snapshot.freeze;
     const mustWait = standing === 'unreachable' && (has?.number ?? 0) <= (stage.progress.completed ?? 0);
     const next = isBehind && !mustWait && mayGive(member, goal) ? goal : undefined;
-    const own = differs && has && mayGive(member, has) ? has : undefined;
+    const own = has && mayGive(member, has) ? has : undefined;
     const change = next ?? (differs === 'outdated' ? own : undefined);
     if (change && mayChange) changes.set(member, change);
-    if (own && differs === 'edited') repairs.set(member, own);
+    if (own && (differs ? differs === 'edited' : isMisfiled && standing === 'ready')) repairs.set(member, own);
   }
   const chosen = new Set(withinRoom(stage, [...changes.keys()]));
   return stage.members.flatMap((member) => {

@@ -78,6 +78,11 @@ export class TargetFinder {
     return targets;
   }
 
+  /** Makes the next `find` ask the server, since a watch may be behind. */
+  distrust(): void {
+    for (const followed of this.#followed.values()) followed.found = undefined;
+  }
+
   close(): void {
     for (const kind of this.#followed.keys()) this.#drop(kind);
   }

@@ -2,7 +2,7 @@
 import { Failure } from '../../api/failure.js';
 import { type Json, sameJson } from '../../api/json.js';
 import { ANNOTATIONS, type HelmRelease, requestsOf } from '../../api/release.js';
-import { childName, type HelmReleaseSet } from '../../api/set.js';
+import { childName, type HelmReleaseSet, stagesOf } from '../../api/set.js';
 import { type SetMarks, setMarksOf } from '../../api/set-marks.js';
 import { asDoubles } from '../../values/integers.js';
 import type { Member, Stray } from '../decide/snapshot.js';
@@ -134,6 +134,7 @@ export class MemberObserver {
       has: { number: marks.revision, id: marks.id },
       differs: isBack ? 'edited' : this.#difference(target, release, marks, around),
       isReturning: marks.isReturning,
+      isMisfiled: marks.stage !== stagesOf(set.spec)[stage]?.name,
     };
   }
 

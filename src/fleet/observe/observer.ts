@@ -55,7 +55,7 @@ export class SetObserver {
   readonly #quiet = new QuietPeriod();
   readonly #unsubscribe: () => void;
   #checked: { generation: number | undefined; recipe: Promise<Recipe> } | undefined;
-  #tokens: ReconcileTokens;
+  #tokens: ReconcileTokens & { observe?: string | undefined };
   #goodSnapshots = new Set<string>();
 
   constructor(
@@ -78,6 +78,7 @@ export class SetObserver {
     const { config, clusters, clock, startedAt } = this.services;
     const { metadata, spec, status } = set;
     await this.store.load();
+    const retry = this.#takeRequests(set);
     const ledger = status?.ledger ?? {};
     const { writer: account } = accountsOf(set, config);
     const { onFailure, removal, deletionPolicy, suspend } = spec;
@@ -114,6 +115,7 @@ export class SetObserver {
       // No watch tells of new rights, or of a server that answers again.
       seen.isUnwatched ||= ['TargetsUnavailable', 'NotAllowed', 'SourceUnavailable'].includes(reason);
     }
+    if (!seen.source?.checking) snapshot.retry = retry;
     snapshot.now = clock.now();
     return seen;
   }
@@ -122,6 +124,20 @@ export class SetObserver {
     this.#unsubscribe();
     this.#finder.close();
     this.references.close();
+  }
+
+  /** Gives the `reconcile` tokens if status does not have them yet. */
+  #takeRequests(set: HelmReleaseSet): ReconcileTokens | undefined {
+    const { reconcile, requestedAt, observe } = requestsOf(set);
+    const tokens = { reconcile, requestedAt };
+    const isNew = asksToReconcile(tokens, this.#tokens);
+    if (isNew) this.#pinner.checkNow();
+    if (isNew || observe !== this.#tokens.observe) {
+      this.references.distrust();
+      this.#finder.distrust();
+    }
+    this.#tokens = { ...tokens, observe };
+    return asksToReconcile(tokens, set.status?.lastHandled) ? tokens : undefined;
   }
 
   async #observeDeletion(seen: Observation): Promise<void> {
@@ -205,10 +221,6 @@ export class SetObserver {
     const { set, snapshot } = seen;
     const { clusters, config } = this.services;
     const { read } = this.references;
-    const { reconcile, requestedAt } = requestsOf(set);
-    const tokens = { reconcile, requestedAt };
-    if (asksToReconcile(tokens, this.#tokens)) this.#pinner.checkNow();
-    this.#tokens = tokens;
     const cloudAccount = recipe.template.spec.serviceAccountName ?? accountsOf(set, config).reader;
     const { pinned, source, update, digests } = await this.#pinner.find(set, snapshot.ledger, {
       home,
@@ -220,7 +232,6 @@ export class SetObserver {
     const failure = source.failure && { ...source.failure, message: this.redactor.redact(source.failure.message) };
     seen.source = { ...source, failure };
     snapshot.update = update;
-    if (!source.checking && asksToReconcile(tokens, set.status?.lastHandled)) snapshot.retry = tokens;
     const lookAgain = (): void => {
       seen.isUnwatched = true;
     };

@@ -2,6 +2,8 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect } from 'chai';
 import { create } from 'tar';
+import { setMarksOf } from '../../../src/api/set-marks.js';
+import { cliIn } from '../../support/cli.js';
 import { kubeconfigFor, secret, writeInScene } from '../../support/fixtures/accounts.js';
 import {
   addTarget,
@@ -52,6 +54,7 @@ describe('a set on namespaces', () => {
     ]) {
       await fleet.apply({ ...spec, template: template({ values }), ...more });
       await fleet.reason(reason, message);
+      expect((await fleet.reconcile()).status.stages, 'stages that are not being counted').to.equal(undefined);
       expect(await fleet.generations(), `${message}`).to.eql(generations);
     }
     await fleet.apply(spec);
@@ -60,9 +63,10 @@ describe('a set on namespaces', () => {
   });
 
   scenario('gives a new target what its stage has completed, and starts a newer revision afresh', async (scene) => {
-    const { fleet, dev, prod } = await onNamespaces(scene, { stages: [DEV, { name: 'prod' }] });
+    const { fleet, dev, prod } = await onNamespaces(scene);
     await fleet.edit({ stages: [DEV, { name: 'prod', approval: true }], template: template({ values: { n: 2 } }) });
     const { status } = await fleet.reason('AwaitingApproval');
+    await scene.exists('HelmRelease', `shop-${prod.namespace}`, (child) => setMarksOf(child).stage === 'prod');
     const late = await addTarget(scene, 'late', 'prod');
     await late.exists('ConfigMap', 'app');
     expect((await running(late)).values).to.eql({});
@@ -145,6 +149,18 @@ describe('a set on namespaces', () => {
       ]);
     },
   );
+
+  scenario('is not deployed for `wait` until it has taken up an edit of its values', async (scene) => {
+    await scene.create(secret('shared', { 'values.yaml': 'n: 1' }));
+    const valuesFrom = [{ kind: 'Secret', name: 'shared' }];
+    const { prod } = await onNamespaces(scene, { template: template({ valuesFrom }) });
+    await scene.stop();
+    await scene.create(secret('shared', { 'values.yaml': 'colour: green' }));
+    await cliIn(scene).refuses(['wait', 'set/shop', '--timeout', '1s'], /timed out/);
+    await scene.start();
+    await cliIn(scene).ok('wait', 'set/shop');
+    expect((await running(prod)).values).to.eql({ colour: 'green' });
+  });
 
   scenario('holds a new major version for approval, and then takes it through the stages', async (scene) => {
     const repository = await scene.repository();

@@ -53,13 +53,6 @@ describe('the picture of a set', () => {
       .and.not.match(/Complete|Halted|halted|abc|9|8/);
   });
 
-  it('shows no stage state that a fault of the set has left standing', () => {
-    const conditions = [{ type: 'Ready', status: 'False', reason: 'ChartNotFound', message: 'No such chart' }];
-    expect(draw(setWith({ conditions, stages: [stage('first', 1, { state: 'Soaking' })] }), [child('a')]))
-      .to.include('✓ a')
-      .and.not.include('Soaking');
-  });
-
   it("takes no target for missing after its stage was renamed, and no other set's HelmRelease for its own", () => {
     const problems = [{ target: 'b', reason: 'ReleaseExists', message: 'It exists already' }];
     const found = [child('a', { stage: 'before' }), child('b', { lineage: 'theirs' })];
