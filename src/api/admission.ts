@@ -77,12 +77,16 @@ function faultOf(schema: Schema, value: Json): string | undefined {
     const { length } = [...value];
     if (length < minLength) return 'must not be empty';
     if (length > maxLength) return `may have at most ${maxLength} characters`;
-    if (pattern && !new RegExp(pattern).test(value)) return `must match ${pattern}`;
+    if (pattern && !new RegExp(pattern).test(value))
+      return type === TYPES.share
+        ? `must be a whole number from ${minimum}, or a percentage up to 100%`
+        : `must match ${pattern}`;
   }
   if (Array.isArray(value) && value.length < minItems) return `needs at least ${minItems} entries`;
   if (Array.isArray(value) && value.length > maxItems) return `may have at most ${maxItems} entries`;
   const isNumber = typeof value === 'number' || typeof value === 'bigint';
-  return isNumber && (value < minimum || value > maximum) ? `must be from ${minimum} to ${maximum}` : undefined;
+  if (!isNumber || (value >= minimum && value <= maximum)) return undefined;
+  return maximum === Infinity ? `must be at least ${minimum}` : `must be from ${minimum} to ${maximum}`;
 }
 
 function unknownField({ properties = {} }: Schema, key: string): string {

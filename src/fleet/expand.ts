@@ -6,6 +6,7 @@ import { matchesLabels } from '../api/label-selector.js';
 import { API_VERSION, HELM_RELEASES, type HelmRelease } from '../api/release.js';
 import { childName, type HelmReleaseSet, SET_LABEL, type SetSpec, TARGET_LABEL } from '../api/set.js';
 import type { Spec } from '../api/spec.js';
+import { SpecFault } from '../api/spec-fault.js';
 import { toJsonValue } from '../values/expressions.js';
 import { overlaid } from '../values/merge.js';
 import type { Target } from './targets.js';
@@ -25,7 +26,10 @@ async function settingsFrom({ setFromTarget = [] }: Recipe, target: Target): Pro
       const why = key
         ? `there is no key "${key}". Give the target that label or annotation, or test for it with has()`
         : result.error.replace(/^unresolved attribute$/, 'its only variable is target; put text in quotes');
-      throw new Failure('InvalidSpec', `setFromTarget[${index}], for ${path}, fails for the target ${name}: ${why}`);
+      throw new SpecFault(
+        ['setFromTarget', index, 'expr'],
+        `setFromTarget[${index}], for ${path}, fails for the target ${name}: ${why}`,
+      );
     }
     settings.push({ path, value: result.value });
   }
@@ -42,8 +46,8 @@ export async function childOf({ metadata }: HelmReleaseSet, recipe: Recipe, targ
   );
   const set = [...(await settingsFrom(recipe, target)), ...[base, ...overrides].flatMap(({ set = [] }) => set)];
   if (set.length > MAX_SETTINGS)
-    throw new Failure(
-      'InvalidSpec',
+    throw new SpecFault(
+      ['overrides'],
       `the target ${target.name} would get more than ${MAX_SETTINGS} entries in set; give some as values`,
     );
   const { targetNamespace = base.targetNamespace, kubeConfig = base.kubeConfig } = target;
@@ -69,8 +73,8 @@ export async function childOf({ metadata }: HelmReleaseSet, recipe: Recipe, targ
   };
 }
 
-/** Throws `InvalidSpec` if two of a set's HelmReleases name one release. */
-export function refuseSharedReleases(children: readonly HelmRelease[]): void {
+/** Throws `InvalidSpec` if two of a set's HelmReleases name one release. `entryOf` gives a target's index in `spec.targets`. */
+export function refuseSharedReleases(children: readonly HelmRelease[], entryOf?: (target: string) => number): void {
   const owners = new Map<string, string | undefined>();
   for (const { metadata, spec } of children) {
     const { targetNamespace = metadata.namespace, kubeConfig } = spec;
@@ -79,8 +83,8 @@ export function refuseSharedReleases(children: readonly HelmRelease[]): void {
       metadata.labels?.[TARGET_LABEL],
     ];
     if (owners.has(place))
-      throw new Failure(
-        'InvalidSpec',
+      throw new SpecFault(
+        entryOf && target ? ['targets', entryOf(target)] : ['targets'],
         `the targets ${owners.get(place)} and ${target} would both own the release ${targetNamespace}/${spec.releaseName}; give each its own targetNamespace or kubeConfig`,
       );
     owners.set(place, target);

@@ -1,9 +1,9 @@
 /** From `spec.targets` and what exists, to the targets and their stages. The operator and the command line share it. */
-import { Failure } from '../api/failure.js';
 import { matchesLabels } from '../api/label-selector.js';
 import type { Metadata } from '../api/metadata.js';
 import { childName, type HelmReleaseSet, MAX_TARGETS, SET_LABEL, stagesOf, type TargetEntry } from '../api/set.js';
 import type { Spec } from '../api/spec.js';
+import { SpecFault } from '../api/spec-fault.js';
 import { LAST_APPLIED } from '../kube/objects.js';
 
 export type DiscoveredKind = 'Secret' | 'Cluster' | 'Namespace';
@@ -72,15 +72,15 @@ export function targetsOf(
     for (const target of targetsIn(given, (kind && found[kind]) ?? [])) {
       const { name, labels } = target;
       const [twin, why] = [targets.get(name), whyUnnamable(metadata.name, name)];
-      if (why) throw new Failure('InvalidSpec', `targets[${entry}]: the name ${JSON.stringify(name)} ${why}`);
+      if (why) throw new SpecFault(['targets', entry], `targets[${entry}]: the name ${JSON.stringify(name)} ${why}`);
       if (twin)
-        throw new Failure(
-          'InvalidSpec',
+        throw new SpecFault(
+          ['targets', entry],
           `targets[${twin.entry}] and targets[${entry}] both give a target named ${name}; rename one, or narrow a selector`,
         );
       if (targets.size === MAX_TARGETS)
-        throw new Failure(
-          'InvalidSpec',
+        throw new SpecFault(
+          ['targets', entry],
           `there are more than the limit of ${MAX_TARGETS} targets; narrow a selector, or use several sets`,
         );
       const stage = stages.findIndex(({ selector }) => matchesLabels(selector, labels));

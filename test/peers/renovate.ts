@@ -17,6 +17,7 @@ const [HTTP, OCI, DIGEST] = ['https://charts.example.com', 'oci://registry.examp
 const resource = (kind, metadata, spec, apiVersion = 'windvane.dev/v1') =>
   `---\napiVersion: ${apiVersion}\nkind: ${kind}\nmetadata: ${metadata}\nspec: ${spec}\n`;
 const release = (chart, metadata = '{name: web}') => resource('HelmRelease', metadata, `{chart: {${chart}}}`);
+const set = (chart) => resource('HelmReleaseSet', '{name: web}', `{template: {spec: {chart: {${chart}}}}}`);
 const repository = (metadata, url) => resource('HelmRepository', metadata, `{url: "${url}"}`);
 const call = (lines, source = '../modules/helm-release') =>
   `module "web" {\n${[...lines, `source = "${source}"`].map((line) => `  ${line}\n`).join('')}}\n`;
@@ -42,7 +43,7 @@ function chartsIn(path: string, text: string): string[] {
   const documents = parseYamlDocuments(text).filter((each) => each?.apiVersion === 'windvane.dev/v1');
   const urls = new Map(documents.filter(({ spec }) => spec.url).map(({ metadata, spec }) => [metadata.name, spec.url]));
   return documents
-    .map(({ spec }) => spec.chart)
+    .map(({ spec }) => (spec.template?.spec ?? spec).chart)
     .filter((chart) => chart?.version)
     .map(({ repository, name, version }) => {
       const [first, ...rest] = (repository ? `${repository}/${name}` : name).split('/');
@@ -162,6 +163,17 @@ describe('the Renovate preset', function () {
       ],
       'git.yaml': [
         ['v1.2.3', 'main'].map((ref) => release(`git: {url: "https://git.example.com/c.git", ref: ${ref}}`)).join(''),
+        'git-tags https://git.example.com/c.git v1.2.3',
+      ],
+      'set.yaml': [
+        [
+          set(`repository: "${HTTP}", name: web, version: ^4`),
+          set('name: stable/db, version: 2.0.0'),
+          set('git: {url: "https://git.example.com/c.git", ref: v1.2.3}'),
+          repository('{name: stable}', OCI),
+        ].join(''),
+        `${HTTP}/web ^4`,
+        `${OCI}/db 2.0.0`,
         'git-tags https://git.example.com/c.git v1.2.3',
       ],
       'list.yaml': [

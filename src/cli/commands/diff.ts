@@ -26,7 +26,7 @@ export function addDiff(program: Command, environment: Environment): void {
     (text) => Number(text) >= MIN_COMMENT_LENGTH && Number(text),
   );
   const command = withFileOptions(clusterCommand(program, 'diff', 'show what would change, and write nothing'))
-    .argument('[name]', 'a HelmRelease in the cluster; with -f or -k, one in the files')
+    .argument('[name]', 'a HelmRelease or set/NAME in the cluster; with -f or -k, one in the files')
     .option(
       '--base <path>',
       'compare with this earlier state of -f or -k, and not with a cluster (repeatable)',

@@ -18,7 +18,7 @@ export function addOffline(program: Command, environment: Environment): void {
   );
 
   const template = offlineCommand(program, 'template', 'print the objects that manifests would deploy, with no cluster')
-    .argument('[name]', 'only this HelmRelease of the files')
+    .argument('[name]', 'only this HelmRelease of the files, set/NAME, or one target of a set as SET-TARGET')
     .option('--show-secrets', 'print secret values, and the data of Secrets')
     .addOption(outputOption().default('yaml'));
   withExamples(

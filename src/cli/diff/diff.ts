@@ -1,10 +1,5 @@
-import { admit } from '../../api/admission.js';
-import type { JsonObject } from '../../api/json.js';
 import { joined, words } from '../../api/masked.js';
 import { HELM_RELEASES } from '../../api/release.js';
-import { hasCode } from '../../kube/errors.js';
-import { pathOf } from '../../kube/objects.js';
-import { formatPath } from '../../values/paths.js';
 import type { Environment } from '../environment.js';
 import type { ClusterFlags, DataFormat } from '../flags.js';
 import { isNameless } from '../manifests/encrypted.js';
@@ -12,32 +7,19 @@ import { hasFiles, readManifests } from '../manifests/files.js';
 import { finderIn } from '../manifests/find.js';
 import { type BaseFlags, diffAgainstBase } from '../offline/diff-base.js';
 import { serialize } from '../output.js';
-import { getRelease, inSession, type Session } from '../session.js';
+import { inSession } from '../session.js';
 import { BLANK, type Terminal } from '../terminal.js';
 import { withTools } from '../tools.js';
-import { asMarkdown, asText } from './formats.js';
+import { checkAdmission } from './admission.js';
+import { asMarkdown, asText, subjectOf } from './formats.js';
 import { Preview } from './preview.js';
 import type { Report } from './report.js';
-import { type Subject, subjectsIn } from './subjects.js';
+import { SetPreview } from './sets/preview.js';
+import { type Subject, subjectInCluster, subjectsIn } from './subjects.js';
 
 interface DiffFlags extends ClusterFlags, BaseFlags {
   output?: DataFormat | 'markdown';
   maxLength?: number;
-}
-
-/** A dry run of the resource itself finds misspelt and immutable fields. Without the right to one, the CRD's rules are applied here. */
-async function checkAdmission({ client }: Session, { wanted, live }: Subject): Promise<void> {
-  if (wanted === live) return;
-  const body = { ...wanted, metadata: { ...wanted.metadata, resourceVersion: live?.metadata.resourceVersion } };
-  const path = pathOf(HELM_RELEASES, wanted.metadata.namespace, live?.metadata.name);
-  try {
-    await client.request(live ? 'PUT' : 'POST', path, { body, query: { dryRun: 'All', fieldValidation: 'Strict' } });
-  } catch (error) {
-    if (!hasCode(error, 403, 404, 409)) throw error;
-    const { refusals } = await admit(wanted as JsonObject, live as JsonObject | undefined);
-    if (refusals.length > 0)
-      throw new Error(refusals.map(({ path, message }) => `${formatPath(path) || 'it'} ${message}`).join('; '));
-  }
 }
 
 function show(terminal: Terminal, reports: Report[], { output, maxLength }: DiffFlags): void {
@@ -47,7 +29,7 @@ function show(terminal: Terminal, reports: Report[], { output, maxLength }: Diff
   else if (output) terminal.printAll(asMarkdown(reports, maxLength));
   else terminal.printAll(reports.flatMap((each) => (failed.includes(each) ? [] : [BLANK, ...asText(each)])).slice(1));
   for (const report of failed)
-    terminal.note(words`error: ${report.namespace}/${report.name}: ${joined([report.summary, ...report.notes], '. ')}`);
+    terminal.note(words`error: ${subjectOf(report)}: ${joined([report.summary, ...report.notes], '. ')}`);
 }
 
 async function diffAgainstCluster(
@@ -68,14 +50,22 @@ async function diffAgainstCluster(
     );
   return inSession(flags, environment, (session) =>
     withTools(session, flags, usable, async (tools) => {
-      const live = hasFiles(flags) ? undefined : await getRelease(session, name ?? '');
-      const subjects = live
-        ? [{ wanted: live, live }]
-        : await subjectsIn(tools, manifests, { name, namespace: flags.namespace });
-      const files = { find: finderIn(manifests, session.namespace), notes: [...new Set(leftOut)] };
+      const { releases, sets, only } = hasFiles(flags)
+        ? await subjectsIn(tools, manifests, { name, namespace: flags.namespace })
+        : await subjectInCluster(tools, name ?? '');
+      const previews = await Promise.all(sets.map((set) => SetPreview.expand(tools, set, manifests)));
+      const find = finderIn([...previews.flatMap((each) => each.manifests()), ...manifests], session.namespace);
+      const files = { find, notes: [...new Set(leftOut)] };
       const preview = (subject: Subject): Promise<Report> =>
-        new Preview(tools, files, subject.wanted, subject.live).report(() => checkAdmission(session, subject));
-      return Promise.all(subjects.map(preview));
+        new Preview(tools, files, subject.wanted, subject.live).report(() =>
+          checkAdmission(session, HELM_RELEASES, subject),
+        );
+      const reports = await Promise.all([
+        ...releases.map(preview),
+        ...previews.map((each) => each.reports(files, only)),
+      ]);
+      if (reports.flat().length === 0) throw only.notInFiles();
+      return reports.flat();
     }),
   );
 }

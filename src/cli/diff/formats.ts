@@ -4,12 +4,22 @@ import { describe, keyOf } from '../../kube/objects.js';
 import type { ObjectDiff } from '../../views/diff/object-diff.js';
 import { BLANK, type Line, type Style, spansOf, styled, textOf } from '../terminal.js';
 import type { Report } from './report.js';
+import { targetsText } from './sets/alike.js';
 
 const LINE_STYLES: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'cyan' };
 
 const VERBS = { install: words`install`, upgrade: words`upgrade to`, uninstall: words`uninstall` };
 /** For the sentence that says what was left out. */
 const SPARE_LENGTH = 200;
+
+/** Such as `apps/web`, or `apps/shop, targets east, west`. */
+export function subjectOf({ namespace, name, targets }: Report): Masked {
+  return words`${namespace}/${name}${targets ? words`, ${secretFree(targetsText(targets))}` : words``}`;
+}
+
+function kindOf({ kind }: Report): Masked {
+  return secretFree<string>(kind ?? 'HelmRelease');
+}
 
 function headline({ action, summary, chart, revision }: Report): Masked {
   if (action === 'error') return words`error: ${summary}`;
@@ -47,7 +57,7 @@ export function patchLines(
 /** A unified diff for each object, with all else in comment lines. */
 export function asText(report: Report): Line[] {
   return [
-    [styled('bold', oneLine(words`# HelmRelease ${report.namespace}/${report.name}: ${headline(report)}`))],
+    [styled('bold', oneLine(words`# ${kindOf(report)} ${subjectOf(report)}: ${headline(report)}`))],
     ...remarks(report).map((remark) => words`# ${remark}`),
     ...report.changes.flatMap((change) => patchLines(change)),
   ];
@@ -79,7 +89,7 @@ function heading(report: Report): Line[] {
   const list = remarks(report).map((remark) => words`- ${escaped(remark)}`);
   return [
     BLANK,
-    words`### HelmRelease ${escaped(words`${report.namespace}/${report.name}`)}`,
+    words`### ${kindOf(report)} ${escaped(subjectOf(report))}`,
     BLANK,
     words`**${escaped(headline(report))}**`,
     ...(list.length > 0 ? [BLANK, ...list] : []),

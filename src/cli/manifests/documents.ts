@@ -4,7 +4,7 @@ import { GROUP } from '../../api/release.js';
 import type { KubeObject } from '../../kube/objects.js';
 import { FileFault, placeIn } from './manifest.js';
 
-const OWN_KIND = /^(helmrelease|helmrepository|notifier|releasepolicy)(list)?$/i;
+const OWN_KIND = /^(helmrelease|helmreleaseset|helmrepository|notifier|releasepolicy)(list)?$/i;
 
 function firstJsonObject(text: string): string | undefined {
   if (!/^\s*\{/.test(text)) return undefined;

@@ -55,7 +55,10 @@ export class Comparison {
     const { redactor } = this.#any;
     const outcome = await this.#compare().catch((error: unknown): Outcome => {
       if (!(error instanceof Failure)) throw error;
-      return { action: 'error', summary: redactor.redact(causeOf(error)) };
+      const cause = redactor.redact(causeOf(error));
+      return head?.mayBeOfGuess(error)
+        ? { action: base ? 'upgrade' : 'install', summary: words`it does not render without a real target: ${cause}` }
+        : { action: 'error', summary: cause };
     });
     const gaps = [base, head].flatMap((side) => (side ? gapsOf(side, undefined) : [])).map(({ text }) => text);
     return { ...outcome, notes: [...new Set([...this.#notes, ...gaps])].map((note) => redactor.redact(note)) };

@@ -1,55 +1,34 @@
 /** All that a set of files would apply, and what the API server and the operator would refuse of it unrendered. */
 import { admit } from '../../api/admission.js';
-import { Failure } from '../../api/failure.js';
 import { digestOf, isObject } from '../../api/json.js';
 import { secretFree } from '../../api/masked.js';
 import { type PolicySpec, RELEASE_POLICIES } from '../../api/policy.js';
 import { HELM_RELEASES, type HelmRelease, settingsOf } from '../../api/release.js';
-import type { Spec } from '../../api/spec.js';
-import { describe, isKind, type KubeObject, keyOf, LAST_APPLIED } from '../../kube/objects.js';
-import { checkResource } from '../../release/observe/check-resource.js';
+import { HELM_RELEASE_SETS, type HelmReleaseSet } from '../../api/set.js';
+import { isKind, type KubeObject, keyOf, LAST_APPLIED } from '../../kube/objects.js';
 import { faultIn } from '../../release/policy/rules.js';
-import { formatPath, type Path } from '../../values/paths.js';
+import { formatPath } from '../../values/paths.js';
 import { cycleOf } from '../diff/waits.js';
 import type { Environment } from '../environment.js';
+import { candidatesIn } from '../manifests/candidates.js';
 import { hasFiles, readManifests } from '../manifests/files.js';
 import { type FindManifest, finderIn } from '../manifests/find.js';
-import { FileFault, type Manifest, placeOf } from '../manifests/manifest.js';
+import { FileFault, type Manifest } from '../manifests/manifest.js';
 import { isOwn, looksServed } from '../manifests/own.js';
-import { type Finding, finding, placeText, type Severity } from './findings.js';
+import { type Finding, finding, placeText } from './findings.js';
+import { expandSet, type WrittenSet } from './sets/expansion.js';
+import { toldOnce } from './sets/told-once.js';
 import type { OfflineFlags } from './tools.js';
-
-/** One of Windvane's resources, as the API server would store it. */
-export class Written<T extends { kind: string; metadata: KubeObject['metadata'] } = KubeObject> {
-  readonly errors: Finding[] = [];
-  /** Whether some apply would store it, errors or not. Only then is its spec of the right form. */
-  isStorable = true;
-
-  constructor(
-    readonly manifest: Manifest,
-    readonly resource: T,
-  ) {}
-
-  get name(): string {
-    return describe({ ...this.resource.metadata, kind: this.resource.kind });
-  }
-
-  /** `message` may quote the spec, and nothing that was read or rendered. */
-  async finding(severity: Severity, path: Path, message: string): Promise<Finding> {
-    return finding(severity, await placeOf(this.manifest, path), this.name, secretFree(message));
-  }
-
-  async refuse(path: Path, message: string): Promise<void> {
-    this.errors.push(await this.finding('error', path, message));
-  }
-}
+import { checkFields, Written } from './written.js';
 
 export interface Estate {
   /** Also those with errors, whose specs may be anything. */
   releases: Written<HelmRelease>[];
-  /** Those of files, and of resources besides the releases. */
+  sets: WrittenSet[];
+  /** Those of files, and of resources besides the releases and sets. */
   errors: Finding[];
   resourceCount: number;
+  /** It also finds the HelmReleases that the sets would make. */
   find: FindManifest;
 }
 
@@ -94,19 +73,6 @@ async function faultsInData(manifest: Manifest, fallback: string): Promise<Findi
   return written.errors;
 }
 
-/** Each field is checked alone, to find every fault and its line. */
-async function checkFields(release: Written<HelmRelease>): Promise<void> {
-  const { resource } = release;
-  for (const [field, value] of Object.entries(resource.spec)) {
-    try {
-      await checkResource({ ...resource, spec: { chart: resource.spec.chart, [field]: value } as Spec });
-    } catch (error) {
-      if (!(error instanceof Failure)) throw error;
-      await release.refuse(['spec', field], error.message);
-    }
-  }
-}
-
 /** Refuses each that has the key of an earlier one. */
 async function refuseRepeats<T extends Written<KubeObject | HelmRelease>>(
   all: readonly T[],
@@ -121,10 +87,21 @@ async function refuseRepeats<T extends Written<KubeObject | HelmRelease>>(
   }
 }
 
-async function checkTogether(releases: readonly Written<HelmRelease>[], find: FindManifest): Promise<void> {
-  const sound = releases.filter(({ errors }) => errors.length === 0);
+async function checkTogether(
+  releases: readonly Written<HelmRelease>[],
+  sets: readonly WrittenSet[],
+  find: FindManifest,
+): Promise<void> {
+  const isSound = ({ errors }: { errors: Finding[] }): boolean => errors.length === 0;
+  const soundSets = sets.filter(({ written }) => isSound(written));
+  const all = [...releases.filter(isSound), ...soundSets.flatMap(({ children }) => children)];
   await refuseRepeats(
-    sound,
+    all,
+    ({ name }) => name,
+    ({ name }, place) => `${name} also comes from ${place}; rename one`,
+  );
+  await refuseRepeats(
+    all,
     ({ resource }) => releaseKey(resource),
     ({ name, resource }, place) => {
       const { releaseName, targetNamespace } = settingsOf(resource);
@@ -132,10 +109,17 @@ async function checkTogether(releases: readonly Written<HelmRelease>[], find: Fi
       return `${name} at ${place} names the Helm release ${release} too; give one another releaseName`;
     },
   );
-  for (const release of sound) {
+  for (const release of all) {
     const cycle = cycleOf(release.resource, find);
     if (cycle) await release.refuse(['spec', 'dependsOn'], cycle);
   }
+  for (const set of soundSets)
+    set.written.errors.push(
+      ...(await toldOnce(
+        set,
+        set.children.map((child) => ({ child, remarks: child.refusals })),
+      )),
+    );
 }
 
 /** With `base`, each resource is judged as an update of its earlier self. */
@@ -156,20 +140,25 @@ export async function readEstate(flags: OfflineFlags, environment: Environment, 
     }
   }
   for (const manifest of others) errors.push(...(await faultsInData(manifest, fallback)));
-  const isRelease = ({ resource }: Written): boolean => resource.kind === HELM_RELEASES.kind;
-  const releases = own.filter(isRelease) as unknown as Written<HelmRelease>[];
-  const sound = own.filter((each) => each.isStorable);
+  const ofKind = ({ kind }: { kind: string }): Written[] => own.filter(({ resource }) => resource.kind === kind);
+  const releases = ofKind(HELM_RELEASES) as unknown as Written<HelmRelease>[];
+  for (const release of releases)
+    if (release.errors.length === 0) await checkFields(release, release.resource, ['spec']);
+  const sets: WrittenSet[] = [];
+  for (const set of ofKind(HELM_RELEASE_SETS) as unknown as Written<HelmReleaseSet>[])
+    sets.push(await expandSet(set, candidatesIn(others, set.resource.metadata.namespace, fallback)));
+  const stored = [...sets.flatMap(({ children }) => children), ...own.filter((each) => each.isStorable)];
   const find = finderIn(
-    [...others, ...sound.map(({ manifest, resource }) => ({ ...manifest, object: resource }))],
+    [...others, ...stored.map(({ manifest, resource }) => ({ ...manifest, object: resource as KubeObject }))],
     fallback,
   );
-  for (const release of releases) if (release.errors.length === 0) await checkFields(release);
   await refuseRepeats(
     own,
     ({ name }) => name,
     (_, place) => `it is also at ${place}, and an apply keeps only the last`,
   );
-  await checkTogether(releases, find);
-  errors.push(...own.flatMap((each) => (isRelease(each) ? [] : each.errors)));
-  return { releases, errors, resourceCount: own.length, find };
+  await checkTogether(releases, sets, find);
+  const rendered = [HELM_RELEASES.kind, HELM_RELEASE_SETS.kind];
+  errors.push(...own.flatMap((each) => (rendered.includes(each.resource.kind) ? [] : each.errors)));
+  return { releases, sets, errors, resourceCount: own.length, find };
 }

@@ -1,5 +1,6 @@
 import { type AllMasked, type Masked, secretFree, words } from '../../api/masked.js';
 import { oneLine, shortened } from '../../api/text.js';
+import type { Path } from '../../values/paths.js';
 import type { Place } from '../manifests/manifest.js';
 
 /** A note says what could not be checked. */
@@ -13,6 +14,14 @@ export type Finding = AllMasked<
     message: string;
   }
 >;
+
+/** A finding whose file and line are still to be looked up. */
+export interface Remark {
+  severity: Severity;
+  /** In the HelmRelease. */
+  path: Path;
+  message: Masked;
+}
 
 const MAX_MESSAGE_LENGTH = 4000;
 

@@ -24,8 +24,16 @@ export interface Gap {
   text: string;
 }
 
+/** Marks the release of a target that is made up, in place of those that only the cluster has. */
+export interface Guess {
+  /** Whether a real target may get other values, so that a failed render proves nothing. */
+  mayDiffer: boolean;
+  /** The paths in `set` whose values could not be worked out, and are `STAND_IN`. */
+  unknown: string[];
+}
+
 /** For a single value that only the cluster has, so that a chart which requires one still renders. */
-const STAND_IN = 'from-the-cluster';
+export const STAND_IN = 'from-the-cluster';
 
 /** Any request fails before it is sent. */
 function nobody(): Identity {

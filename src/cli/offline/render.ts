@@ -1,5 +1,5 @@
 import { Failure, isWaiting, messageOf } from '../../api/failure.js';
-import type { JsonObject } from '../../api/json.js';
+import { dig, type JsonObject, sameJson } from '../../api/json.js';
 import { type HelmRelease, type Settings, settingsOf } from '../../api/release.js';
 import { hookEventsOf, withHooksApart } from '../../helm/hooks.js';
 import { type ManifestObject, parseManifestInSlices } from '../../helm/manifest.js';
@@ -13,16 +13,17 @@ import { apisOf } from '../../plan/crds-first.js';
 import { offlineRequestFor, type Position, type RenderInputs, renderOffline } from '../../plan/render.js';
 import { inputsOf } from '../../release/inputs/digests.js';
 import type { FileLayer } from '../../release/inputs/values-files.js';
-import { valueLayers } from '../../release/inputs/values-from.js';
+import { valueLayers, type WrittenLayer } from '../../release/inputs/values-from.js';
 import type { Chart, ChartRequest, OpenChart } from '../../source/types.js';
 import { overlaid, parseValuesFile, valuesText } from '../../values/merge.js';
+import { parsePath } from '../../values/paths.js';
 import type { Redactor } from '../../values/redactor.js';
 import { refuseEncryptedDefaults } from '../../values/sops/ciphertext.js';
 import type { Origins } from '../../views/diff/origins.js';
 import { PublicRenders, type RenderWithoutLookups } from '../../views/diff/public-renders.js';
 import { plainValuesOf, secretTest } from '../../views/diff/secret-values.js';
 import type { FindManifest } from '../manifests/find.js';
-import { FileInputs } from './inputs.js';
+import { FileInputs, type Guess, STAND_IN } from './inputs.js';
 import type { OfflineTools } from './tools.js';
 
 const INSTALL: Position = { revision: 1, upgrade: false };
@@ -65,6 +66,7 @@ export class OfflineRelease {
     find: FindManifest,
     readonly resource: HelmRelease,
     readonly redactor: Redactor,
+    private readonly guess?: Guess,
   ) {
     const { name, namespace } = resource.metadata;
     this.inputs = new FileInputs(tools, find, resource, redactor);
@@ -89,7 +91,13 @@ export class OfflineRelease {
     const chart = await source.resolve(request, startedAt);
     return source.use(request, chart, async (open) => {
       const files = await this.inputs.fileLayers(open);
-      const ingredients = { request, layers, reused: {}, redeploy: undefined, looseOnly: [] };
+      const ingredients = {
+        request,
+        layers: await this.#preferringDefaults(layers, open),
+        reused: {},
+        redeploy: undefined,
+        looseOnly: [],
+      };
       const { values } = await inputsOf(ingredients, chart, files, this.settings);
       return work({ chart, open, values, files, ...(await this.#rendering(readable, { chart, open, values, files })) });
     });
@@ -98,6 +106,22 @@ export class OfflineRelease {
   /** Whether a rendered object came from `crds/`. */
   isFromCrds(object: KubeObject): boolean {
     return this.#crds.has(idOf(refOf(object)));
+  }
+
+  /** Whether this failure may only come from the values of a target that is made up. */
+  mayBeOfGuess({ reason }: Failure): boolean {
+    return Boolean(this.guess?.mayDiffer) && (reason === 'RenderFailed' || reason === 'InvalidValues');
+  }
+
+  /** For a value that only a real target has, the chart's default is of the right type, and `STAND_IN` may not be. */
+  async #preferringDefaults(layers: WrittenLayer[], open: OpenChart): Promise<WrittenLayer[]> {
+    const file = this.guess?.unknown.length ? await open.readFile('values.yaml') : undefined;
+    if (!file) return layers;
+    const defaults = parseValuesFile(valuesText(file, 'values.yaml'), 'values.yaml');
+    const known = this.guess?.unknown.map(parsePath).filter((path) => (dig(defaults, ...path) ?? '') !== '');
+    return layers.filter(
+      (layer) => !('value' in layer && layer.value === STAND_IN && known?.some((path) => sameJson(path, layer.path))),
+    );
   }
 
   async #rendering(

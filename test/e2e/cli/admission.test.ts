@@ -6,7 +6,8 @@ import { Scene } from '../../support/scene.js';
 
 const KNOWN = new Set(
   `type description nullable enum pattern minLength maxLength minimum maximum minItems maxItems required items properties
-  propertyNames additionalProperties x-kubernetes-preserve-unknown-fields x-kubernetes-validations`.split(/\s+/),
+  propertyNames additionalProperties x-kubernetes-preserve-unknown-fields x-kubernetes-validations
+  x-kubernetes-int-or-string`.split(/\s+/),
 );
 const TEXTS = [
   '',
@@ -60,6 +61,12 @@ function valuesOf(schema): fc.Arbitrary<unknown> {
   return rarely(fc.constantFrom(null, 1.5, true, 'text', [], { unknown: 1 }), usual?.() ?? fc.constant(1));
 }
 
+function withSoundChart(spec) {
+  if (spec?.template?.spec)
+    return { ...spec, template: { ...spec.template, spec: withSoundChart(spec.template.spec) } };
+  return spec?.chart ? { ...spec, chart: { path: 'web' } } : spec;
+}
+
 describe('admission without a cluster', () => {
   let scene: Scene;
   before(async function () {
@@ -105,11 +112,11 @@ describe('admission without a cluster', () => {
       );
       const specs = fc
         .tuple(valuesOf(schema.properties.spec), fc.boolean())
-        .map(([spec, isSound]) => (isSound && spec?.chart ? { ...spec, chart: { path: 'web' } } : spec));
+        .map(([spec, isSound]) => (isSound ? withSoundChart(spec) : spec));
       const verdicts = new Set();
       for (const [spec, more] of fc.sample(fc.tuple(specs, metadata), {
         seed: 17,
-        numRuns: kind === 'HelmRelease' ? 600 : 150,
+        numRuns: { HelmRelease: 600, HelmReleaseSet: 300 }[kind] ?? 150,
       })) {
         const written = JSON.parse(JSON.stringify(resource(kind, spec, more)));
         const { refusals } = await admit(written);
@@ -119,6 +126,49 @@ describe('admission without a cluster', () => {
       expect(verdicts.size).to.equal(2);
     });
   }
+
+  it("agrees with it on a set's numbers and percentages, targets and name", async () => {
+    const shares = [
+      0,
+      1,
+      -1,
+      1.5,
+      2 ** 31,
+      2 ** 53,
+      true,
+      '',
+      '0',
+      '3',
+      '03',
+      '0%',
+      '10%',
+      '100%',
+      '101%',
+      '1.5%',
+      'all',
+    ];
+    const kubeConfig = { secretRef: { name: 'a' } };
+    const entries = [
+      {},
+      { name: 'a', kubeConfig },
+      { name: 'a', clusters: {} },
+      { clusters: {}, kubeConfig },
+      { namespaces: {}, targetNamespace: 'a' },
+    ];
+    const set = (spec, metadata = {}) =>
+      resource('HelmReleaseSet', { targets: [], template: { spec: { chart: { path: 'web' } } }, ...spec }, metadata);
+    for (const written of [
+      ...shares.flatMap((share) =>
+        ['maxParallel', 'maxFailed'].map((field) => set({ stages: [{ name: 'a', [field]: share }] })),
+      ),
+      ...entries.map((entry) => set({ targets: [entry] })),
+      ...[true, false].map((suspend) => set({ template: { spec: { chart: { path: 'web' }, suspend } } })),
+      ...[53, 54].map((length) => set({}, { name: 'x'.repeat(length) })),
+    ]) {
+      const { refusals } = await admit(written);
+      expect(refusals.length === 0, JSON.stringify([written, refusals])).to.equal(await isAccepted('POST', written));
+    }
+  });
 
   it('agrees with it on updates', async () => {
     const chart = { path: 'web' };
