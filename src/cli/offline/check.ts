@@ -87,15 +87,14 @@ export class Check {
   #sayUnfetched(error: unknown): undefined {
     if (!(error instanceof Failure)) throw error;
     const isDown = error.reason === 'SourceUnavailable';
-    const isOfGuess = /^set\[/.test(error.message) && this.#release.mayBeOfGuess(error);
+    const setting = /^set\[(\d+)\]/.exec(error.message)?.[1];
+    const isOfGuess = setting !== undefined && this.#release.mayBeOfGuess(error);
     const isGap =
       isWaiting(error.reason) || isOfGuess || (isDown && this.#release.inputs.gaps.some(({ of }) => of === 'login'));
     this.#couldNotRun = isDown && !isGap;
-    const { valuesFrom, set } = this.written.resource.spec;
-    const setting = set && /^set\[(\d+)\]/.exec(error.message)?.[1];
-    const ofValues = /valuesFiles|the chart/.test(error.message)
-      ? CHART
-      : ['spec', ...(setting ? ['set', Number(setting)] : [valuesFrom ? 'valuesFrom' : 'values'])];
+    const source = this.written.resource.spec.valuesFrom ? 'valuesFrom' : 'values';
+    const ofLayers = /valuesFiles|the chart/.test(error.message) ? CHART : ['spec', source];
+    const ofValues = setting ? ['spec', 'set', Number(setting)] : ofLayers;
     const text = isGap ? `it was not rendered: ${causeOf(error)}` : error.message;
     this.#say(isGap ? 'warning' : 'error', error.reason === 'InvalidValues' ? ofValues : CHART, text);
     return undefined;

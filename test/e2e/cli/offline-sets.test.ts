@@ -115,6 +115,11 @@ describe('sets in the offline commands', () => {
           { path: 'clustr', expr: 'target.annotations["a/b"]' },
         ],
       }),
+      setOf('sum', {
+        targets: listed('a', 'b'),
+        setFromTarget: [{ path: 'cluster', expr: 'target.name' }],
+        overrides: [{ set: [{ path: 'size', expr: 'values.absent' }] }],
+      }),
       ...clusters,
     ].join('');
     const { run, helmCalls } = await checkout({ ...CHART, 'sets.yaml': text });
@@ -125,6 +130,7 @@ describe('sets in the offline commands', () => {
       /^warning shop at "colur: red": .*did you mean colour\? \(targets c0, c1, .* and 1990 more\)$/,
       /^note blind at "- namespaces:": The answer is partial: .* a stand-in is rendered$/,
       /^warning blind at "- path: clustr": .*did you mean cluster\?$/,
+      /^error sum at "- path: size": overrides\[0\].set\[0\].expr, for size, fails/,
     ]);
     expect(helmCalls().length).to.be.below(20);
   });
@@ -166,7 +172,7 @@ describe('sets in the offline commands', () => {
     const files = (colour: string, url: string) =>
       [
         setOf('shop', {
-          targets: listed('a', 'b', 'own'),
+          targets: [...listed('a', 'own'), { name: 'b' }],
           template: { values: { colour } },
           overrides: [{ ...selecting({ none: 'such' }), values: { size: colour } }],
           setFromTarget: [{ path: 'cluster', expr: `target.name == 'own' ? '${colour}' : target.name` }],

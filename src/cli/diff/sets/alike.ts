@@ -10,8 +10,8 @@ export interface Member {
 
 const MAX_NAMED = 10;
 
-export function memberOf(target: string, { spec }: HelmRelease): Member {
-  return { label: target, names: [target, ...(spec.targetNamespace ? [spec.targetNamespace] : [])] };
+export function memberOf(target: string, { metadata, spec }: HelmRelease): Member {
+  return { label: target, names: [target, spec.targetNamespace ?? metadata.namespace] };
 }
 
 export function targetsText(labels: readonly string[]): string {
@@ -27,7 +27,7 @@ function withoutNames(text: string, { names }: Member): string {
 
 /**
  * Groups those whose `exact` is equal, and whose `text` is equal or differs only in each target's own names. Equal texts
- * go together first, since a target's name may also be a word that all the texts have.
+ * stay together although a target's name may also be a word that all the texts have.
  */
 export function groupAlike<T extends { member: Member }>(
   items: readonly T[],
@@ -36,13 +36,14 @@ export function groupAlike<T extends { member: Member }>(
   const contents = items.map((item) => {
     const { exact, text } = contentOf(item);
     const prefix = JSON.stringify(exact);
-    return { item, prefix, text, whole: prefix + text };
+    return { item, whole: prefix + text, nameless: prefix + withoutNames(text, item.member) };
   });
-  const counts = new Map<string, number>();
-  for (const { whole } of contents) counts.set(whole, (counts.get(whole) ?? 0) + 1);
+  const keys = new Map<string, string>();
+  for (const { whole, nameless } of contents)
+    keys.set(whole, (keys.get(whole) ?? nameless) === nameless ? nameless : whole);
   const groups = new Map<string, [T, ...T[]]>();
-  for (const { item, prefix, text, whole } of contents) {
-    const key = counts.get(whole) === 1 ? prefix + withoutNames(text, item.member) : whole;
+  for (const { item, whole } of contents) {
+    const key = keys.get(whole) ?? whole;
     const group = groups.get(key);
     if (group) group.push(item);
     else groups.set(key, [item]);
