@@ -110,7 +110,8 @@ function refuseNarrowing(existing: ReleasePolicy, spec: PolicySpec): void {
     throw new Error(`the freeze ${name} lasts longer than that; choose another --name, or unfreeze first`);
 }
 
-export function freeze(flags: FreezeFlags, environment: Environment): Promise<void> {
+/** Gives what it has done, in words. */
+export async function startFreeze(session: Session, flags: FreezeFlags): Promise<Masked> {
   const { name, reason, namespace } = flags;
   const spec: PolicySpec = {
     namespaceSelector: namespace ? { matchLabels: { [NAMESPACE_NAME]: namespace } } : undefined,
@@ -118,43 +119,38 @@ export function freeze(flags: FreezeFlags, environment: Environment): Promise<vo
     windows: [denialUntil(flags.until, Date.now())],
     reason,
   };
-  return inSession(flags, environment, async (session) => {
-    const { terminal } = session;
-    const existing = await findFreeze(session, name);
-    if (existing) refuseNarrowing(existing, spec);
-    const annotations = { ...existing?.metadata.annotations, [FROZEN_BY]: await userNameOf(session.client) };
-    const { apiVersion, kind } = RELEASE_POLICIES;
-    const policy = await store(
-      session,
-      { apiVersion, kind, metadata: { ...existing?.metadata, name, annotations }, spec },
-      existing,
-    );
+  const existing = await findFreeze(session, name);
+  if (existing) refuseNarrowing(existing, spec);
+  const annotations = { ...existing?.metadata.annotations, [FROZEN_BY]: await userNameOf(session.client) };
+  const { apiVersion, kind } = RELEASE_POLICIES;
+  const policy = await store(
+    session,
+    { apiVersion, kind, metadata: { ...existing?.metadata, name, annotations }, spec },
+    existing,
+  );
 
-    const matching = policyMatcher(session, [policy]);
-    const releases =
-      (await listReleases(session, undefined).catch(ignoring(403))) ??
-      (await listReleases(session, session.namespace).catch(ignoring(403)));
-    const selected = (
-      await Promise.all((releases ?? []).map(async (each) => ((await matching(each)).length > 0 ? [each] : [])))
-    ).flat();
-    const unreached = selected
-      .filter(({ status }) => status?.ledger?.ignoresPolicies)
-      .map(({ metadata }) => keyOf(metadata));
-    if (unreached.length > 0)
-      throw new Error(
-        `the freeze does not reach ${named(unreached)}, whose operator may not read ReleasePolicies; use windvane suspend. It holds the other ${selected.length - unreached.length}`,
-      );
-    if (!(await isTakenUp(session, policy, flags.timeout)))
-      throw new Error(
-        `ReleasePolicy ${name} is stored, and no operator has taken it up; is one running, of this version?`,
-      );
-    const count: Masked = releases
-      ? words`. It selects ${selected.length} of the HelmReleases that you can see`
-      : words``;
-    terminal.print(
-      words`${secretFree(freezeBy(policy, Date.now())?.message ?? 'The freeze has already ended')}${count}`,
+  const matching = policyMatcher(session, [policy]);
+  const releases =
+    (await listReleases(session, undefined).catch(ignoring(403))) ??
+    (await listReleases(session, session.namespace).catch(ignoring(403)));
+  const selected = (
+    await Promise.all((releases ?? []).map(async (each) => ((await matching(each)).length > 0 ? [each] : [])))
+  ).flat();
+  const unreached = selected
+    .filter(({ status }) => status?.ledger?.ignoresPolicies)
+    .map(({ metadata }) => keyOf(metadata));
+  if (unreached.length > 0)
+    throw new Error(
+      `the freeze does not reach ${named(unreached)}, whose operator may not read ReleasePolicies; use windvane suspend. It holds the other ${selected.length - unreached.length}`,
     );
-  });
+  if (!(await isTakenUp(session, policy, flags.timeout)))
+    throw new Error(
+      `ReleasePolicy ${name} is stored, and no operator has taken it up; is one running, of this version?`,
+    );
+  const count: Masked = releases
+    ? words`. It selects ${selected.length} of the HelmReleases that you can see`
+    : words``;
+  return words`${secretFree(freezeBy(policy, Date.now())?.message ?? 'The freeze has already ended')}${count}`;
 }
 
 /** The same selector without one namespace. Undefined if it selected only that one. */
@@ -164,30 +160,34 @@ function without(selector: LabelSelector | undefined, namespace: string): LabelS
   return { ...selector, matchExpressions: [...(selector?.matchExpressions ?? []), term] };
 }
 
-export function unfreeze(flags: UnfreezeFlags, environment: Environment): Promise<void> {
+export async function endFreeze(session: Session, flags: UnfreezeFlags): Promise<Masked> {
   const { name, namespace } = flags;
-  return inSession(flags, environment, async (session) => {
-    const { client, terminal } = session;
-    const policy = await findFreeze(session, name);
-    const others = (await listPolicies(session)).filter(
-      (each) => each.metadata.name !== name && freezeBy(each, Date.now()),
-    );
-    const rest =
-      others.length > 0
-        ? `. These policies hold upgrades now: ${named(others.map(({ metadata }) => metadata.name))}`
-        : '';
-    if (!policy) throw new Error(`there is no freeze named ${name}${rest}`);
-    if (namespace && !matchesLabels(policy.spec.namespaceSelector, { [NAMESPACE_NAME]: namespace }))
-      throw new Error(`the freeze ${name} does not hold namespace ${namespace}${rest}`);
-    const namespaceSelector = namespace && without(policy.spec.namespaceSelector, namespace);
-    const { uid, resourceVersion } = policy.metadata;
-    if (namespaceSelector) await store(session, { ...policy, spec: { ...policy.spec, namespaceSelector } }, policy);
-    else
-      await client.request('DELETE', pathOf(RELEASE_POLICIES, undefined, name), {
-        body: { preconditions: { uid, resourceVersion } },
-      });
-    terminal.print(
-      secretFree(`The freeze ${name} has ended${namespaceSelector ? ` for namespace ${namespace}` : ''}${rest}`),
-    );
-  });
+  const { client } = session;
+  const policy = await findFreeze(session, name);
+  const others = (await listPolicies(session)).filter(
+    (each) => each.metadata.name !== name && freezeBy(each, Date.now()),
+  );
+  const rest =
+    others.length > 0
+      ? `. These policies hold upgrades now: ${named(others.map(({ metadata }) => metadata.name))}`
+      : '';
+  if (!policy) throw new Error(`there is no freeze named ${name}${rest}`);
+  if (namespace && !matchesLabels(policy.spec.namespaceSelector, { [NAMESPACE_NAME]: namespace }))
+    throw new Error(`the freeze ${name} does not hold namespace ${namespace}${rest}`);
+  const namespaceSelector = namespace && without(policy.spec.namespaceSelector, namespace);
+  const { uid, resourceVersion } = policy.metadata;
+  if (namespaceSelector) await store(session, { ...policy, spec: { ...policy.spec, namespaceSelector } }, policy);
+  else
+    await client.request('DELETE', pathOf(RELEASE_POLICIES, undefined, name), {
+      body: { preconditions: { uid, resourceVersion } },
+    });
+  return secretFree(`The freeze ${name} has ended${namespaceSelector ? ` for namespace ${namespace}` : ''}${rest}`);
+}
+
+export async function freeze(flags: FreezeFlags, environment: Environment): Promise<void> {
+  environment.terminal.print(await inSession(flags, environment, (session) => startFreeze(session, flags)));
+}
+
+export async function unfreeze(flags: UnfreezeFlags, environment: Environment): Promise<void> {
+  environment.terminal.print(await inSession(flags, environment, (session) => endFreeze(session, flags)));
 }

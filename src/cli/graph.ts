@@ -17,7 +17,12 @@ export function graph(name: string | undefined, flags: GraphFlags, environment: 
     const start = name === undefined ? await listReleases(session, scope) : [await getRelease(session, name)];
     const nodes = await dependencyGraph(session, start);
     if (flags.output === 'json' || flags.output === 'yaml')
-      terminal.data(serialize({ nodes: nodes.map(({ state: _, ...node }) => node) }, flags.output));
+      terminal.data(
+        serialize(
+          { nodes: nodes.map(({ id, kind, phase, dependsOn }) => ({ id, kind, phase, dependsOn })) },
+          flags.output,
+        ),
+      );
     else if (flags.output === 'mermaid') terminal.printAll(asMermaid(nodes));
     else if (nodes.length === 0) terminal.note(words`No HelmReleases in ${secretFree(placeOf(scope))}.`);
     else terminal.printAll(asTree(nodes));

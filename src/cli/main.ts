@@ -14,6 +14,7 @@ import { addOffline } from './commands/offline.js';
 import { addRequests } from './commands/requests.js';
 import { addRun } from './commands/run.js';
 import { addStatus } from './commands/status.js';
+import { addUi } from './commands/ui.js';
 import { addWait } from './commands/wait.js';
 import { inKubectlStyle } from './flags.js';
 import { Terminal } from './terminal.js';
@@ -62,6 +63,7 @@ for (const add of [
   addWait,
   addFreeze,
   addGraph,
+  addUi,
 ])
   add(program, { env: process.env, signal: interrupt.signal, terminal });
 

@@ -10,12 +10,14 @@ export async function userNameOf(client: KubeClient): Promise<string> {
 
 export interface Right {
   verb: string;
+  /** Default: the core group. */
+  group?: string;
   resource: string;
-  namespace: string;
+  /** Default: all. */
+  namespace?: string | undefined;
   name?: string;
 }
 
-/** For a resource of the core group. */
 export async function hasRight(client: KubeClient, resourceAttributes: Right): Promise<boolean> {
   const body = { apiVersion: 'authorization.k8s.io/v1', kind: 'SelfSubjectAccessReview', spec: { resourceAttributes } };
   const review = await client.request('POST', '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews', { body });

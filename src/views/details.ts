@@ -10,7 +10,8 @@ import type { Reader } from './reader.js';
 import { withRecords } from './records.js';
 import { type ConditionView, conditionsOf, type State, stateOf } from './state.js';
 
-export interface ObjectNode extends Pick<ObjectState, 'state' | 'summary'> {
+export interface ObjectNode
+  extends Pick<ObjectState, 'kind' | 'namespace' | 'name' | 'state' | 'summary' | 'containers'> {
   /** Kind and name, and the namespace if it is not the release's. */
   label: string;
   /** What blocks it, beyond its summary. */
@@ -34,8 +35,13 @@ export interface ReleaseDetails
   objectsError?: string | undefined;
 }
 
+export interface LiveObjects {
+  live: ObjectState[];
+  error?: string;
+}
+
 /** The objects of the newest revision as they are now. A user who may not read the records still gets the status. */
-async function liveObjects(reader: Reader, release: HelmRelease): Promise<{ live: ObjectState[]; error?: string }> {
+export async function liveObjects(reader: Reader, release: HelmRelease): Promise<LiveObjects> {
   if (!release.status?.release) return { live: [] };
   try {
     return await withRecords(reader, release, async (access, revisions) => {
@@ -52,13 +58,12 @@ async function liveObjects(reader: Reader, release: HelmRelease): Promise<{ live
 function objectTree(live: readonly ObjectState[], problems: readonly Problem[], home: string): ObjectNode[] {
   const unplaced = new Set(problems);
   const nodeOf = (object: ObjectState): ObjectNode => {
-    const { state, summary, namespace } = object;
+    const { kind, namespace, name, state, summary, containers } = object;
     const own = [...unplaced].filter((problem) => describe(problem) === describe(object));
     for (const problem of own) unplaced.delete(problem);
     return {
       label: describe({ ...object, namespace: namespace === home ? undefined : namespace }),
-      state,
-      summary,
+      ...{ kind, namespace, name, state, summary, containers },
       problems: own.map(({ message }) => message).filter((message) => message !== summary),
       pods: object.pods.map(nodeOf),
     };
@@ -70,9 +75,12 @@ function objectTree(live: readonly ObjectState[], problems: readonly Problem[], 
 }
 
 export async function releaseDetails(reader: Reader, resource: HelmRelease): Promise<AllMasked<ReleaseDetails>> {
+  return detailsOf(resource, await liveObjects(reader, resource));
+}
+
+export function detailsOf(resource: HelmRelease, { live, error }: LiveObjects): AllMasked<ReleaseDetails> {
   const { release, lastDeployedRevision, failures, nextRetryAt, plan, problems = [] } = resource.status ?? {};
   const { releaseName: name, targetNamespace: namespace, suspend } = settingsOf(resource);
-  const { live, error } = await liveObjects(reader, resource);
   const marks = setMarksOf(resource);
   return secretFree<ReleaseDetails>({
     key: keyOf(resource.metadata),

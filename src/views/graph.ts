@@ -2,6 +2,8 @@ import { type AllMasked, secretFree } from '../api/masked.js';
 import { HELM_RELEASES, type HelmRelease, isRelease } from '../api/release.js';
 import { ignoring } from '../kube/errors.js';
 import { describe, keyOf } from '../kube/objects.js';
+import { releaseDependencies } from '../release/inputs/dependencies.js';
+import { type Badge, badgeOf } from './badge.js';
 import { findRelease, type Reader } from './reader.js';
 import { type State, stateOf } from './state.js';
 
@@ -14,6 +16,26 @@ export interface GraphNode {
   dependsOn: string[];
   /** Only for HelmReleases that were read. */
   state?: State;
+  badge?: Badge;
+  /** Those of `dependsOn` that it waits for now. */
+  blockedBy?: string[];
+}
+
+/** Status names only the first dependency that is unmet, so one that is plainly not deployed counts too. */
+function blockersOf({ state, dependsOn }: GraphNode, graph: ReadonlyMap<string, GraphNode>): string[] {
+  if (state?.reason !== 'DependencyNotReady' && state?.reason !== 'DependencyCycle') return [];
+  const named = state.message.split(/[\s:,;()]+/);
+  return dependsOn.filter((id) => {
+    const { phase = 'UNKNOWN' } = graph.get(id) ?? {};
+    const name = id.split(/[ /]/).at(-1);
+    return (phase !== 'DEPLOYED' && phase !== 'UNKNOWN') || named.some((word) => word.split('/').at(-1) === name);
+  });
+}
+
+/** Those that depend on something, or that one of the others depends on. */
+export function withDependencies(releases: readonly HelmRelease[]): HelmRelease[] {
+  const needed = new Set(releases.flatMap(releaseDependencies));
+  return releases.filter(({ metadata, spec }) => spec.dependsOn?.length || needed.has(keyOf(metadata)));
 }
 
 /** The given releases and all that they depend on, in whichever namespace. */
@@ -21,7 +43,15 @@ export async function dependencyGraph(reader: Reader, start: readonly HelmReleas
   const graph = new Map<string, GraphNode & { release?: HelmRelease }>();
   const add = (release: HelmRelease): void => {
     const [id, state] = [keyOf(release.metadata), stateOf(release)];
-    graph.set(id, { id, kind: HELM_RELEASES.kind, phase: state.phase, dependsOn: [], state, release });
+    graph.set(id, {
+      id,
+      kind: HELM_RELEASES.kind,
+      phase: state.phase,
+      dependsOn: [],
+      state,
+      badge: badgeOf(release),
+      release,
+    });
   };
   for (const release of start) add(release);
   // A map's iterator also visits what is added on the way.
@@ -42,5 +72,7 @@ export async function dependencyGraph(reader: Reader, start: readonly HelmReleas
       else graph.set(id, { id, kind, phase: found, dependsOn: [] });
     }
   }
-  return [...graph.values()].map(({ release: _, ...node }) => secretFree(node));
+  return [...graph.values()].map(({ release: _, ...node }) =>
+    secretFree({ ...node, blockedBy: blockersOf(node, graph) }),
+  );
 }

@@ -33,11 +33,18 @@ export type SetRow = Row & {
 
 const WORST_FIRST = ['Healthy', 'Drifted', 'UpdatePending', 'SourceReady'] as const;
 
-function warningOf(resource: ReleaseOrSet): string | undefined {
+export type Warning = Condition & { type: (typeof WORST_FIRST)[number] };
+
+/** What is most wrong with one that is deployed. */
+export function worstCondition(resource: ReleaseOrSet): Warning | undefined {
   const { phase, current } = stateOf(resource);
   if (phase !== 'DEPLOYED' || !current) return undefined;
   const type = WORST_FIRST.find((each) => findCondition(resource.status, each)?.status === WARNS_WHEN[each]);
-  const condition = type && findCondition(resource.status, type);
+  return type && (findCondition(resource.status, type) as Warning);
+}
+
+function warningOf(resource: ReleaseOrSet): string | undefined {
+  const condition = worstCondition(resource);
   return condition && oneLine(`${condition.reason}: ${condition.message}`);
 }
 
@@ -73,7 +80,7 @@ export interface Filter {
 }
 
 /** A rollout or an uninstall that is under way is no problem until it names something that blocks it. */
-function hasProblem(resource: ReleaseOrSet): boolean {
+export function hasProblem(resource: ReleaseOrSet): boolean {
   const { phase } = stateOf(resource);
   const { problems = [] } = resource.status ?? {};
   // A set is deployed also with targets that it has left behind.

@@ -1,8 +1,9 @@
-import { dig, isObject, numberAt, objectsAt, stringAt } from '../api/json.js';
+import { dig, isObject, numberAt, stringAt } from '../api/json.js';
 import type { ReleaseAccess } from '../health/access.js';
 import { podProblem } from '../health/diagnosis/pod-problems.js';
 import { belongsTo } from '../health/pods.js';
 import { checkFor, judgeHealth } from '../health/readiness/checks.js';
+import { containerStatusesOf } from '../health/readiness/containers.js';
 import { verdictOf } from '../health/readiness/verdicts.js';
 import { ApiError } from '../kube/errors.js';
 import { isKind, type KubeObject, type ObjectRef, PODS, pathOf } from '../kube/objects.js';
@@ -16,20 +17,29 @@ export interface ObjectState {
   state: 'ready' | 'waiting' | 'failed' | 'unknown';
   /** A few words. Causes that may quote a secret come from `status.problems`, where the operator has masked them. */
   summary: string;
+  /** Of a pod. The one in trouble comes first. */
+  containers?: ContainerState[] | undefined;
   pods: ObjectState[];
+}
+
+export interface ContainerState {
+  name: string;
+  /** It has been restarted, so there is a log of its last run too. */
+  hasRunBefore: boolean;
 }
 
 function podState(pod: KubeObject): ObjectState {
   const verdict = verdictOf(pod);
   const finding = verdict.state === 'ready' ? undefined : podProblem(pod);
-  const restarts = objectsAt(pod, 'status', 'containerStatuses').reduce(
-    (sum, container) => sum + (numberAt(container, 'restartCount') ?? 0),
-    0,
-  );
+  const statuses = containerStatusesOf(pod);
+  const restarts = statuses.reduce((sum, container) => sum + (numberAt(container, 'restartCount') ?? 0), 0);
+  const containers = statuses
+    .map((each) => ({ name: String(each.name), hasRunBefore: Boolean(dig(each, 'lastState', 'terminated')) }))
+    .sort((a, b) => Number(b.name === finding?.log?.container) - Number(a.name === finding?.log?.container));
   const phase = pod.metadata.deletionTimestamp ? 'Terminating' : (finding?.reason ?? stringAt(pod, 'status', 'phase'));
   const summary = `${phase ?? ''}${restarts > 0 ? `, restarts: ${restarts}` : ''}`;
   const { name, namespace } = pod.metadata;
-  return { kind: pod.kind, namespace, name, state: finding ? 'failed' : verdict.state, summary, pods: [] };
+  return { kind: pod.kind, namespace, name, state: finding ? 'failed' : verdict.state, summary, containers, pods: [] };
 }
 
 async function podsOf({ client }: ReleaseAccess, live: KubeObject): Promise<ObjectState[]> {

@@ -8,12 +8,18 @@ const MIN_COMMENT_LENGTH = 1000;
 /** `--kustomize` names the program, so `-k` has a long name of its own. */
 export function withFileOptions(command: Command): Command {
   const version = checked('Write a version such as 1.31 or v1.31.2.', (text) => /^v?\d+\.\d+/.test(text) && text);
-  return command
+  const withFiles = command
     .option('-f, --filename <path>', 'a file or directory of manifests, or - for standard input (repeatable)', repeated)
     .option('-R, --recursive', 'look in the subdirectories of -f too')
     .option('-k, --kustomization <directory>', 'a directory for kustomize to build (repeatable)', repeated)
     .option('--kube-version <version>', "without a cluster: its Kubernetes version (default: helm's)", version)
-    .option('--api-versions <list>', 'without a cluster: APIs that it serves besides the built-in ones', repeated)
+    .option('--api-versions <list>', 'without a cluster: APIs that it serves besides the built-in ones', repeated);
+  return withToolOptions(withFiles);
+}
+
+/** For a command that renders charts on this machine. */
+export function withToolOptions(command: Command): Command {
+  return command
     .addOption(setting('--chart-root <directory>', 'where chart.path is looked up on this machine'))
     .addOption(setting('--helm <path>', 'the helm program').default('helm', 'on PATH'))
     .addOption(setting('--kustomize <path>', 'the kustomize program').default('kustomize', 'on PATH'))

@@ -12,12 +12,14 @@ import { Metrics } from '../../telemetry/metrics.js';
 import { releaseRow } from '../../views/list.js';
 import { listReleases } from '../../views/reader.js';
 import { DEFAULTS } from '../commands/run.js';
+import { ANY_PORT } from '../commands/ui.js';
 import { releaseTable } from '../draw/table.js';
 import type { Environment } from '../environment.js';
 import { installCrds } from '../install-crds.js';
 import { shellWord } from '../output.js';
 import { inSession, type Session } from '../session.js';
 import { BLANK, type Line, styled } from '../terminal.js';
+import { type Page, startPage } from '../ui/ui.js';
 import { EXAMPLES, Tour } from './tour.js';
 
 const THINGS_TO_TRY = [
@@ -30,8 +32,7 @@ const THINGS_TO_TRY = [
   'windvane history web',
   `kubectl patch wvr legacy --type merge -p '{"spec":{"values":{"image":"sim/crash:1"}}}'`,
   'windvane status legacy --watch',
-  'windvane graph',
-  `kubectl patch wvset site --type merge -p '{"spec":{"template":{"spec":{"values":{"greeting":"Ahoy"}}}}}'`,
+  'windvane graph -A',
   'windvane status set/site --watch',
 ];
 
@@ -46,7 +47,7 @@ async function makeToolbox({ directory, programs }: Sandbox): Promise<string> {
   return toolbox;
 }
 
-async function invitation(sandbox: Sandbox, log: string): Promise<Line[]> {
+async function invitation(sandbox: Sandbox, log: string, pageUrl: string): Promise<Line[]> {
   const commands = [
     `export KUBECONFIG=${shellWord(sandbox.kubeconfig)}`,
     `export PATH=${shellWord(await makeToolbox(sandbox))}:"$PATH"`,
@@ -54,7 +55,10 @@ async function invitation(sandbox: Sandbox, log: string): Promise<Line[]> {
   ];
   return [
     BLANK,
-    [styled('bold', 'The cluster stays up. In another terminal, try:')],
+    [styled('bold', 'The cluster stays up. Its page has a failing release, a held plan, dependencies and a fleet:')],
+    [styled('cyan', words`   ${secretFree(pageUrl)}`)],
+    BLANK,
+    [styled('bold', 'In another terminal, try:')],
     ...commands.map((command) => [styled('cyan', words`   ${secretFree(command)}`)]),
     BLANK,
     words`The operator logs to ${secretFree(log)}. Press Ctrl-C to stop and remove everything.`,
@@ -86,14 +90,19 @@ async function showOn(sandbox: Sandbox, session: Session, once: boolean): Promis
     { config, connection: client.connection, logger, metrics: new Metrics() },
     end.signal,
   );
+  let page: Page | undefined;
   try {
-    await new Tour(session, sandbox).run();
+    const tour = new Tour(session, sandbox);
+    await tour.run();
     const rows = (await listReleases(session, session.namespace)).map(releaseRow);
     terminal.print(BLANK, ...releaseTable(rows, { width: terminal.columns }));
     if (once) return;
-    terminal.printAll(await invitation(sandbox, log));
+    await tour.leaveThingsToSee();
+    page = await startPage(session, { ...sandbox.programs, chartRoot: EXAMPLES, listen: ANY_PORT });
+    terminal.printAll(await invitation(sandbox, log, page.url));
     await operator.done;
   } finally {
+    page?.close();
     end.abort();
     await operator.done;
   }

@@ -8,7 +8,7 @@ import { NOTIFIERS } from '../../api/notifier.js';
 import { HELM_RELEASES, type HelmRelease, isReady } from '../../api/release.js';
 import { HELM_RELEASE_SETS, type HelmReleaseSet } from '../../api/set.js';
 import { APPLY_PATCH } from '../../kube/client.js';
-import { type KubeObject, pathOf, type Resource, SECRETS } from '../../kube/objects.js';
+import { type KubeObject, NAMESPACES, pathOf, type Resource, SECRETS } from '../../kube/objects.js';
 import type { Sandbox } from '../../sandbox/sandbox.js';
 import type { ReleaseOrSet } from '../../views/kinds.js';
 import { setDetails } from '../../views/sets/details.js';
@@ -24,6 +24,7 @@ import { Chat } from './chat.js';
 export const EXAMPLES = fileURLToPath(new URL('../../../examples/demo', import.meta.url));
 
 const STEP_TIMEOUT_MS = 120_000;
+const TYPES = [HELM_RELEASES, HELM_RELEASE_SETS, NOTIFIERS, SECRETS, NAMESPACES];
 
 /** The demo's five scenes. Each does what a person would do, and shows what the operator then reports. */
 export class Tour {
@@ -34,10 +35,10 @@ export class Tour {
 
   async run(): Promise<void> {
     this.#scene('1. Install', 'A HelmRelease names a chart. Windvane installs it and waits for its pods.');
-    await this.#follow(await this.#apply(HELM_RELEASES, 'install.yaml'), isReady);
+    await this.#follow(await this.#apply('install.yaml'), isReady);
 
     this.#scene('2. Upgrade', 'New values make a new revision.');
-    await this.#follow(await this.#apply(HELM_RELEASES, 'upgrade.yaml'), isReady);
+    await this.#follow(await this.#apply('upgrade.yaml'), isReady);
 
     this.#scene(
       '3. A failure that heals',
@@ -56,18 +57,22 @@ export class Tour {
     await this.#fleet();
   }
 
+  /** Leaves a failing release, a chain of dependencies, a held plan and a fleet in its soak. */
+  async leaveThingsToSee(): Promise<void> {
+    const [, database] = await this.#applyQuietly<HelmRelease>('payments.yaml');
+    if (database) await follow(this.session, database, { isOver: isReady, timeoutMs: STEP_TIMEOUT_MS, quiet: true });
+    await this.#applyQuietly('risky-changes.yaml');
+  }
+
   async #failure(chat: Chat): Promise<void> {
     const { client, namespace } = this.session;
     const body = { metadata: { name: 'chat' }, stringData: { url: await chat.open() } };
     await client.request('POST', pathOf(SECRETS, namespace), { body });
-    const notifier = await this.#apply(NOTIFIERS, 'notifier.yaml');
-    const failed = await this.#follow(
-      await this.#apply(HELM_RELEASES, 'failure.yaml'),
-      ({ status }) => status?.phase === 'FAILED',
-    );
+    const notifier = await this.#apply('notifier.yaml');
+    const failed = await this.#follow(await this.#apply('failure.yaml'), ({ status }) => status?.phase === 'FAILED');
     await this.#read(chat);
     this.#say('Remove the cause, and leave the release alone.');
-    await this.#apply(SECRETS, 'secret.yaml');
+    await this.#apply('secret.yaml');
     await this.#follow(failed, isReady, (release) => release !== failed);
     await this.#read(chat);
     // The chat closes with this scene.
@@ -83,13 +88,13 @@ export class Tour {
     const pods = (): number => this.sandbox.node.startedPods(this.session.namespace).length;
     await this.#helm('install', 'legacy', './chart', '--set', 'greeting=Howdy', '--wait');
     const podsBefore = pods();
-    const { status } = await this.#follow(await this.#apply(HELM_RELEASES, 'adoption.yaml'), isReady);
+    const { status } = await this.#follow(await this.#apply('adoption.yaml'), isReady);
     this.#say(`Adopted at revision ${status?.release?.revision}. Pods restarted: ${pods() - podsBefore}.`);
   }
 
   async #fleet(): Promise<void> {
     const { session } = this;
-    const applied = await this.#apply<HelmReleaseSet>(HELM_RELEASE_SETS, 'fleet.yaml');
+    const applied = await this.#apply<HelmReleaseSet>('fleet.yaml');
     const set = await this.#follow(applied, ({ status }) => Boolean(status?.approval));
     const name = `set/${set.metadata.name}`;
     this.#command(`windvane status ${name}`);
@@ -113,12 +118,23 @@ export class Tour {
     this.session.terminal.print([styled('cyan', words`   $ ${secretFree(text)}`)]);
   }
 
-  async #apply<R = HelmRelease>(resource: Resource, file: string): Promise<R> {
-    const { client, namespace } = this.session;
+  /** Gives its first object as it was stored. */
+  async #apply<R = HelmRelease>(file: string): Promise<R> {
     this.#command(`kubectl apply -f ${file}`);
-    const body = parseYamlDocuments(await readFile(join(EXAMPLES, file), 'utf8'))[0] as KubeObject;
-    const options = { body, contentType: APPLY_PATCH, query: { fieldManager: 'kubectl' } };
-    return client.request('PATCH', pathOf(resource, namespace, body.metadata.name), options);
+    return (await this.#applyQuietly<R>(file))[0] as R;
+  }
+
+  async #applyQuietly<R>(file: string): Promise<R[]> {
+    const { client, namespace } = this.session;
+    const stored: R[] = [];
+    for (const body of parseYamlDocuments(await readFile(join(EXAMPLES, file), 'utf8')) as KubeObject[]) {
+      const type = TYPES.find(({ kind }) => kind === body.kind) as Resource;
+      const path = pathOf(type, body.metadata.namespace ?? namespace, body.metadata.name);
+      stored.push(
+        await client.request('PATCH', path, { body, contentType: APPLY_PATCH, query: { fieldManager: 'kubectl' } }),
+      );
+    }
+    return stored;
   }
 
   async #helm(...args: string[]): Promise<void> {

@@ -1,4 +1,4 @@
-import { secretFree, words } from '../../api/masked.js';
+import { joined, type Masked, secretFree, words } from '../../api/masked.js';
 import { commandFor, isSet, type ReleaseOrSet, titleOf } from '../../views/kinds.js';
 import { stateOf } from '../../views/state.js';
 import { annotation, newToken, write } from '../annotate.js';
@@ -61,6 +61,20 @@ async function prepare(
   }
   const resource = await getReleaseOrSet(given.session, name);
   return [resource, await FOR_BOTH_KINDS[command](contextOf(resource))];
+}
+
+/** Checks and writes a request, and follows nothing. Gives what it has done, in one sentence. */
+export async function send(
+  command: RequestName,
+  name: string,
+  given: Pick<Context, 'session' | 'argument' | 'flags'>,
+): Promise<Masked> {
+  const [resource, { patch, announcement }] = await prepare(command, name, given);
+  await write(given.session, resource, patch);
+  return joined(
+    announcement.filter((line) => typeof line === 'string'),
+    '. ',
+  );
 }
 
 /** Says how to go on from a soak or an approval, since the command ends there. */

@@ -1,4 +1,5 @@
 import { CUT } from '../../api/text.js';
+import type { KubeClient } from '../../kube/client.js';
 import { type KubeObject, PODS, pathOf } from '../../kube/objects.js';
 import type { ReleaseAccess } from '../access.js';
 import type { Log } from './pod-problems.js';
@@ -19,12 +20,22 @@ export function printedIn(body: string): string {
   return (Buffer.byteLength(body) < LOG_BYTES ? printed : printed + CUT).trim();
 }
 
-/** Empty if there is none, or it cannot be read. */
-export async function logTail({ client }: ReleaseAccess, { metadata }: KubeObject, log: Log): Promise<string> {
+/** Its last lines, unmasked. */
+export async function readLog(
+  client: KubeClient,
+  { metadata }: KubeObject,
+  log: Log,
+  tailLines: number,
+): Promise<string> {
   const path = `${pathOf(PODS, metadata.namespace, metadata.name)}/log`;
   const { container, previous } = log;
-  const query = { container, previous, timestamps: true, tailLines: LOG_LINES, limitBytes: LOG_BYTES };
-  return printedIn(await client.text('GET', path, { query, accept: '*/*', timeoutMs: 3000 }).catch(() => ''));
+  const query = { container, previous, timestamps: true, tailLines, limitBytes: LOG_BYTES };
+  return printedIn(await client.text('GET', path, { query, accept: '*/*', timeoutMs: 3000 }));
+}
+
+/** Empty if there is none, or it cannot be read. */
+export function logTail({ client }: ReleaseAccess, pod: KubeObject, log: Log): Promise<string> {
+  return readLog(client, pod, log, LOG_LINES).catch(() => '');
 }
 
 /**

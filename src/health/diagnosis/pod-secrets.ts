@@ -4,6 +4,9 @@ import type { DiagnosisAccess } from '../access.js';
 import { containerStatusesOf } from '../readiness/containers.js';
 import { type Finding, START_ERROR } from './pod-problems.js';
 
+/** What of a pod is to be quoted. */
+type Quoted = Partial<Pick<Finding, 'log' | 'reason'>>;
+
 /** It mounts secrets from a store outside the cluster. */
 const SECRETS_STORE = 'secrets-store.csi.k8s.io';
 
@@ -25,7 +28,7 @@ function secretsOf(pod: KubeObject): Map<string, boolean> {
 }
 
 /** When the run that a finding quotes began. Without a log, that may be any container's. */
-function startOf(pod: KubeObject, { log, reason }: Finding): number {
+function startOf(pod: KubeObject, { log, reason }: Quoted): number {
   const statuses = containerStatusesOf(pod).filter(({ name }) => !log || name === log.container);
   const runs = statuses.map((status) =>
     log?.previous
@@ -55,9 +58,9 @@ function lastChangeOf({ metadata }: KubeObject): number {
  * why, and then nothing that the pod printed may be quoted.
  */
 export async function learnSecretsOf(
-  { client, redactor }: DiagnosisAccess,
+  { client, redactor }: Pick<DiagnosisAccess, 'client' | 'redactor'>,
   pod: KubeObject,
-  finding: Finding,
+  finding: Quoted,
 ): Promise<string | undefined> {
   if (objectsAt(pod, 'spec', 'volumes').some((volume) => dig(volume, 'csi', 'driver') === SECRETS_STORE))
     return 'it mounts secrets from outside the cluster';

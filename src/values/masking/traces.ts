@@ -30,7 +30,7 @@ export function mayLookUp(texts: readonly string[]): boolean {
 }
 
 /** The pieces of these texts that have a word which is in none of `shown`. */
-async function unexplainedIn(texts: readonly string[], shown: readonly string[]): Promise<string[]> {
+export async function unexplainedIn(texts: readonly string[], shown: readonly string[]): Promise<string[]> {
   const unknown = new Set((await pacedMap(texts, (text) => wordsIn(text.toLowerCase()))).flat());
   await pacedMap(unknown.size > 0 ? shown : [], (text) => {
     const lower = text.toLowerCase();

@@ -2,15 +2,15 @@ import { execFile, spawn } from 'node:child_process';
 import { sign, X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, readdir, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { mkdtemp, rm, stat, writeFile } from 'node:fs/promises';
 import { request as forward, type IncomingMessage, type RequestListener, type ServerResponse } from 'node:http';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as pause } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { findOnPath } from '../../../src/api/on-path.js';
-import { cacheDirectory } from '../../../src/sandbox/environment.js';
+import { unpackedPackages } from '../debian.js';
 import { helm4 } from '../programs.js';
 import { createAuthority, type KeyPair, type ServerTls } from './certificates.js';
 import { basicHeader, type Login, type LoopbackServer, startServer } from './repository.js';
@@ -23,39 +23,12 @@ const HTPASSWD = 'team:$2y$04$WindvaneTestSaltOnly..7tLnnDAb2jhJ3psc/B4MCdSQa6t6
 /** The registry honours a token this long after it expires. */
 const LEEWAY_SECONDS = 60;
 
-async function downloadRegistry(directory: string): Promise<void> {
-  const download = (...options: string[]) =>
-    run('apt-get', [...options, 'download', 'docker-registry'], { cwd: directory });
-  await download().catch(async () => {
-    // The machine's package lists are missing or old, and only root could update them.
-    await mkdir(join(directory, 'lists/partial'), { recursive: true });
-    const own = ['-o', `Dir::State::Lists=${directory}/lists`, '-o', `Dir::Cache=${directory}`];
-    await run('apt-get', [...own, 'update']);
-    await download(...own);
-  });
-  const archive = (await readdir(directory)).find((name) => name.endsWith('.deb')) ?? '';
-  await run('dpkg', ['-x', archive, 'package'], { cwd: directory });
-}
-
-/** `docker-registry` from PATH, or else Debian's package of it, unpacked once into the user's cache. */
+/** `docker-registry` from PATH, or else from Debian's package of it. */
 export async function registryProgram(): Promise<string> {
-  const cached = join(cacheDirectory(process.env), 'docker-registry');
-  const found = (await findOnPath('docker-registry', process.env)) ?? (existsSync(cached) ? cached : undefined);
-  if (found) return found;
-  await mkdir(dirname(cached), { recursive: true });
-  const directory = await mkdtemp(`${cached}-`);
-  try {
-    await downloadRegistry(directory);
-    await rename(join(directory, 'package/usr/bin/docker-registry'), cached);
-    return cached;
-  } catch (cause) {
-    throw new Error(
-      'cannot get docker-registry with apt-get; put the CNCF Distribution registry on PATH by that name',
-      { cause },
-    );
-  } finally {
-    await rm(directory, { recursive: true, force: true });
-  }
+  return (
+    (await findOnPath('docker-registry', process.env)) ??
+    join(await unpackedPackages('docker-registry'), 'usr/bin/docker-registry')
+  );
 }
 
 /** Who may pull a repository. A test may change it at any time. */
