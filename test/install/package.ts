@@ -5,8 +5,11 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { expect } from 'chai';
+import { launchBrowser } from '../support/browser.js';
+import { startCli } from '../support/cli.js';
 import { deployment } from '../support/fixtures/templates.js';
 import { sceneFlags, spawnOperator } from '../support/operator-process.js';
+import { shows } from '../support/page.js';
 import { pinnedEnvironment } from '../support/programs.js';
 import { scenario } from '../support/scene.js';
 import { ROOT } from './platform.js';
@@ -47,8 +50,25 @@ for (const [origin, locate] of Object.entries(ORIGINS)) {
 
     after(() => rm(directory, { recursive: true, force: true }));
 
-    it('runs the demo', async () => {
-      expect(await run(directory, bin('windvane'), 'demo', '--once')).to.include('DEPLOYED');
+    it('runs the demo, with its page', async () => {
+      const demo = await startCli(['demo'], { program: bin('windvane'), cwd: directory, env: process.env });
+      const browser = await launchBrowser();
+      try {
+        const [url] = await demo.shows(/http:\S+token=\S+/);
+        const page = await browser.newPage();
+        await page.goto(url);
+        await shows(page, /Failed\s+broker.*Deployed\s+web/s);
+      } finally {
+        await browser.close();
+        demo.child.kill('SIGINT');
+      }
+      expect(await demo.done).to.include({ code: 0, stderr: '' });
+    });
+
+    it("brings none of the page's libraries", async () => {
+      expect(await readdir(join(project, 'node_modules')))
+        .to.include('commander')
+        .and.not.include('react');
     });
 
     it('is also a kubectl plugin, and carries the CRDs', async () => {

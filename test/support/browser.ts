@@ -1,7 +1,7 @@
 import { readdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Browser, chromium } from 'playwright-core';
-import { findOnPath } from '../../src/sandbox/environment.js';
+import { findOnPath } from '../../src/api/on-path.js';
 import { unpackedPackages } from './debian.js';
 
 /** Chromium then finds no host but loopback, whatever it or a page asks for. */

@@ -9,9 +9,12 @@ import { eventually } from './wait.js';
 export const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
 /** Starts the built program. It sees no kubeconfig and no helm settings but those in `env`. */
-export async function startCli(args: string[], { env = {}, stdin = '' as string | Buffer, cwd = process.cwd() } = {}) {
+export async function startCli(
+  args: string[],
+  { env = {}, stdin = '' as string | Buffer, cwd = process.cwd(), program = MAIN } = {},
+) {
   const { PATH } = await pinnedEnvironment();
-  const child = spawn(process.execPath, [MAIN, ...args], { cwd, env: { PATH, HOME: '/dev/null', ...env } });
+  const child = spawn(process.execPath, [program, ...args], { cwd, env: { PATH, HOME: '/dev/null', ...env } });
   const output = { stdout: '', stderr: '' };
   for (const stream of ['stdout', 'stderr'])
     child[stream].setEncoding('utf8').on('data', (text) => {

@@ -58,6 +58,8 @@ export function Diagram({
   const links = JSON.stringify(nodes.map(({ id, dependsOn }) => [id, dependsOn]));
   const layout = useMemo(() => layOut(JSON.parse(links)), [links]);
   const blocked = new Set(nodes.flatMap(({ id, blockedBy = [] }) => blockedBy.map((blocker) => `${blocker} ${id}`)));
+  const blocks = (edge: { dependency: string; dependent: string }): boolean =>
+    blocked.has(`${edge.dependency} ${edge.dependent}`);
   const arrow = useId();
   const { width, height } = layout;
   return (
@@ -81,17 +83,19 @@ export function Diagram({
               <path d="M0,0L8,4L0,8z" />
             </marker>
           ))}
-          {layout.edges.map(({ dependency, dependent, path }) => {
-            const kind = blocked.has(`${dependency} ${dependent}`) ? 'blocks' : 'free';
-            return (
-              <path
-                key={`${dependency} ${dependent}`}
-                className={`edge ${kind}`}
-                d={path}
-                markerEnd={`url(#${arrow}${kind})`}
-              />
-            );
-          })}
+          {layout.edges
+            .toSorted((a, b) => Number(blocks(a)) - Number(blocks(b)))
+            .map(({ dependency, dependent, path }) => {
+              const kind = blocks({ dependency, dependent }) ? 'blocks' : 'free';
+              return (
+                <path
+                  key={`${dependency} ${dependent}`}
+                  className={`edge ${kind}`}
+                  d={path}
+                  markerEnd={`url(#${arrow}${kind})`}
+                />
+              );
+            })}
         </svg>
         <ul>
           {nodes

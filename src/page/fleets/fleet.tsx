@@ -20,7 +20,7 @@ const OUTCOMES: Record<FleetItem['history'][number]['outcome'], [Tone | undefine
   Halted: ['failed', 'halted'],
   InProgress: ['busy', 'under way'],
 };
-const RECENT_EVENTS = 10;
+const RECENT_EVENTS = 6;
 
 function Stages({ namespace, details }: { namespace: string; details: FleetItem['details'] }): ReactNode {
   const others = [
@@ -83,7 +83,7 @@ function Revisions({ history }: Pick<FleetItem, 'history'>): ReactNode {
                 </span>
               </p>
               <p className="muted">
-                {[`${chart} ${version}`, causes.join(', '), seconds !== undefined && `took ${duration(seconds)}`]
+                {[`${chart} ${version}`, causes.join(', '), seconds !== undefined && `took\u00a0${duration(seconds)}`]
                   .filter(Boolean)
                   .join(' · ')}
               </p>

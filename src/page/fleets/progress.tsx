@@ -28,7 +28,8 @@ export function StageProgress({ progress }: { progress: Progress }): ReactNode {
   const { total, updated, ready, failed, unreachable, soakEndsAt } = progress;
   const parts = { ok: ready, failed, busy: Math.max(0, updated - ready - failed) };
   const counts = [
-    `${ready} of ${total} ready`,
+    `${updated} of ${total} updated`,
+    ready < updated && `${ready} ready`,
     failed && `${failed} failed`,
     unreachable && `${unreachable} out of reach`,
   ];

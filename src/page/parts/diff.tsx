@@ -3,7 +3,9 @@ import { ChevronRight, TriangleAlert } from 'lucide-react';
 import { type ReactNode, useMemo, useState } from 'react';
 import type { ObjectDiff } from '../../cli/ui/protocol.js';
 
-const FIRST_LINES = 400;
+const FIRST_LINES = 300;
+/** That an object goes says more than its lines, which would push the other changes out of sight. */
+const FIRST_DELETED_LINES = 4;
 const OPEN_OBJECTS = 10;
 const MAX_MARKED_LENGTH = 300;
 const KINDS: Record<string, string | undefined> = { '+': 'added', '-': 'removed', '@': 'gap' };
@@ -33,7 +35,7 @@ function marked(text: string, partner: string | undefined): ReactNode {
 }
 
 /** The hunks of a unified diff. */
-export function Hunks({ diff }: { diff: string }): ReactNode {
+export function Hunks({ diff, firstLines = FIRST_LINES }: { diff: string; firstLines?: number }): ReactNode {
   const [isWhole, setWhole] = useState(false);
   const rows = useMemo(() => {
     const lines = parsePatch(diff).flatMap(({ hunks }) =>
@@ -47,17 +49,18 @@ export function Hunks({ diff }: { diff: string }): ReactNode {
       partner: partners.get(number)?.slice(1),
     }));
   }, [diff]);
+  const isCut = !isWhole && rows.length > 2 * firstLines;
   return (
     <div className="hunks">
-      {(isWhole ? rows : rows.slice(0, FIRST_LINES)).map(({ number, sign, text, partner }) => (
+      {(isCut ? rows.slice(0, firstLines) : rows).map(({ number, sign, text, partner }) => (
         <div key={number} className={`line ${KINDS[sign] ?? ''}`}>
           <span className="sign">{sign === '@' ? '⋯' : sign}</span>
           <code>{marked(text, partner)}</code>
         </div>
       ))}
-      {!isWhole && rows.length > FIRST_LINES && (
+      {isCut && (
         <button type="button" className="link" onClick={() => setWhole(true)}>
-          Show the other {rows.length - FIRST_LINES} lines
+          Show the other {rows.length - firstLines} lines
         </button>
       )}
     </div>
@@ -96,7 +99,7 @@ function OneChange({ change, startsOpen }: { change: Change; startsOpen: boolean
         )}
       </summary>
       {loss && <p className="loss">{loss}</p>}
-      {isOpen && diff && <Hunks diff={diff} />}
+      {isOpen && diff && <Hunks diff={diff} firstLines={action === 'delete' ? FIRST_DELETED_LINES : FIRST_LINES} />}
       {!diff && fields && <p className="fields mono">{fields.join(', ')}</p>}
     </details>
   );

@@ -12,7 +12,7 @@ export function EventList({ events: { rows, error }, limit }: { events: Events; 
       {rows.slice(0, limit).map(({ id, at, isWarning, reason, message }) => (
         <li key={id}>
           {isWarning ? <ToneIcon tone="attention" label="Warning" /> : <span className="dot" />}
-          <div>
+          <div className={limit ? 'clamped' : ''}>
             <strong>{reason}</strong> <span className="muted">{message}</span>
           </div>
           <span className="muted small nowrap">

@@ -20,9 +20,8 @@ export function HeadlineCard({
     <section className={`headline ${badge.tone}`} aria-label="State">
       <ToneIcon tone={badge.tone} />
       <div>
-        <p className="headline-message">
-          {advice && reason && <strong>{reason}: </strong>}
-          {message}
+        <p>
+          {message} {advice && reason && <span className="tag mono">{reason}</span>}
         </p>
         {advice && (
           <p className="advice">

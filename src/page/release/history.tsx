@@ -42,7 +42,10 @@ function Entry({
   } = row;
   const tone = status.startsWith('pending') ? 'busy' : TONES[status];
   const why = [restores ? `Rollback to ${restores}` : causes.join(', '), by && `by ${by}`].filter(Boolean).join(' ');
-  const took = [seconds !== undefined && `took ${duration(seconds)}`, attempts > 1 && counted(attempts, 'attempt')];
+  const took = [
+    seconds !== undefined && `took\u00a0${duration(seconds)}`,
+    attempts > 1 && counted(attempts, 'attempt'),
+  ];
   return (
     <li aria-current={isShown || undefined}>
       {tone ? <ToneIcon tone={tone} /> : <span className="dot" />}

@@ -71,7 +71,7 @@ function ObjectRow({ named, node }: { named: Named; node: Node }): ReactNode {
   return (
     <li>
       <div className="object">
-        <ToneIcon tone={STATES[state]} label={state} />
+        <ToneIcon tone={state === 'waiting' && rankOf(node) === 0 ? 'attention' : STATES[state]} label={state} />
         <span className="muted kind">{kind}</span>
         <span className="name">{label.slice(kind.length + 1)}</span>
         <span className={`summary ${state === 'failed' ? 'failed' : 'muted'}`}>{summary}</span>

@@ -38,7 +38,9 @@ function Overview({ named, item }: TabProps): ReactNode {
                 <li key={type}>
                   <ToneIcon tone={isWarning ? 'attention' : 'ok'} label={isWarning ? 'Warning' : 'Good'} />
                   <strong>{CONDITIONS[type]}</strong>
-                  <span className={isWarning ? '' : 'muted'}>{message}</span>
+                  <span className={isWarning ? '' : 'muted'}>
+                    {isWarning && item.headline.message.endsWith(message) ? 'See above' : message}
+                  </span>
                 </li>
               ))}
             </ul>

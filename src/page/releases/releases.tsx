@@ -54,7 +54,7 @@ function SearchField(): ReactNode {
         type="search"
         aria-label="Search releases"
         aria-keyshortcuts="/"
-        placeholder="Search names, charts and causes"
+        placeholder="Name, chart or cause"
         value={text}
         onChange={({ target: { value } }) => {
           setText(value);

@@ -4,7 +4,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect } from 'chai';
+import { launchBrowser } from '../../support/browser.js';
 import { startCli } from '../../support/cli.js';
+import { shows } from '../../support/page.js';
 
 describe('windvane demo', function () {
   this.timeout(240_000);
@@ -43,9 +45,24 @@ describe('windvane demo', function () {
     expect(await readdir(directory)).to.eql([]);
   });
 
-  it('stays up for the commands that it suggests, and cleans up on Ctrl-C', async () => {
+  it('stays up for its page and the commands that it suggests, and cleans up on Ctrl-C', async () => {
     await start();
-    const [, commands] = await demo.shows(/try:\n(.*)\n\n.*Ctrl-C/s);
+    const [, url, commands] = await demo.shows(/ (http:\S+token=\S+)\n.*try:\n(.*)\n\n.*Ctrl-C/s);
+    const browser = await launchBrowser();
+    try {
+      const page = await browser.newPage();
+      for (const [screen, text] of [
+        ['releases', /broker.*keeps exiting/s],
+        ['approvals', /delete\s*PersistentVolumeClaim.*max-connections=400/s],
+        ['dependencies', /payments\/broker blocks payments\/billing, payments\/checkout/],
+        ['fleets', /site.*production/s],
+      ]) {
+        await page.goto(`${url}#/${screen}`);
+        await shows(page, text);
+      }
+    } finally {
+      await browser.close();
+    }
     const script = commands.replaceAll(' --watch', '').replace(/windvane diff.*/, '$& || test $? = 1');
     const [sandbox] = await readdir(directory);
     const env = { PATH: '/usr/bin:/bin', HOME: join(directory, sandbox) };
