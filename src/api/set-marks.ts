@@ -19,12 +19,14 @@ const marksSchema = z.object({
   id: z.string(),
   /** Of what that revision gave this target. */
   digest: z.string(),
+  /** What the target's labels made of that revision, as JSON. Later labels may be meant for a later revision. */
+  fit: z.string(),
   /** The keys that the set has written, so that it can remove them. */
   labels: z.array(z.string()),
   annotations: z.array(z.string()),
-  /** The Helm revision that had the set's last complete revision, whose id this is. */
-  fallback: z.object({ id: z.string(), helmRevision: z.int() }).optional(),
-  /** It was last written to go back to this revision. */
+  /** The set's last complete revision, and the Helm revision that had it if that was deployed. */
+  fallback: z.object({ id: z.string(), fit: z.string(), helmRevision: z.int().optional() }).optional(),
+  /** It is to go back to this revision, and has not been seen deployed since. */
   isReturning: z.boolean().optional(),
   /** The value of `rollback-to`, where the set has put it there. */
   rollbackTo: z.string().optional(),

@@ -44,6 +44,10 @@ const revision = z.object({
 const progress = z.object({
   name: note("The stage's name."),
   completed: count('The last revision that it has completed.').optional(),
+  hasHadTargets: z
+    .boolean()
+    .meta({ description: 'Whether it needs an approval to be skipped for having none.' })
+    .optional(),
   approved: count('The last revision that was approved for it.').optional(),
   wellSince: note('Since when its targets have been Ready and Healthy with the newest revision.').optional(),
   checkedAt: note('When targets were first asked for a fresh look on its behalf.').optional(),

@@ -70,7 +70,7 @@ const targetEntry = z
 
 const stage = z.object({
   name: text('Its name.', 63).regex(/^[A-Za-z0-9]([-\w.]*[A-Za-z0-9])?$/),
-  selector: labelSelector('A target is in the first stage that selects it, or else in the last. Default: all.'),
+  selector: labelSelector('A target is in the first stage that selects it, or else in the last, which needs none.'),
   maxParallel: share(
     'How many targets change at once: a number, or a percentage, rounded down but at least 1. Default: all.',
     1,

@@ -23,6 +23,14 @@ function faultIn({ spec }: HelmReleaseSet): SpecFault | undefined {
   const stages = stagesOf(spec).map(({ name }) => name);
   const twin = stages.findIndex((name, index) => stages.indexOf(name) < index);
   if (twin >= 0) return new SpecFault(['stages', twin], `two stages are named ${stages[twin]}; rename one`);
+  const catchAll = stagesOf(spec)
+    .slice(0, -1)
+    .findIndex(({ selector }) => !selector);
+  if (catchAll >= 0)
+    return new SpecFault(
+      ['stages', catchAll],
+      `stage ${stages[catchAll]} has no selector, so no target would be left for the stages after it; give it one`,
+    );
   const { labels = {}, annotations = {} } = spec.template.metadata ?? {};
   const badLabel = Object.entries(labels).find(([key, value]) => !LABEL_KEY.test(key) || !LABEL_VALUE.test(value))?.[0];
   const badKey = badLabel ?? Object.keys(annotations).find((key) => !LABEL_KEY.test(key.toLowerCase()));

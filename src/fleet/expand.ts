@@ -14,11 +14,20 @@ import type { Target } from './targets.js';
 /** All of a set that decides what its targets get. */
 export type Recipe = Pick<SetSpec, 'template' | 'overrides' | 'setFromTarget'>;
 
+/** What a target's labels and annotations make of a recipe. */
+export interface Fit {
+  /** The indexes of those that select it. */
+  overrides: number[];
+  /** The results of `setFromTarget`. */
+  values: Json[];
+}
+
 const MAX_SETTINGS = 1024;
 
-async function settingsFrom({ setFromTarget = [] }: Recipe, target: Target): Promise<{ path: string; value: Json }[]> {
+/** Throws `InvalidSpec`. */
+export async function fitOf({ overrides = [], setFromTarget = [] }: Recipe, target: Target): Promise<Fit> {
   const { name, labels, annotations } = target;
-  const settings: { path: string; value: Json }[] = [];
+  const values: Json[] = [];
   for (const [index, { path, expr }] of setFromTarget.entries()) {
     const result = (await compile(expr))({ target: toCel({ name, labels, annotations }) }, toJsonValue);
     if ('error' in result) {
@@ -31,20 +40,30 @@ async function settingsFrom({ setFromTarget = [] }: Recipe, target: Target): Pro
         `setFromTarget[${index}], for ${path}, fails for the target ${name}: ${why}`,
       );
     }
-    settings.push({ path, value: result.value });
+    values.push(result.value);
   }
-  return settings;
+  return {
+    overrides: overrides.flatMap(({ selector }, index) => (matchesLabels(selector, labels) ? index : [])),
+    values,
+  };
 }
 
 /** It shares the recipe's values where nothing overrides them. Throws `InvalidSpec`. */
-export async function childOf({ metadata }: HelmReleaseSet, recipe: Recipe, target: Target): Promise<HelmRelease> {
+export async function childOf(
+  { metadata }: HelmReleaseSet,
+  recipe: Recipe,
+  target: Target,
+  known?: Fit,
+): Promise<HelmRelease> {
+  const fit = known ?? (await fitOf(recipe, target));
   const { suspend: _, ...base } = recipe.template.spec;
-  const overrides = (recipe.overrides ?? []).filter(({ selector }) => matchesLabels(selector, target.labels));
+  const overrides = (recipe.overrides ?? []).filter((_, index) => fit.overrides.includes(index));
   const values = overrides.reduce<JsonObject | undefined>(
     (merged, { values }) => (values ? overlaid(merged ?? {}, values) : merged),
     base.values,
   );
-  const set = [...(await settingsFrom(recipe, target)), ...[base, ...overrides].flatMap(({ set = [] }) => set)];
+  const computed = (recipe.setFromTarget ?? []).map(({ path }, index) => ({ path, value: fit.values[index] ?? null }));
+  const set = [...computed, ...[base, ...overrides].flatMap(({ set = [] }) => set)];
   if (set.length > MAX_SETTINGS)
     throw new SpecFault(
       ['overrides'],

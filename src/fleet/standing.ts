@@ -1,5 +1,5 @@
 /** What a HelmRelease's status means to its set. The operator and the command line share it. */
-import { findCondition, type HelmRelease, requestsOf } from '../api/release.js';
+import { findCondition, type HelmRelease, requestsOf, settingsOf } from '../api/release.js';
 import type { SetMarks } from '../api/set-marks.js';
 
 export type Standing =
@@ -30,6 +30,8 @@ export interface Verdict {
   isPaused?: boolean;
   /** Since when it has been Ready and Healthy, which tells of a break that the set did not see. Epoch ms of a whole second. */
   healthySince?: number;
+  /** Epoch ms at which it changes by the clock alone. */
+  until?: number;
 }
 
 /** A failure of these says nothing about the revision. */
@@ -41,7 +43,7 @@ function isCurrent({ metadata, status }: HelmRelease): boolean {
   return status?.observedGeneration === metadata.generation;
 }
 
-function byStatus(child: HelmRelease): Verdict {
+function byStatus(child: HelmRelease, now: number): Verdict {
   const { status } = child;
   const ready = findCondition(status, 'Ready');
   if (!ready || !isCurrent(child) || status?.phase === 'DEPLOYING') return { standing: 'progressing' };
@@ -60,7 +62,11 @@ function byStatus(child: HelmRelease): Verdict {
     const since = [ready, healthy].map(({ lastTransitionTime }) => Date.parse(lastTransitionTime));
     return { standing: 'ready', healthySince: Math.max(...since) };
   }
-  return healthy.reason === 'Progressing' ? { standing: 'starting' } : { standing: 'failed', cause: healthy };
+  if (healthy.reason === 'Progressing') return { standing: 'starting' };
+  // Without `wait` it is deployed at once, while the pods that fail may still be those of the revision before.
+  const { wait, timeoutMs } = settingsOf(child);
+  const until = wait ? 0 : Date.parse(ready.lastTransitionTime) + timeoutMs;
+  return now < until ? { standing: 'starting', cause: healthy, until } : { standing: 'failed', cause: healthy };
 }
 
 function isHeldAt({ status }: HelmRelease, revision: string): boolean {
@@ -75,9 +81,9 @@ export function hasReturned(child: HelmRelease, { rollbackTo }: SetMarks): boole
   return !isHeldAt(child, rollbackTo) || END_OF_ROLLBACK.includes(findCondition(child.status, 'Ready')?.reason ?? '');
 }
 
-export function verdictOn(child: HelmRelease, marks: SetMarks | undefined): Verdict {
+export function verdictOn(child: HelmRelease, marks: SetMarks | undefined, now: number): Verdict {
   const { name, namespace, deletionTimestamp } = child.metadata;
-  const verdict = byStatus(child);
+  const verdict = byStatus(child, now);
   if (deletionTimestamp) {
     const message = `It is being deleted${verdict.cause ? `. ${verdict.cause.message}` : ''}`;
     const standing = verdict.standing === 'unreachable' ? 'unreachable' : 'waiting';

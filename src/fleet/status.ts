@@ -54,9 +54,9 @@ function problemsOf({ set, snapshot }: Observation): Pick<SetStatus, 'problems' 
   const rank = (standing: Standing): number =>
     GRAVITY.includes(standing) ? GRAVITY.indexOf(standing) : GRAVITY.length;
   const members = snapshot.members.filter(({ cause }) => cause).sort((a, b) => rank(a.standing) - rank(b.standing));
-  const strays = snapshot.strays.map(({ name, isGoing, isPaused, cause }) => {
+  const strays = snapshot.strays.map(({ name, isPaused, cause }) => {
     const message = `It is no longer a target${isPaused && cause ? `. ${cause.message}` : ''}`;
-    return { name, cause: isGoing || snapshot.deletion ? cause : { reason: 'NoLongerMatches', message } };
+    return { name, cause: snapshot.deletion ? cause : { reason: 'NoLongerMatches', message } };
   });
   const all = [...members, ...strays].flatMap(({ name, cause }) => (cause ? { target: name, ...cause } : []));
   const problems = all.slice(0, MAX_PROBLEMS).map(({ target, reason, message }) => ({

@@ -59,7 +59,8 @@ function stepOf(set: HelmReleaseSet, key: Masked): Pending {
     review: commandFor('status', set),
     isAnswer: (now: HelmReleaseSet) =>
       isTaken(now) ? !holdsChart(now) : now.status?.approval?.id !== id || hasFailedSince(now),
-    isSuccess: (now: HelmReleaseSet) => isTaken(now) && (hasArrived(now) || stateOf(now).reason === 'Frozen'),
+    isSuccess: (now: HelmReleaseSet) =>
+      isTaken(now) && (Boolean(destructive) || hasArrived(now) || stateOf(now).reason === 'Frozen'),
   };
 }
 

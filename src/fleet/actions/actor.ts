@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import { Failure } from '../../api/failure.js';
-import { ANNOTATIONS, HELM_RELEASES, type HelmRelease } from '../../api/release.js';
+import { ANNOTATIONS, HELM_RELEASES, type HelmRelease, requestsOf } from '../../api/release.js';
 import { childName } from '../../api/set.js';
 import { JSON_PATCH } from '../../kube/client.js';
 import { hasCode, ignoring } from '../../kube/errors.js';
@@ -72,6 +72,7 @@ export class SetActor {
         revision: action.revision,
         completeId: revisionAt(ledger, ledger.complete)?.id,
         isReturn: action.kind === 'return',
+        adopts: requestsOf(set).adopt,
       });
       const written = await (existing
         ? this.#update(seen, existing, child, { withSpec: true })

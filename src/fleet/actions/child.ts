@@ -2,10 +2,9 @@
 import { ANNOTATIONS, type HelmRelease, requestsOf } from '../../api/release.js';
 import { SET_LABEL, TARGET_LABEL } from '../../api/set.js';
 import { SET_MARKS, type SetMarks } from '../../api/set-marks.js';
+import { NOT_FROM_GIT, OWN_REQUESTS, type Texts, without } from '../annotations.js';
 import type { RevisionRef } from '../decide/snapshot.js';
 import type { Blueprint } from '../observe/blueprints.js';
-
-type Texts = Record<string, string>;
 
 export interface Gift extends Pick<SetMarks, 'set' | 'lineage' | 'target' | 'stage'> {
   revision: RevisionRef;
@@ -14,27 +13,20 @@ export interface Gift extends Pick<SetMarks, 'set' | 'lineage' | 'target' | 'sta
   /** The id of the last complete revision. */
   completeId: string | undefined;
   isReturn: boolean;
+  /** The set has the annotation `adopt`, which holds for its targets' Helm releases too. */
+  adopts: boolean;
 }
 
-/** Argo CD takes whatever has its tracking label for its own, and prunes what git lacks. Any label can be that one. */
-const NOT_FROM_GIT: Texts = {
-  'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false',
-  'argocd.argoproj.io/compare-options': 'IgnoreExtraneous',
-};
-
-function without(texts: Texts = {}, keys: readonly string[]): Texts {
-  return Object.fromEntries(Object.entries(texts).filter(([key]) => !keys.includes(key)));
+function isDeployed({ metadata, status }: HelmRelease): boolean {
+  return status?.observedGeneration === metadata.generation && status?.phase === 'DEPLOYED';
 }
 
 /** Noted when a HelmRelease leaves the last complete revision, and kept until another is complete. */
 function fallbackOf(existing: HelmRelease | undefined, before: SetMarks | undefined, gift: Gift): SetMarks['fallback'] {
   if (!existing || !before || gift.revision.id === gift.completeId) return undefined;
   if (before.id !== gift.completeId) return before.fallback?.id === gift.completeId ? before.fallback : undefined;
-  const { metadata, status } = existing;
-  const isDeployed = status?.observedGeneration === metadata.generation && status?.phase === 'DEPLOYED';
-  return isDeployed && status.lastDeployedRevision
-    ? { id: before.id, helmRevision: status.lastDeployedRevision }
-    : undefined;
+  const helmRevision = isDeployed(existing) ? existing.status?.lastDeployedRevision : undefined;
+  return { id: before.id, fit: before.fit, helmRevision };
 }
 
 /**
@@ -43,7 +35,7 @@ function fallbackOf(existing: HelmRelease | undefined, before: SetMarks | undefi
  */
 function rollbackFor(existing: HelmRelease | undefined, before: SetMarks | undefined, gift: Gift): string | undefined {
   const fallback = before?.fallback;
-  if (!gift.isReturn || fallback?.id !== gift.revision.id) return undefined;
+  if (!gift.isReturn || fallback?.id !== gift.revision.id || !fallback.helmRevision) return undefined;
   const newest = existing?.status?.release?.revision ?? 0;
   return newest > fallback.helmRevision ? String(fallback.helmRevision) : undefined;
 }
@@ -54,17 +46,27 @@ export function givenChild(existing: HelmRelease | undefined, before: SetMarks |
   const { metadata } = blueprint.release;
   const labels = { ...gift.shardLabels, ...metadata.labels };
   const hasGivenLabels = Object.keys(without(labels, [SET_LABEL, TARGET_LABEL])).length > 0;
-  const annotations = { ...(hasGivenLabels && NOT_FROM_GIT), ...metadata.annotations };
+  const isRepair = before?.id === revision.id;
+  const later = OWN_REQUESTS.filter(
+    (key) => isRepair && metadata.annotations?.[key] && existing?.metadata.annotations?.[key],
+  );
+  const annotations = {
+    ...(hasGivenLabels && NOT_FROM_GIT),
+    ...(gift.adopts && { [ANNOTATIONS.adopt]: 'true' }),
+    ...metadata.annotations,
+    ...Object.fromEntries(later.map((key) => [key, existing?.metadata.annotations?.[key] ?? ''])),
+  };
   const rollbackTo = rollbackFor(existing, before, gift);
   const marks: SetMarks = {
     ...{ set, lineage, target, stage, rollbackTo },
     revision: revision.number,
     id: revision.id,
     digest: blueprint.digest,
+    fit: blueprint.fit,
     labels: Object.keys(labels).sort(),
     annotations: Object.keys(annotations).sort(),
     fallback: fallbackOf(existing, before, gift),
-    isReturning: gift.isReturn || (before?.id === revision.id && before.isReturning) || undefined,
+    isReturning: gift.isReturn || (isRepair && before.isReturning && existing && !isDeployed(existing)) || undefined,
   };
   return {
     ...blueprint.release,

@@ -1,7 +1,7 @@
 import { isStalled, isWaiting } from '../../api/failure.js';
 import type { Approval, SetLedger } from '../../api/set-status.js';
 import type { Cause } from '../standing.js';
-import { approvalOf, awaiting, type Decision, earliest, type Headline, progressing } from './decision.js';
+import { approvalOf, awaiting, type Decision, earliest, type Headline, namesOf, progressing } from './decision.js';
 import { leaveOrUninstall, removeStrays } from './removal.js';
 import { withRevision } from './revisions.js';
 import { rollOut } from './roll-out.js';
@@ -60,15 +60,21 @@ function proceed(snapshot: Snapshot, wanted: Wanted): Decision {
   const revision = ledger.revisions?.at(-1);
   if (!revision) throw new Error('a set has no revision');
   const rollout = rollOut(snapshot, ledger, revision);
-  const { phase, reason } = rollout.headline;
+  const { phase, reason, message } = rollout.headline;
+  const going = snapshot.strays.filter(({ isGoing }) => isGoing);
+  const remark = phase === 'DEPLOYED' && going.length > 0 ? `. Still uninstalling: ${namesOf(going)}` : '';
   const isAtRest = phase === 'DEPLOYED' || (phase === 'WAITING' && reason === 'TargetsUnavailable');
   return {
     ...rollout,
     actions: [...removal.actions, ...rollout.actions],
-    headline: removal.approval && isAtRest ? awaiting(removal.approval) : rollout.headline,
+    headline:
+      removal.approval && isAtRest ? awaiting(removal.approval) : { ...rollout.headline, message: message + remark },
     approval: rollout.approval ?? removal.approval,
     approved: rollout.approved ?? removal.approved,
-    until: earliest(rollout.until, removal.until),
+    until: snapshot.members.reduce(
+      (first, { until }) => earliest(first, until),
+      earliest(rollout.until, removal.until),
+    ),
   };
 }
 

@@ -55,7 +55,7 @@ export function withRevision(snapshot: Snapshot, before: SetLedger, wanted: Want
     ...before,
     source,
     revisions: [...(ended(before, 'Superseded', snapshot.now).revisions ?? []), revision],
-    stages: before.stages?.map(({ name, completed }) => ({ name, completed })),
+    stages: before.stages?.map(({ name, completed, hasHadTargets }) => ({ name, completed, hasHadTargets })),
     rolledBackFor: undefined,
   };
   return pruned(ledger, snapshot);

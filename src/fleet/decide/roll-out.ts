@@ -1,19 +1,33 @@
 /** Takes the newest revision through the stages, in order. */
 import type { SetLedger, SetRevision, StageStatus } from '../../api/set-status.js';
-import { type Action, counted, type Decision, earliest, type Headline, namesOf } from './decision.js';
+import {
+  type Action,
+  approvalOf,
+  awaiting,
+  counted,
+  type Decision,
+  earliest,
+  type Headline,
+  namesOf,
+} from './decision.js';
 import { describeRevision, ended, revisionAt } from './revisions.js';
 import { rollBack } from './roll-back.js';
 import type { Snapshot } from './snapshot.js';
 import { type Stage, stagesIn, statusOf, tallyOf, writesFor } from './stage.js';
 import { type Gate, gateOf, haltOf, underWay, whyUnavailable } from './turn.js';
 
-/** A stage whose targets have all stopped matching was not meant to be skipped. */
-function awaitStrays({ strays }: Snapshot, { name }: Stage): Gate | undefined {
-  const own = strays.filter(({ stage, isGoing }) => stage === name && !isGoing);
+/** A stage that has lost all its targets was not meant to be skipped, least of all if they went because they failed. */
+function awaitConsentToSkip(snapshot: Snapshot, { name, progress }: Stage, revision: SetRevision): Gate | undefined {
+  const own = snapshot.strays.filter(({ stage, isGoing }) => stage === name && !isGoing);
   const message = `Stage ${name} has lost all its targets (${namesOf(own)}). Make them match again, or remove them`;
-  return own.length > 0
-    ? { state: 'Waiting', headline: { phase: 'WAITING', reason: 'TargetsUnavailable', message } }
-    : undefined;
+  if (own.length > 0)
+    return { state: 'Waiting', headline: { phase: 'WAITING', reason: 'TargetsUnavailable', message } };
+  if (!progress.hasHadTargets) return undefined;
+  const summary = `${describeRevision(revision)} skips stage ${name}, which has lost all its targets`;
+  const approval = approvalOf(snapshot, ['skip', revision.number, revision.id, revision.startedAt, name], summary);
+  return snapshot.approve === approval.id
+    ? undefined
+    : { state: 'AwaitingApproval', headline: awaiting(approval), approval };
 }
 
 /** As after a revert: it has completed this content before, and none of its targets has had anything since. */
@@ -31,7 +45,9 @@ function headlineWhenComplete(snapshot: Snapshot, stages: readonly Stage[], revi
   // Pods come and go in a running release.
   const open = tallies
     .flatMap(({ tally }) => tally.open)
-    .filter(({ standing, has, differs }) => standing !== 'starting' || has?.id !== revision.id || differs);
+    .filter(
+      ({ standing, cause, has, differs }) => standing !== 'starting' || cause || has?.id !== revision.id || differs,
+    );
   const behind = tallies.flatMap(({ tally }) => [...tally.failed, ...tally.held, ...tally.unreachable]);
   const share = open.length + behind.length > 0 ? `${total - open.length - behind.length} of ` : '';
   const message = `${describeRevision(revision).replace(/^r/, 'R')} is deployed on ${share}${counted(total, 'target')}`;
@@ -51,7 +67,8 @@ export function rollOut(snapshot: Snapshot, before: SetLedger, revision: SetRevi
   if (complete && before.rolledBackFor !== undefined) return rollBack(snapshot, before, revision, complete);
   const isOnTrial = complete?.id !== revision.id;
   const stages = stagesIn(snapshot, before);
-  const actions: Action[] = [];
+  const hasTargetsAfter = (index: number): boolean => stages.slice(index + 1).some(({ members }) => members.length > 0);
+  let atTurn: Stage | undefined;
   const statuses: StageStatus[] = [];
   let gate: Gate | undefined;
   let previous: Stage | undefined;
@@ -61,24 +78,34 @@ export function rollOut(snapshot: Snapshot, before: SetLedger, revision: SetRevi
     const { progress, members } = stage;
     const hasTurn = !gate;
     if (hasTurn && members.length === 0) {
-      const isOwed = progress.completed !== revision.number && isOnTrial;
-      gate = isOwed ? awaitStrays(snapshot, stage) : undefined;
+      const isOwed = progress.completed !== revision.number;
+      const isRelied = isOnTrial && hasTargetsAfter(index);
+      gate = isOwed && isRelied ? awaitConsentToSkip(snapshot, stage, revision) : undefined;
+      if (isOwed && isRelied && !gate && progress.hasHadTargets) approved = snapshot.approve;
       // A target that comes later starts this stage afresh, and does not get what it completed long ago.
-      if (!gate && progress.completed !== revision.number) stage.progress = { name: stage.name };
+      if (isOwed && !gate)
+        stage.progress = { name: stage.name, ...(!isRelied && { hasHadTargets: progress.hasHadTargets }) };
     } else if (hasTurn) {
       if (hasBeenThrough(stage, before, revision)) progress.completed = revision.number;
       // Until the last stage is through, a stage that breaks has to earn its place again.
       if (isOnTrial && progress.completed === revision.number && haltOf(stage, revision, tallyOf(stage, revision)))
         progress.completed = before.complete;
       const wasApproved = progress.approved;
-      const isRelied = stage.soakMs > 0 || stages.slice(index + 1).some((later) => later.members.length > 0);
+      const isRelied = stage.soakMs > 0 || hasTargetsAfter(index);
       if (progress.completed !== revision.number) gate = gateOf({ snapshot, revision, stage, previous, isRelied });
       if (!gate) progress.completed = revision.number;
       if (progress.approved !== wasApproved) approved = snapshot.approve;
       if (isOnTrial) previous = stage;
     }
-    const own = hasTurn ? gate : undefined;
-    const goal = own?.isOpen ? revision : revisionAt(before, progress.completed);
+    if (hasTurn && gate) atTurn = stage;
+  }
+
+  const actions: Action[] = [];
+  for (const stage of stages) {
+    const { progress, members } = stage;
+    const own = stage === atTurn ? gate : undefined;
+    const isWithheld = isOnTrial && gate?.state === 'Halted' && progress.completed === revision.number;
+    const goal = own?.isOpen ? revision : isWithheld ? complete : revisionAt(before, progress.completed);
     actions.push(...writesFor(snapshot, stage, goal), ...(own?.asks ?? []));
     const resting = members.length === 0 ? 'Empty' : progress.completed === revision.number ? 'Complete' : 'Pending';
     const soakEndsAt = own?.soakEndsAt === undefined ? undefined : new Date(own.soakEndsAt).toISOString();
@@ -87,7 +114,11 @@ export function rollOut(snapshot: Snapshot, before: SetLedger, revision: SetRevi
 
   let ledger: SetLedger = { ...before, stages: stages.map(({ progress }) => progress) };
   if (gate?.failure && snapshot.onFailure === 'Rollback' && complete && isOnTrial) {
-    const stages = ledger.stages?.map(({ name, completed }) => ({ name, completed: completed && complete.number }));
+    const stages = ledger.stages?.map(({ name, completed, hasHadTargets }) => ({
+      name,
+      hasHadTargets,
+      completed: completed && complete.number,
+    }));
     ledger = ended({ ...ledger, stages, rolledBackFor: gate.failure }, 'RolledBack', snapshot.now);
     return rollBack(snapshot, ledger, revision, complete);
   }

@@ -16,11 +16,11 @@ export interface Member extends Verdict {
   has?: RevisionRef | undefined;
   /** Why its HelmRelease is not what that revision gives: someone has edited it, or the target itself has changed. */
   differs?: 'edited' | 'outdated' | undefined;
-  /** Its HelmRelease names another stage, which matters only to people and once it is a stray. */
-  isMisfiled?: boolean | undefined;
+  /** Its annotations are out of date, as after a stage is renamed. Its spec is not. */
+  hasOldMarks?: boolean | undefined;
   /** The ids of earlier revisions that give nothing for it, as when an expression fails or their content is lost. */
   unfit?: readonly string[] | undefined;
-  /** The set has returned it to an earlier revision. */
+  /** The set has sent it back to an earlier revision, where it has not been seen ready yet. */
   isReturning?: boolean | undefined;
   /** The `observe` token that it has been given, and the one that its status answers. */
   asked?: string | undefined;

@@ -28,6 +28,7 @@ export function stagesIn(snapshot: Snapshot, ledger: SetLedger): Stage[] {
   return snapshot.stages.map(({ name, maxParallel = '100%', maxFailed = 0, maxUnreachable = 0, ...spec }, index) => {
     const members = snapshot.members.filter(({ stage }) => stage === index);
     const progress = { name, ...ledger.stages?.find((each) => each.name === name) };
+    if (members.length > 0) progress.hasHadTargets = true;
     // A stage that was renamed or split has been through what its targets have.
     if (complete && members.length > 0 && members.every(({ has }) => has?.id === complete.id))
       progress.completed ??= complete.number;
@@ -100,7 +101,7 @@ export function writesFor(snapshot: Snapshot, stage: Stage, goal: RevisionRef | 
   const changes = new Map<Member, RevisionRef>();
   const repairs = new Map<Member, RevisionRef>();
   for (const member of stage.members) {
-    const { has, differs, standing, isMisfiled } = member;
+    const { has, differs, standing, hasOldMarks } = member;
     const isBehind = goal && (!has || (has.id !== goal.id && has.number < goal.number));
     const mayChange = standing === 'absent' || !snapshot.freeze;
     const mustWait = standing === 'unreachable' && (has?.number ?? 0) <= (stage.progress.completed ?? 0);
@@ -108,7 +109,7 @@ export function writesFor(snapshot: Snapshot, stage: Stage, goal: RevisionRef | 
     const own = has && mayGive(member, has) ? has : undefined;
     const change = next ?? (differs === 'outdated' ? own : undefined);
     if (change && mayChange) changes.set(member, change);
-    if (own && (differs ? differs === 'edited' : isMisfiled && standing === 'ready')) repairs.set(member, own);
+    if (own && (differs ? differs === 'edited' : hasOldMarks)) repairs.set(member, own);
   }
   const chosen = new Set(withinRoom(stage, [...changes.keys()]));
   return stage.members.flatMap((member) => {

@@ -142,7 +142,7 @@ function awaitSoak({ snapshot: { now }, revision, stage }: Turn, { ready }: Tall
   progress.wellSince = new Date(since).toISOString();
   const soakEndsAt = since + soakMs;
   if (soakMs === 0 || now >= soakEndsAt) return undefined;
-  const message = `Stage ${stage.name} has ${describeRevision(revision)}, and soaks until ${new Date(soakEndsAt).toISOString()}`;
+  const message = `Stage ${stage.name} has ${describeRevision(revision)}, and soaks until ${new Date(soakEndsAt).toISOString().replace(/\.\d+/, '')}`;
   const headline = { phase: 'DEPLOYING', reason: 'Soaking', message } as const;
   return { state: 'Soaking', headline, isOpen: true, soakEndsAt, until: soakEndsAt };
 }

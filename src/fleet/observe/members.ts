@@ -5,9 +5,10 @@ import { ANNOTATIONS, type HelmRelease, requestsOf } from '../../api/release.js'
 import { childName, type HelmReleaseSet, stagesOf } from '../../api/set.js';
 import { type SetMarks, setMarksOf } from '../../api/set-marks.js';
 import { asDoubles } from '../../values/integers.js';
+import { OWN_REQUESTS, without } from '../annotations.js';
 import type { Member, Stray } from '../decide/snapshot.js';
 import { type Recipe, refuseMove } from '../expand.js';
-import { hasReturned, type Verdict, verdictOn } from '../standing.js';
+import { type Cause, hasReturned, type Verdict, verdictOn } from '../standing.js';
 import type { Target } from '../targets.js';
 import type { Blueprint, Blueprints } from './blueprints.js';
 
@@ -25,6 +26,12 @@ export interface Surroundings {
   offeredIds: readonly string[];
   hasSet(name: string): boolean;
 }
+
+const NOTHING_TO_GIVE: Cause = {
+  reason: 'RevisionUnavailable',
+  message:
+    'An earlier revision is no longer stored, or its expressions fail for this target. It gets the newest when its stage does',
+};
 
 const knownMarks = new WeakMap<HelmRelease, SetMarks | undefined>();
 
@@ -56,6 +63,23 @@ function refusalToTake(release: HelmRelease, { set, hasSet }: Surroundings): Ver
   return { standing: 'held', isPaused: true, cause };
 }
 
+function hasOldMarks(
+  set: HelmReleaseSet,
+  { stage }: Target,
+  marks: SetMarks,
+  { standing }: Verdict,
+  blueprint: Blueprint | undefined,
+): boolean {
+  // A write would end the set's own rollback.
+  if (marks.rollbackTo !== undefined) return false;
+  const adopts = requestsOf(set).adopt || ANNOTATIONS.adopt in (blueprint?.release.metadata.annotations ?? {});
+  return (
+    marks.stage !== stagesOf(set.spec)[stage]?.name ||
+    adopts !== marks.annotations.includes(ANNOTATIONS.adopt) ||
+    (Boolean(marks.isReturning) && standing === 'ready')
+  );
+}
+
 /** The set's HelmReleases that are none of these targets'. */
 export function straysAmong(releases: Iterable<HelmRelease>, lineage: string, targets: readonly Target[]): Stray[] {
   const names = new Set(targets.map(({ name }) => name));
@@ -63,7 +87,7 @@ export function straysAmong(releases: Iterable<HelmRelease>, lineage: string, ta
   for (const release of releases) {
     const marks = ownMarks(release, lineage);
     if (!marks || names.has(marks.target)) continue;
-    const { isPaused, cause } = verdictOn(release, marks);
+    const { isPaused, cause } = verdictOn(release, marks, Date.now());
     const { uid = '', deletionTimestamp } = release.metadata;
     strays.push({ name: marks.target, uid, stage: marks.stage, isGoing: Boolean(deletionTimestamp), isPaused, cause });
   }
@@ -107,13 +131,16 @@ export class MemberObserver {
     const unfit: string[] = [];
     for (const id of new Set([marks?.id ?? wantedId, ...offeredIds])) {
       const recipe = recipes.get(id);
-      if (!recipe || (await this.blueprints.of(set, id, recipe, target)) instanceof Failure) unfit.push(id);
+      const fit = id === wantedId ? undefined : [marks, marks?.fallback].find((given) => given?.id === id)?.fit;
+      if (!recipe || (await this.blueprints.of(set, id, recipe, target, fit)) instanceof Failure) unfit.push(id);
     }
-    if (!release) return { name, stage, unfit, standing: 'absent' };
+    if (!release)
+      return { name, stage, unfit, standing: 'absent', cause: unfit.length > 0 ? NOTHING_TO_GIVE : undefined };
 
     const wanted = this.blueprints.known(wantedId, target)?.release;
     if (wanted && !release.metadata.deletionTimestamp) refuseMove(release, wanted);
-    const verdict = verdictOn(release, marks);
+    const verdict = verdictOn(release, marks, Date.now());
+    if (marks && unfit.includes(marks.id)) verdict.cause ??= NOTHING_TO_GIVE;
     const way = ({ spec }: HelmRelease): unknown => [spec.kubeConfig, spec.serviceAccountName];
     // The next revision may be the cure.
     if (verdict.standing === 'unreachable' && wanted && !sameJson(way(release), way(wanted)))
@@ -134,7 +161,7 @@ export class MemberObserver {
       has: { number: marks.revision, id: marks.id },
       differs: isBack ? 'edited' : this.#difference(target, release, marks, around),
       isReturning: marks.isReturning,
-      isMisfiled: marks.stage !== stagesOf(set.spec)[stage]?.name,
+      hasOldMarks: hasOldMarks(set, target, marks, verdict, this.blueprints.known(marks.id, target)),
     };
   }
 
@@ -155,7 +182,7 @@ export class MemberObserver {
         sameJson(marks.labels, Object.keys(wantedLabels).sort())) ||
       (hasAll(labels, wantedLabels) &&
         marks.labels.every((label) => label in wantedLabels) &&
-        hasAll(annotations, wanted.annotations));
+        hasAll(annotations, without(wanted.annotations, OWN_REQUESTS)));
     return this.#specs.get(target.name)?.isSame && hasMetadata ? undefined : 'edited';
   }
 }

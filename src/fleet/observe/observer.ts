@@ -44,6 +44,8 @@ export interface Observation {
   isUnwatched: boolean;
 }
 
+const CHANGING = { reason: 'Progressing', message: 'Waiting for the inputs to stop changing' };
+
 /** Gathers one set's snapshots. It writes nothing, and once all is read it makes no request until something changes. */
 export class SetObserver {
   readonly redactor = new Redactor();
@@ -53,9 +55,11 @@ export class SetObserver {
   readonly #finder: TargetFinder;
   readonly #pinner: ChartPinner;
   readonly #quiet = new QuietPeriod();
+  readonly #relabelling = new QuietPeriod();
   readonly #unsubscribe: () => void;
   #checked: { generation: number | undefined; recipe: Promise<Recipe> } | undefined;
   #tokens: ReconcileTokens & { observe?: string | undefined };
+  #outdated = 0;
   #goodSnapshots = new Set<string>();
 
   constructor(
@@ -185,6 +189,7 @@ export class SetObserver {
     const giving = new Set(targets.map(({ entry }) => entry));
     snapshot.hasEmptyDiscovery = set.spec.targets.some((entry, index) => discoveredKind(entry) && !giving.has(index));
     snapshot.freeze = freeze;
+    this.#awaitQuietLabels(snapshot);
     this.blueprints.keepOnly(new Set(recipes.keys()));
   }
 
@@ -260,6 +265,18 @@ export class SetObserver {
     seen.content = this.store.get(snapshot.wanted.id) ?? content;
   }
 
+  /** New labels may come with an edit of the set that goes with them, and would give other values without it. */
+  #awaitQuietLabels(snapshot: Snapshot): void {
+    const now = this.services.clock.now();
+    const outdated = snapshot.members.filter(({ differs }) => differs === 'outdated').length;
+    // Fewer of them is only the set's own progress.
+    if (outdated > this.#outdated) this.#relabelling.note(String(now), now, true);
+    this.#outdated = outdated;
+    const until = outdated > 0 ? this.#relabelling.until(now) : undefined;
+    if (until === undefined) this.#relabelling.restart();
+    else snapshot.obstacle ??= { ...CHANGING, until };
+  }
+
   /** One apply writes the set, its values and the Secrets of its clusters one after the other. */
   #awaitQuiet({ set, snapshot, snapshots, targets }: Observation, wantedId: string): void {
     const now = this.services.clock.now();
@@ -270,6 +287,6 @@ export class SetObserver {
     this.#quiet.note(`${hasReferences && wantedId} ${filled}`, now, set.status?.observedGeneration !== generation);
     const until = hasReferences || isStaged ? this.#quiet.until(now) : undefined;
     if (until === undefined) this.#quiet.restart();
-    else snapshot.obstacle = { reason: 'Progressing', message: 'Waiting for the inputs to stop changing', until };
+    else snapshot.obstacle = { ...CHANGING, until };
   }
 }

@@ -19,7 +19,7 @@ export function keepsRelease({ suspend, deletionPolicy }: Settings): boolean {
 export function leaveOrUninstallWhenDeleted(snapshot: Snapshot): Decision | undefined {
   const { deletion, settings, ownership, inaccessible, state } = snapshot;
   if (!deletion) return undefined;
-  if (deletion.crdIsGoing) return { kind: 'leave' };
+  if (deletion.crdIsGoing || deletion.outlivesSet) return { kind: 'leave' };
   const isKept = keepsRelease(settings);
   const handOver = waitForSuccessor(snapshot, deletion, isKept);
   if (handOver) return isStatusNew(snapshot) ? { kind: 'trust' } : handOver;

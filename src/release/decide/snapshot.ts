@@ -102,6 +102,8 @@ export interface Wanted {
 export interface Deletion {
   /** The HelmRelease CRD itself is being deleted, which deletes every resource. */
   crdIsGoing: boolean;
+  /** It is a set's, its release is elsewhere, and it goes only because the set's namespace does. */
+  outlivesSet?: boolean;
   /** The resource's own namespace is being deleted, with the accounts and Secrets in it. */
   namespaceIsGoing: boolean;
   targetNamespaceIsGoing: boolean;

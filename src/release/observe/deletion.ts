@@ -1,4 +1,5 @@
 import { GROUP, HELM_RELEASES, type HelmRelease, settingsOf } from '../../api/release.js';
+import { setMarksOf } from '../../api/set-marks.js';
 import { type KubeClient, metadataAccept } from '../../kube/client.js';
 import { hasCode, ignoring } from '../../kube/errors.js';
 import { CRDS, keyOf, NAMESPACES, pathOf, type Resource } from '../../kube/objects.js';
@@ -74,5 +75,13 @@ export async function observeDeletion(
     .flatMap((term) => peers.list(term))
     .map(({ metadata }) => metadata)
     .find(({ name, deletionTimestamp }) => name !== resource.metadata.name && !deletionTimestamp);
-  return { successor, crdIsGoing, namespaceIsGoing, targetNamespaceIsGoing, dependents: dependents.sort() };
+  const outlivesSet = namespaceIsGoing && !sameNamespace && Boolean(setMarksOf(resource));
+  return {
+    successor,
+    crdIsGoing,
+    outlivesSet,
+    namespaceIsGoing,
+    targetNamespaceIsGoing,
+    dependents: dependents.sort(),
+  };
 }

@@ -69,7 +69,7 @@ export function asChild(object: KubeObject): Child | undefined {
   const marks = setMarksOf(release);
   if (!marks) return undefined;
   const { lineage, target, stage, revision, id } = marks;
-  const verdict = verdictOn(release, marks);
+  const verdict = verdictOn(release, marks, Date.now());
   const state = stateOf(release);
   // A rollout names what it waits for, such as an image that cannot be pulled, long before it fails.
   const cause = verdict.cause ?? (state.current && state.phase === 'DEPLOYING' ? state : undefined);

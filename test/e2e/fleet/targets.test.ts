@@ -46,6 +46,7 @@ describe('a set on namespaces', () => {
       [listed('Big_One'), 'InvalidSpec', /lower-case/],
       [listed('one', 'two'), 'InvalidSpec', /one and two would both own the release/],
       [listed(...Array.from({ length: 4999 }, (_, index) => `n${index}`)), 'InvalidSpec', /limit of 5000/],
+      [{ stages: [{ name: 'canary' }, { name: 'rest' }] }, 'InvalidSpec', /canary has no selector/],
       [{ stages: [DEV, DEV] }, 'InvalidSpec', /two stages are named dev/],
       [{ template: template({ values, releaseName: 'other' }) }, 'InvalidSpec', /a release cannot move/],
       [{ template: template({ valuesFrom: [{ kind: 'ConfigMap', name: 'bad' }] }) }, 'InvalidValues', /bad/],

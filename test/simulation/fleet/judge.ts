@@ -18,6 +18,9 @@ export class Judge {
   readonly #entered = new Set<string>();
   readonly #wellSince = new Map<string, number>();
   readonly #approved = new Set<string>();
+  /** The stages that have had targets, and that nobody has let a revision skip since. */
+  readonly #inUse = new Set<number>();
+  readonly #skippable = new Set<string>();
   #removable = new Set<string>();
 
   constructor(private readonly world: World) {}
@@ -49,14 +52,19 @@ export class Judge {
       if (!this.#isWell(index, wanted.id)) this.#wellSince.delete(key);
       else if (!this.#wellSince.has(key)) this.#wellSince.set(key, now);
       const isEmpty = this.#sitesIn(index).length === 0;
-      if (isEmpty || now - this.#wellSince.get(key) >= parseDuration(soak)) this.#earned.add(key);
+      if (!isEmpty) this.#inUse.add(index);
+      else if (this.#skippable.has(key) || this.#earned.has(key)) this.#inUse.delete(index);
+      if (isEmpty ? !this.#inUse.has(index) : now - this.#wellSince.get(key) >= parseDuration(soak))
+        this.#earned.add(key);
     }
   }
 
   /** A person has read this summary and approves it. */
   approves({ approval, ledger }: Decision) {
     const stage = /goes to stage s(\d)/.exec(approval.summary)?.[1];
-    if (stage) this.#approved.add(`${stage} ${ledger.revisions.at(-1).id}`);
+    const skipped = /skips stage s(\d)/.exec(approval.summary)?.[1];
+    if (skipped) this.#skippable.add(`${skipped} ${ledger.revisions.at(-1).id}`);
+    else if (stage) this.#approved.add(`${stage} ${ledger.revisions.at(-1).id}`);
     else this.#removable = new Set(this.world.sites.filter(({ matches }) => !matches).map(({ name }) => name));
   }
 

@@ -27,6 +27,11 @@ function disturb(world: World, chance: FakeClock) {
     () => assign(few(), { isSick: true }),
     () => assign(few(), { matches: chance.chance(0.5) }),
     () => assign(world.sites, { matches: chance.chance(0.7) }),
+    () =>
+      assign(
+        world.sites.filter(({ stage }) => stage === 0),
+        { matches: false },
+      ),
     () => assign(few(), { child: undefined }),
     () => assign(children(), { isEdited: true }),
     () => assign(children(), { pause: chance.pick(['Suspended', 'HeldAtRevision']) }),

@@ -1250,7 +1250,7 @@ spec:
                                 - rule: "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)"
                                   message: In and NotIn need values, and Exists and DoesNotExist take none
                             description: Requirements that must all hold.
-                        description: "A target is in the first stage that selects it, or else in the last. Default: all."
+                        description: A target is in the first stage that selects it, or else in the last, which needs none.
                       maxParallel:
                         description: "How many targets change at once: a number, or a percentage, rounded down but at least 1. Default: all."
                         pattern: "^([1-9][0-9]{0,8}|(100|[1-9][0-9]?)%)$"
@@ -1600,6 +1600,9 @@ spec:
                             minimum: 0
                             maximum: 2147483647
                             description: The last revision that it has completed.
+                          hasHadTargets:
+                            type: boolean
+                            description: Whether it needs an approval to be skipped for having none.
                           approved:
                             type: integer
                             minimum: 0
