@@ -62,45 +62,55 @@ const NO_TARGETS: Headline = {
   message: 'No target matches; list one in targets, or give a cluster or namespace the labels that it selects',
 };
 
+/** The first stage that has not completed the revision, with why not. Without one, all have. */
+interface Front {
+  stage?: Stage;
+  gate?: Gate;
+  /** The id of an approval that was used on the way there. */
+  approved: string | undefined;
+}
+
+/** It notes in each stage's `progress` what it finds. */
+function advance(snapshot: Snapshot, ledger: SetLedger, revision: SetRevision, stages: readonly Stage[]): Front {
+  const isOnTrial = revisionAt(ledger, ledger.complete)?.id !== revision.id;
+  let previous: Stage | undefined;
+  let approved: string | undefined;
+  for (const [index, stage] of stages.entries()) {
+    const { name, progress, members } = stage;
+    const isFollowed = stages.slice(index + 1).some((later) => later.members.length > 0);
+    if (members.length === 0) {
+      if (progress.completed === revision.number) continue;
+      const isSkip = isOnTrial && isFollowed;
+      const gate = isSkip ? awaitConsentToSkip(snapshot, stage, revision) : undefined;
+      if (gate) return { stage, gate, approved };
+      if (isSkip && progress.hasHadTargets) approved = snapshot.approve;
+      // A target that comes later starts this stage afresh, and does not get what it completed long ago.
+      stage.progress = { name, hasHadTargets: isSkip ? undefined : progress.hasHadTargets };
+      continue;
+    }
+    if (hasBeenThrough(stage, ledger, revision)) progress.completed = revision.number;
+    // Until the last stage is through, a stage that breaks has to earn its place again.
+    if (isOnTrial && progress.completed === revision.number && haltOf(stage, revision, tallyOf(stage, revision)))
+      progress.completed = ledger.complete;
+    const wasApproved = progress.approved;
+    const turn = { snapshot, revision, stage, previous, isRelied: stage.soakMs > 0 || isFollowed };
+    const gate = progress.completed === revision.number ? undefined : gateOf(turn);
+    if (progress.approved !== wasApproved) approved = snapshot.approve;
+    if (gate) return { stage, gate, approved };
+    progress.completed = revision.number;
+    if (isOnTrial) previous = stage;
+  }
+  return { approved };
+}
+
 export function rollOut(snapshot: Snapshot, before: SetLedger, revision: SetRevision): Decision {
   const complete = revisionAt(before, before.complete);
   if (complete && before.rolledBackFor !== undefined) return rollBack(snapshot, before, revision, complete);
   const isOnTrial = complete?.id !== revision.id;
   const stages = stagesIn(snapshot, before);
-  const hasTargetsAfter = (index: number): boolean => stages.slice(index + 1).some(({ members }) => members.length > 0);
-  let atTurn: Stage | undefined;
-  const statuses: StageStatus[] = [];
-  let gate: Gate | undefined;
-  let previous: Stage | undefined;
-  let approved: string | undefined;
-
-  for (const [index, stage] of stages.entries()) {
-    const { progress, members } = stage;
-    const hasTurn = !gate;
-    if (hasTurn && members.length === 0) {
-      const isOwed = progress.completed !== revision.number;
-      const isRelied = isOnTrial && hasTargetsAfter(index);
-      gate = isOwed && isRelied ? awaitConsentToSkip(snapshot, stage, revision) : undefined;
-      if (isOwed && isRelied && !gate && progress.hasHadTargets) approved = snapshot.approve;
-      // A target that comes later starts this stage afresh, and does not get what it completed long ago.
-      if (isOwed && !gate)
-        stage.progress = { name: stage.name, ...(!isRelied && { hasHadTargets: progress.hasHadTargets }) };
-    } else if (hasTurn) {
-      if (hasBeenThrough(stage, before, revision)) progress.completed = revision.number;
-      // Until the last stage is through, a stage that breaks has to earn its place again.
-      if (isOnTrial && progress.completed === revision.number && haltOf(stage, revision, tallyOf(stage, revision)))
-        progress.completed = before.complete;
-      const wasApproved = progress.approved;
-      const isRelied = stage.soakMs > 0 || hasTargetsAfter(index);
-      if (progress.completed !== revision.number) gate = gateOf({ snapshot, revision, stage, previous, isRelied });
-      if (!gate) progress.completed = revision.number;
-      if (progress.approved !== wasApproved) approved = snapshot.approve;
-      if (isOnTrial) previous = stage;
-    }
-    if (hasTurn && gate) atTurn = stage;
-  }
-
+  const { stage: atTurn, gate, approved } = advance(snapshot, before, revision, stages);
   const actions: Action[] = [];
+  const statuses: StageStatus[] = [];
   for (const stage of stages) {
     const { progress, members } = stage;
     const own = stage === atTurn ? gate : undefined;

@@ -10,7 +10,6 @@ import {
   running,
   selecting,
 } from '../../support/fleet.js';
-import { messageOf, QUICK_RETRY } from '../../support/scene.js';
 import { sideBySide } from '../../support/side-by-side.js';
 
 const relabel = (scene, { namespace }, labels) => scene.patch('Namespace', namespace, { metadata: { labels } });
@@ -96,21 +95,6 @@ describe('a set that is changed under its feet', () => {
     const late = await addTarget(scene, 'late', 'dev');
     await late.exists('ConfigMap', 'app');
     expect([(await running(dev)).values, (await running(late)).values]).to.eql([{ n: 2 }, {}]);
-  });
-
-  scenario('does not count a target as rolled back while it cannot return', async (scene) => {
-    const { fleet, dev } = await onNamespaces(scene, { onFailure: 'Rollback' });
-    await fleet.edit({
-      template: localTemplate({ values: { n: 2 }, timeout: '1s', retry: QUICK_RETRY }),
-      stages: [{ ...DEV, soak: '1h' }, { name: 'prod' }],
-    });
-    await fleet.reason('Soaking');
-    behave(scene, dev, 'crash:1');
-    expect(messageOf(await fleet.reason('RolledBack', /^Roll(ing|ed) back/))).to.match(
-      /^Rolling back|except on .*-dev/,
-    );
-    behave(scene, dev, undefined);
-    await fleet.reason('RolledBack', /^Rolled back to revision 1 \(app 1.0.0\), since/);
   });
 
   scenario("does not take the old pods' crash for a failure of their fix, with wait: false", async (scene) => {

@@ -186,6 +186,31 @@ describe('a set on three clusters, in stages', () => {
     expect(await versionsOn(clusters)).to.eql(['1.1.0', '1.1.0', '1.1.0']);
   });
 
+  scenario('counts a cluster that is down as rolled back only once it has returned', async (scene) => {
+    const stages = (soak) => [{ name: 'all', soak, maxUnreachable: 1 }];
+    const { fleet, clusters, publish } = await open(
+      scene,
+      { stages: stages('0s'), onFailure: 'Rollback' },
+      { retry: QUICK_RETRY },
+    );
+    const [dev, east] = clusters;
+    await fleet.deployed(1);
+    await fleet.edit({ stages: stages('1h') });
+    await publish('1.1.0');
+    await fleet.reconcile();
+    await fleet.reason('Soaking');
+    dev.goDown();
+    const { name: namePrefix } = (await east.list('Pod')).find(({ spec }) =>
+      spec.containers[0].image.endsWith('1.1.0'),
+    ).metadata;
+    east.sandbox.node.setBehaviour({ namespace: east.namespace, namePrefix }, 'crash:1');
+    await fleet.reason('RolledBack', /^Rolled back to revision 1 \(app 1.0.0\), except on dev \(ClusterUnavailable\)/);
+    expect(await versionsOn(clusters)).to.eql(['1.1.0', '1.0.0', '1.0.0']);
+    dev.comeBack();
+    await fleet.reason('RolledBack', /^Rolled back to revision 1 \(app 1.0.0\), since/);
+    expect(await versionsOn(clusters)).to.eql(['1.0.0', '1.0.0', '1.0.0']);
+  });
+
   scenario('does not pass a stage on the old word of a cluster that has gone since', async (scene) => {
     const stages = (approval) => [DEV, { name: 'prod', approval }];
     const { fleet, clusters } = await open(scene, { stages: stages(true) }, { retry: QUICK_RETRY });
