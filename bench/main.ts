@@ -16,6 +16,7 @@ import { latency, stuck } from './scenarios/latency.js';
 import { many } from './scenarios/many.js';
 import { memory } from './scenarios/memory.js';
 import { neighbours } from './scenarios/neighbours.js';
+import { page } from './scenarios/page.js';
 import { clusters, set } from './scenarios/sets.js';
 import { thousands } from './scenarios/thousands.js';
 import { crds, large, throughput } from './scenarios/throughput.js';
@@ -33,6 +34,7 @@ const SCENARIOS: Record<string, [play: (run: Run) => Promise<void>, about: strin
   stuck: [stuck, 'one change beside 200 releases that never become ready'],
   set: [set, 'a HelmReleaseSet of 1000 namespaces, against as many HelmReleases (only when named)'],
   clusters: [clusters, 'the memory that each further cluster of a set costs (only when named)'],
+  page: [page, 'windvane ui in Chromium, with 5000 releases (only when named)'],
   thousands: [thousands, 'memory, a scrape and a restart with 10000 settled releases (only when named)'],
   growth: [growth, 'CPU and the longest pause with each kind of input, at its usual size and at ten times that'],
   neighbours: [neighbours, 'one change beside 2,000 objects, a slow webhook and looping charts, against alone'],

@@ -111,13 +111,17 @@ describe("the page's server", () => {
     const looked = '{{ (lookup "v1" "Secret" .Release.Namespace "other").data.key | b64dec }}';
     // A simulated pod prints only SIM_LOG, so the chart has the text that a real one would read from OWN.
     const env = `env: [{name: OWN, valueFrom: {secretKeyRef: {name: own, key: key}}}, {name: SIM_LOG, value: "got {{ .Values.password }} and {{ .Files.Get "printed" }} here"}]`;
-    await scene.chart('web', {
-      app: deployment('web', { container: env }),
-      config: configMap('web', 'url: "db://{{ .Values.password | upper }}@{{ .Values.host }}"'),
-      login:
-        '{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: "{{ .Values.password }}"}}',
-      'NOTES.txt': `Log in at {{ .Values.host }} with {{ .Values.password }} or {{ .Values.password | b64enc }} or ${looked}`,
-    }, { files: { printed: podOnly } });
+    await scene.chart(
+      'web',
+      {
+        app: deployment('web', { container: env }),
+        config: configMap('web', 'url: "db://{{ .Values.password | upper }}@{{ .Values.host }}"'),
+        login:
+          '{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: "{{ .Values.password }}"}}',
+        'NOTES.txt': `Log in at {{ .Values.host }} with {{ .Values.password }} or {{ .Values.password | b64enc }} or ${looked}`,
+      },
+      { files: { printed: podOnly } },
+    );
     const values = (password) => secret('values', { 'values.yaml': `password: ${password}` });
     await scene.create(values(first), secret('other', { key: lookedUp }), secret('own', { key: podOnly }));
     const spec = { values: { host: 'inside' }, valuesFrom: [{ kind: 'Secret', name: 'values' }], retry: SLOW_RETRY };
