@@ -10,7 +10,7 @@ const run = promisify(execFile);
 async function download(directory: string, names: string[]) {
   const attempt = async (...options: string[]) => {
     const { stdout } = await run('apt-get', [...options, '--simulate', '--no-install-recommends', 'install', ...names]);
-    const missing = [...stdout.matchAll(/^Inst (\S+)/gm)].map(([, name]) => name);
+    const missing = [...stdout.matchAll(/^Inst (\S+)/gm)].map(([, name = '']) => name);
     await run('apt-get', [...options, 'download', ...new Set([...names, ...missing])], { cwd: directory });
   };
   await attempt().catch(async () => {
