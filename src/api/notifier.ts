@@ -3,6 +3,7 @@ import { choice, count, flag, rules, secretRef } from './fields.js';
 import { labelSelector } from './label-selector.js';
 import type { Metadata } from './metadata.js';
 import { API_VERSION } from './release.js';
+import { conditionList, conditionSchema, observedGeneration } from './status.js';
 
 export const NOTIFIERS = { apiVersion: API_VERSION, kind: 'Notifier', plural: 'notifiers', namespaced: true };
 
@@ -96,29 +97,14 @@ const ledger = z.object({
 
 export const notifierStatusSchema = z
   .object({
-    observedGeneration: z
-      .int()
-      .min(-1)
-      .meta({ description: 'The generation that this status describes.', default: -1 })
-      .optional(),
+    observedGeneration,
     lastDeliveredAt: note('When the receiver last took a message.').optional(),
-    conditions: z
-      .array(
-        z.object({
-          type: note('Ready.'),
-          status: choice(['True', 'False', 'Unknown'], 'Whether it holds.'),
-          reason: note('The cause, in one word.'),
-          message: note("The cause, such as the last delivery's error. Never the URL."),
-          observedGeneration: count('The generation that it describes.').optional(),
-          lastTransitionTime: note('When status last changed.'),
-        }),
-      )
-      .meta({
-        description: 'Standard conditions.',
-        'x-kubernetes-list-type': 'map',
-        'x-kubernetes-list-map-keys': ['type'],
-      })
-      .optional(),
+    conditions: conditionList(
+      conditionSchema.extend({
+        type: note('Ready.'),
+        message: note("The cause, such as the last delivery's error. Never the URL."),
+      }),
+    ),
     ledger: ledger.meta({ description: "The operator's own notes. Not for use by others." }).optional(),
   })
   .meta({ description: 'Whether messages arrive.', default: { observedGeneration: -1 } });

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { choice, count } from './fields.js';
-import { conditionSchema, note, PHASES } from './status.js';
+import { conditionList, conditionSchema, note, observedGeneration, PHASES } from './status.js';
 
 const STAGE_STATES = [
   'Pending',
@@ -74,11 +74,7 @@ const ledger = z.object({
 export const setStatusSchema = z
   .object({
     phase: choice(PHASES, 'The state in one word.').optional(),
-    observedGeneration: z
-      .int()
-      .min(-1)
-      .meta({ description: 'The generation that this status describes.', default: -1 })
-      .optional(),
+    observedGeneration,
     revision: count('The newest revision: one chart, with the template and the content of its valuesFrom.').optional(),
     chart: note("That revision's chart.").optional(),
     version: note("The chart's version.").optional(),
@@ -118,14 +114,9 @@ export const setStatusSchema = z
       })
       .meta({ description: 'The annotation values that have been acted on.' })
       .optional(),
-    conditions: z
-      .array(conditionSchema.extend({ type: note('Ready, Reconciling, Stalled, SourceReady or UpdatePending.') }))
-      .meta({
-        description: 'Standard conditions.',
-        'x-kubernetes-list-type': 'map',
-        'x-kubernetes-list-map-keys': ['type'],
-      })
-      .optional(),
+    conditions: conditionList(
+      conditionSchema.extend({ type: note('Ready, Reconciling, Stalled, SourceReady or UpdatePending.') }),
+    ),
     ledger: ledger.meta({ description: "The operator's own notes. Not for use by others." }).optional(),
   })
   .meta({ description: 'How far the rollout has come.', default: { observedGeneration: -1 } });

@@ -29,6 +29,21 @@ export const conditionSchema = z.object({
   lastTransitionTime: note('When status last changed.'),
 });
 
+/** Its default keeps a resource that no operator has seen from counting as current. */
+export const observedGeneration = z
+  .int()
+  .min(-1)
+  .meta({ description: 'The generation that this status describes.', default: -1 })
+  .optional();
+
+export function conditionList<Item extends z.ZodType>(item: Item): z.ZodOptional<z.ZodArray<Item>> {
+  const keyed = { 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['type'] };
+  return z
+    .array(item)
+    .meta({ description: 'Standard conditions.', ...keyed })
+    .optional();
+}
+
 const change = z.object({
   action: choice(['create', 'update', 'recreate', 'delete'], 'What happens to the object.'),
   ...object,
@@ -168,11 +183,7 @@ const ledger = z.object({
 export const statusSchema = z
   .object({
     phase: choice(PHASES, 'The state in one word. FAILED also stands while a retry runs.').optional(),
-    observedGeneration: z
-      .int()
-      .min(-1)
-      .meta({ description: 'The generation that this status describes.', default: -1 })
-      .optional(),
+    observedGeneration,
     observedToken: note(
       'The value of windvane.dev/observe, while this status is an outcome of the inputs as they were read after it was set.',
     ).optional(),
@@ -223,14 +234,7 @@ export const statusSchema = z
       .meta({ description: 'What blocks now, down to the pod.' })
       .optional(),
     plan: plan.meta({ description: 'The plan that waits for an approval or a window.' }).optional(),
-    conditions: z
-      .array(conditionSchema)
-      .meta({
-        description: 'Standard conditions.',
-        'x-kubernetes-list-type': 'map',
-        'x-kubernetes-list-map-keys': ['type'],
-      })
-      .optional(),
+    conditions: conditionList(conditionSchema),
     ledger: ledger.meta({ description: "The operator's own notes. Not for use by others." }).optional(),
   })
   .meta({ description: 'What the operator sees and does.', default: { observedGeneration: -1 } });

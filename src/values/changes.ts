@@ -2,7 +2,7 @@ import { dig, isObject, type Json, sameJson } from '../api/json.js';
 import type { Path } from './paths.js';
 
 /** The keys of a map or the indexes of a list. */
-export function stepsIn(value: Json | undefined): Path {
+function stepsIn(value: Json | undefined): Path {
   if (Array.isArray(value)) return [...value.keys()];
   return isObject(value) ? Object.keys(value).filter((key) => value[key] !== undefined) : [];
 }

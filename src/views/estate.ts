@@ -47,7 +47,7 @@ function isRefused({ error }: Watch<unknown>): boolean {
 }
 
 /** One kind, in some namespaces or in all. An object that has not changed stays the same object. */
-export class Collection<T> {
+class Collection<T> {
   readonly #watches: Watch<T>[];
 
   constructor(

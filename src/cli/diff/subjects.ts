@@ -27,8 +27,8 @@ interface Subjects {
   only: Selection;
 }
 
-/** Undefined if there is no such set, also for want of the CRD. */
-export async function findSet(
+/** As the operator reads it. Undefined if there is no such set, also for want of the CRD, which the files may bring. */
+export async function findLiveSet(
   { session }: Tools,
   namespace: string,
   name: string,
@@ -47,7 +47,7 @@ export async function subjectInCluster(tools: Tools, name: string): Promise<Subj
     const live = await getRelease(session, name);
     return { releases: [{ wanted: live, live }], sets: [], only };
   }
-  const set = only.setName && (await findSet(tools, session.namespace, only.setName));
+  const set = only.setName && (await findLiveSet(tools, session.namespace, only.setName));
   if (!set) throw new Error(`there is no ${only.description} in namespace ${session.namespace}`);
   const live = { ...set, spec: { ...set.spec, ...(await recipeIn(set, clusters.operator)) } };
   return { releases: [], sets: [{ wanted: live, live }], only };
@@ -85,6 +85,6 @@ export async function subjectsIn(
   for (const manifest of ofKind(HELM_RELEASES).filter(({ object }) => only.hasRelease(object)))
     subjects.releases.push(await subjectOf(manifest, (...at) => findRelease(tools.session, ...at)));
   for (const manifest of ofKind(HELM_RELEASE_SETS).filter(({ object }) => only.mayHaveChildOf(object)))
-    subjects.sets.push({ ...(await subjectOf(manifest, (...at) => findSet(tools, ...at))), manifest });
+    subjects.sets.push({ ...(await subjectOf(manifest, (...at) => findLiveSet(tools, ...at))), manifest });
   return subjects;
 }

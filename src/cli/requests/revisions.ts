@@ -2,7 +2,7 @@
 import { isStalled } from '../../api/failure.js';
 import { words } from '../../api/masked.js';
 import { type HelmRelease, requestsOf } from '../../api/release.js';
-import type { HistoryRow } from '../../views/history.js';
+import { type HistoryRow, releaseHistory, rollbackTargets } from '../../views/history.js';
 import { stateOf } from '../../views/state.js';
 import { annotation, newToken, write } from '../annotate.js';
 import { follow } from '../follow.js';
@@ -24,8 +24,7 @@ export function redeploy(context: Context<HelmRelease>): Request<HelmRelease> {
 
 function revisionToRestore(history: readonly HistoryRow[], { key, argument }: Context<HelmRelease>): string {
   if (argument === undefined) {
-    const earlier = history.filter(({ inCurrentLife }) => inCurrentLife).slice(0, -1);
-    const previous = earlier.findLast(({ status }) => status === 'deployed' || status === 'superseded');
+    const [previous] = rollbackTargets(history);
     if (!previous) throw new Error(`${key} has no earlier revision that was deployed`);
     return String(previous.revision);
   }
@@ -48,7 +47,6 @@ function endHold({ resource: release, key, argument }: Context<HelmRelease>): Re
 export async function rollback(context: Context<HelmRelease>): Promise<Request<HelmRelease>> {
   const { session, resource: release, key, flags } = context;
   if (flags.clear) return endHold(context);
-  const { releaseHistory } = await import('../../views/history.js');
   const revision = revisionToRestore(await releaseHistory(session, release), context);
   const { status } = release;
   // The operator acts on a change of the annotation. One whose hold has ended must be seen to go before it comes back.

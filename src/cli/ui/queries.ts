@@ -9,6 +9,7 @@ import { actionsOn, type Refusals, refusalsOn, refusalToFreeze } from '../../vie
 import { heldBy } from '../../views/approvals.js';
 import { liveObjects } from '../../views/details.js';
 import { revisionDiff } from '../../views/diff/revisions.js';
+import { rollbackTargets } from '../../views/history.js';
 import type { ReleaseOrSet } from '../../views/kinds.js';
 import { podLog, releaseNotes } from '../../views/stored/output.js';
 import { type Stored, withStored } from '../../views/stored/read.js';
@@ -62,13 +63,8 @@ export const QUERIES: {
   timeline: (context, parameters) =>
     releaseTimeline(context.session, findRelease(context, parameters), decryptorOf(context.flags, context.session)),
 
-  async rollbackTargets(context, parameters) {
-    const { revisions } = await QUERIES.timeline(context, parameters);
-    return revisions
-      .slice(0, -1)
-      .filter(({ status }) => status === 'deployed' || status === 'superseded')
-      .reverse();
-  },
+  rollbackTargets: async (context, parameters) =>
+    rollbackTargets((await QUERIES.timeline(context, parameters)).revisions),
 
   values(context, parameters) {
     const options = { ...z.object({ revision: revision.optional() }).parse(parameters), explain: true };

@@ -7,7 +7,6 @@ import type { Handle } from '../../operator/reconciler.js';
 import { failureOrThrow } from '../../release/errors.js';
 import type { SourceState } from '../../release/inputs/chart-follower.js';
 import { learningLogins } from '../../release/inputs/logins.js';
-import { QuietPeriod } from '../../release/inputs/quiet-period.js';
 import { type Identity, References } from '../../release/inputs/references.js';
 import { isCrdGoing, isNamespaceGoing } from '../../release/observe/deletion.js';
 import { Redactor } from '../../values/redactor.js';
@@ -25,6 +24,7 @@ import { ChartPinner } from './chart.js';
 import { TargetFinder, TargetsUnavailable } from './discovery.js';
 import { MemberObserver, straysAmong } from './members.js';
 import { accountsOf, shardLabelsOf } from './rights.js';
+import { Settling } from './settling.js';
 import { snapshotValues } from './snapshots.js';
 
 /** A snapshot, and what acting on its decision needs. */
@@ -44,8 +44,6 @@ export interface Observation {
   isUnwatched: boolean;
 }
 
-const CHANGING = { reason: 'Progressing', message: 'Waiting for the inputs to stop changing' };
-
 /** Gathers one set's snapshots. It writes nothing, and once all is read it makes no request until something changes. */
 export class SetObserver {
   readonly redactor = new Redactor();
@@ -54,12 +52,10 @@ export class SetObserver {
   readonly references: References;
   readonly #finder: TargetFinder;
   readonly #pinner: ChartPinner;
-  readonly #quiet = new QuietPeriod();
-  readonly #relabelling = new QuietPeriod();
+  readonly #settling = new Settling();
   readonly #unsubscribe: () => void;
   #checked: { generation: number | undefined; recipe: Promise<Recipe> } | undefined;
   #tokens: ReconcileTokens & { observe?: string | undefined };
-  #outdated = 0;
   #goodSnapshots = new Set<string>();
 
   constructor(
@@ -162,7 +158,7 @@ export class SetObserver {
 
   async #observeFleet(seen: Observation): Promise<void> {
     const { set, snapshot, writer, shardLabels } = seen;
-    const { releases, policies, clusters } = this.services;
+    const { releases, policies, clusters, clock } = this.services;
     const { namespace } = set.metadata;
     const recipe = await this.#recipe(set);
     const reader = await this.#reader(set);
@@ -173,7 +169,8 @@ export class SetObserver {
     const { content } = seen;
     const { wanted, ledger, lineage } = snapshot;
     if (!content || !wanted) return;
-    this.#awaitQuiet(seen, wanted.id);
+    const inputs = { wantedId: wanted.id, hasSnapshots: seen.snapshots.length > 0, targets };
+    snapshot.obstacle = this.#settling.ofInputs(set, inputs, clock.now());
     await this.blueprints.check(set, wanted.id, content, targets);
 
     const { freeze, isUnread } = await policies.rulesFor(prototypeOf(set), clusters.operator, this.references.read);
@@ -189,7 +186,8 @@ export class SetObserver {
     const giving = new Set(targets.map(({ entry }) => entry));
     snapshot.hasEmptyDiscovery = set.spec.targets.some((entry, index) => discoveredKind(entry) && !giving.has(index));
     snapshot.freeze = freeze;
-    this.#awaitQuietLabels(snapshot);
+    const relabelling = this.#settling.ofLabels(snapshot.members, clock.now());
+    snapshot.obstacle ??= relabelling;
     this.blueprints.keepOnly(new Set(recipes.keys()));
   }
 
@@ -263,30 +261,5 @@ export class SetObserver {
     };
     snapshot.wanted = { ...identify(content), source: digests };
     seen.content = this.store.get(snapshot.wanted.id) ?? content;
-  }
-
-  /** New labels may come with an edit of the set that goes with them, and would give other values without it. */
-  #awaitQuietLabels(snapshot: Snapshot): void {
-    const now = this.services.clock.now();
-    const outdated = snapshot.members.filter(({ differs }) => differs === 'outdated').length;
-    // Fewer of them is only the set's own progress.
-    if (outdated > this.#outdated) this.#relabelling.note(String(now), now, true);
-    this.#outdated = outdated;
-    const until = outdated > 0 ? this.#relabelling.until(now) : undefined;
-    if (until === undefined) this.#relabelling.restart();
-    else snapshot.obstacle ??= { ...CHANGING, until };
-  }
-
-  /** One apply writes the set, its values and the Secrets of its clusters one after the other. */
-  #awaitQuiet({ set, snapshot, snapshots, targets }: Observation, wantedId: string): void {
-    const now = this.services.clock.now();
-    const { generation } = set.metadata;
-    const isStaged = snapshot.stages.length > 1 && set.spec.targets.some(discoveredKind);
-    const filled = isStaged ? [...new Set(targets.map(({ stage }) => stage))].sort() : [];
-    const hasReferences = Boolean(set.spec.template.spec.valuesFrom?.length) || snapshots.length > 0;
-    this.#quiet.note(`${hasReferences && wantedId} ${filled}`, now, set.status?.observedGeneration !== generation);
-    const until = hasReferences || isStaged ? this.#quiet.until(now) : undefined;
-    if (until === undefined) this.#quiet.restart();
-    else snapshot.obstacle = { ...CHANGING, until };
   }
 }

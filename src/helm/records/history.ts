@@ -118,7 +118,7 @@ export function failedOnReadiness({ status, marks }: RecordInfo): boolean {
 }
 
 /** The revisions since the last `helm uninstall --keep-history`. Empty means that there is no release. */
-export function currentLife(history: History): History {
+export function currentLife<Row extends { status: string }>(history: readonly Row[]): Row[] {
   return history.slice(history.findLastIndex((record) => record.status === 'uninstalled') + 1);
 }
 

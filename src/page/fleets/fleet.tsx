@@ -3,12 +3,12 @@ import type { ReactNode } from 'react';
 import { Link, useParams } from 'react-router';
 import type { FleetItem, Tone } from '../../cli/ui/protocol.js';
 import { Actions } from '../parts/actions.js';
-import { Badge, ToneIcon } from '../parts/badge.js';
+import { Badge } from '../parts/badge.js';
 import { EventList } from '../parts/events.js';
 import { Facts, HeadlineCard } from '../parts/headline.js';
 import { Card, ScreenHeader } from '../parts/screen.js';
 import { NotKnown, Placeholder } from '../parts/states.js';
-import { Ago, duration } from '../parts/time.js';
+import { TimelineEntry } from '../parts/timeline.js';
 import { useTopic } from '../server/stream.js';
 import { StageBadge, StageProgress } from './progress.js';
 import { TargetGrid } from './targets.js';
@@ -67,29 +67,12 @@ function Revisions({ history }: Pick<FleetItem, 'history'>): ReactNode {
     return <p className="muted padded">The first revision appears once the chart has been fetched.</p>;
   return (
     <ol className="timeline">
-      {history.toReversed().map(({ revision, outcome, chart, version, causes, startedAt, seconds, failure }) => {
-        const [tone, label] = OUTCOMES[outcome];
+      {history.toReversed().map((row) => {
+        const [tone, outcome] = OUTCOMES[row.outcome];
         return (
-          <li key={revision}>
-            {tone ? <ToneIcon tone={tone} /> : <span className="dot" />}
-            <div>
-              <p className="spread">
-                <span>
-                  <strong>Revision {revision}</strong>{' '}
-                  <span className={tone === 'failed' ? 'failed' : 'muted'}>{label}</span>
-                </span>
-                <span className="muted small nowrap">
-                  <Ago at={startedAt} />
-                </span>
-              </p>
-              <p className="muted">
-                {[`${chart} ${version}`, causes.join(', '), seconds !== undefined && `took\u00a0${duration(seconds)}`]
-                  .filter(Boolean)
-                  .join(' · ')}
-              </p>
-              {failure && <p className="clamped">{failure}</p>}
-            </div>
-          </li>
+          <TimelineEntry key={row.revision} row={row} tone={tone} outcome={outcome} remarks={[row.causes.join(', ')]}>
+            {row.failure && <p className="clamped">{row.failure}</p>}
+          </TimelineEntry>
         );
       })}
     </ol>

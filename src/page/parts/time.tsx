@@ -21,7 +21,7 @@ export function duration(seconds: number, units = 2): string {
     .join(' ');
 }
 
-export function useNow(): number {
+function useNow(): number {
   const [now, setNow] = useState(Date.now);
   useEffect(() => {
     const timer = setInterval(() => setNow(Date.now()), 1000);

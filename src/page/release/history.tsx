@@ -1,11 +1,10 @@
 import type { ReactNode } from 'react';
 import { Link } from 'react-router';
 import type { Named, Queries, Tone } from '../../cli/ui/protocol.js';
-import { ToneIcon } from '../parts/badge.js';
 import { Changes, Hunks } from '../parts/diff.js';
 import { Card, counted, useParameter } from '../parts/screen.js';
 import { Answer, Notes, Placeholder } from '../parts/states.js';
-import { Ago, duration } from '../parts/time.js';
+import { TimelineEntry } from '../parts/timeline.js';
 import { releasePath } from '../paths.js';
 import { useRead } from '../server/requests.js';
 import type { TabProps } from './tab.js';
@@ -25,63 +24,30 @@ function Entry({
   before: Revision | undefined;
   isShown: boolean;
 }): ReactNode {
-  const {
-    revision,
-    status,
-    chart,
-    version,
-    startedAt,
-    seconds,
-    attempts = 1,
-    causes,
-    restores,
-    changedValues,
-    moreChangedValues,
-    by,
-    description,
-  } = row;
+  const { revision, status, attempts = 1, causes, restores, changedValues, moreChangedValues, by, description } = row;
   const tone = status.startsWith('pending') ? 'busy' : TONES[status];
   const why = [restores ? `Rollback to ${restores}` : causes.join(', '), by && `by ${by}`].filter(Boolean).join(' ');
-  const took = [
-    seconds !== undefined && `took\u00a0${duration(seconds)}`,
-    attempts > 1 && counted(attempts, 'attempt'),
-  ];
+  const remarks = [why, attempts > 1 && counted(attempts, 'attempt')];
   return (
-    <li aria-current={isShown || undefined}>
-      {tone ? <ToneIcon tone={tone} /> : <span className="dot" />}
-      <div>
-        <p className="spread">
-          <span>
-            <strong>Revision {revision}</strong>{' '}
-            <span className={tone === 'failed' ? 'failed' : 'muted'}>{status}</span>
-          </span>
-          <span className="muted small nowrap">
-            <Ago at={startedAt} />
-          </span>
+    <TimelineEntry row={row} tone={tone} outcome={status} remarks={remarks} isChosen={isShown}>
+      {changedValues.length > 0 && (
+        <p className="mono">
+          {changedValues.join(', ')}
+          {moreChangedValues ? ` and ${moreChangedValues} more` : ''}
         </p>
-        <p className="muted">{[`${chart ?? ''} ${version ?? ''}`, why, ...took].filter(Boolean).join(' · ')}</p>
-        {changedValues.length > 0 && (
-          <p className="mono">
-            {changedValues.join(', ')}
-            {moreChangedValues ? ` and ${moreChangedValues} more` : ''}
-          </p>
-        )}
-        {tone === 'failed' && <p className="clamped">{description}</p>}
-        <p className="buttons small">
-          {before && (
-            <Link to={`?from=${before.revision}&to=${revision}`} aria-label={`Changes of revision ${revision}`}>
-              Changes
-            </Link>
-          )}
-          <Link
-            to={`${releasePath(named, 'values')}?revision=${revision}`}
-            aria-label={`Values of revision ${revision}`}
-          >
-            Values
+      )}
+      {tone === 'failed' && <p className="clamped">{description}</p>}
+      <p className="buttons small">
+        {before && (
+          <Link to={`?from=${before.revision}&to=${revision}`} aria-label={`Changes of revision ${revision}`}>
+            Changes
           </Link>
-        </p>
-      </div>
-    </li>
+        )}
+        <Link to={`${releasePath(named, 'values')}?revision=${revision}`} aria-label={`Values of revision ${revision}`}>
+          Values
+        </Link>
+      </p>
+    </TimelineEntry>
   );
 }
 

@@ -70,7 +70,7 @@ export function freezeBy(policy: ReleasePolicy, now: number): Freeze | undefined
 }
 
 /** Those whose labels a `namespaceSelector` is matched with. A remote release's target is in another cluster. */
-export function namespacesOf({ metadata, spec }: HelmRelease): string[] {
+function namespacesOf({ metadata, spec }: HelmRelease): string[] {
   return [...new Set([metadata.namespace, (!spec.kubeConfig && spec.targetNamespace) || metadata.namespace])];
 }
 

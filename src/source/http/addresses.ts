@@ -45,7 +45,7 @@ export function isPublicAddress(address: string): boolean {
 }
 
 /** The system's resolver also reads numbers such as `2130706433` and `0x7f.1` as the addresses that they are. */
-export const SYSTEM_ADDRESSES: AddressBook = {
+const SYSTEM_ADDRESSES: AddressBook = {
   lookUp: async (host) => (await lookup(host, { all: true })).map(({ address }) => address),
   isPublic: isPublicAddress,
 };

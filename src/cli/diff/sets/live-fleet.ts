@@ -17,7 +17,7 @@ import { type Candidates, candidatesIn } from '../../manifests/candidates.js';
 import type { Manifest } from '../../manifests/manifest.js';
 import type { Tools } from '../../tools.js';
 import { checkAdmission } from '../admission.js';
-import { findSet, type SetSubject, type Subject } from '../subjects.js';
+import { findLiveSet, type SetSubject, type Subject } from '../subjects.js';
 
 export interface LiveTarget extends Subject {
   target: Target;
@@ -70,7 +70,7 @@ async function rivalsOf(
 ): Promise<Set<string>> {
   const names = new Set(taken.flatMap((release) => marksOf(release)?.set ?? []));
   names.delete(metadata.name);
-  for (const name of names) if (!(await findSet(tools, metadata.namespace, name))) names.delete(name);
+  for (const name of names) if (!(await findLiveSet(tools, metadata.namespace, name))) names.delete(name);
   return names;
 }
 

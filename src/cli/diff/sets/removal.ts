@@ -1,5 +1,6 @@
 import { type Masked, words } from '../../../api/masked.js';
 import type { HelmReleaseSet } from '../../../api/set.js';
+import { removalNeedsApproval, uninstallsWhenDeleted } from '../../../fleet/decide/removal.js';
 
 interface Loss {
   /** The set itself goes. */
@@ -10,16 +11,15 @@ interface Loss {
   seemsMistake: boolean;
 }
 
-/** Why the HelmRelease of a target that goes is not deleted for now. Undefined if it is. It tells what `fleet/decide/removal.ts` does. */
+/** Why the HelmRelease of a target that goes is not deleted for now. Undefined if it is. */
 export function whyKept({ spec }: HelmReleaseSet, { isDeleted, going, seemsMistake }: Loss): Masked | undefined {
-  const { removal = 'Approve', deletionPolicy = 'Orphan', suspend } = spec;
   if (isDeleted)
-    return deletionPolicy === 'Uninstall' && !suspend
-      ? undefined
-      : words`the HelmRelease and its release stay, without the set`;
-  if (removal === 'Orphan') return words`no longer a target; the HelmRelease and its release stay, without the set`;
-  if (removal === 'Approve') return words`no longer a target; the release stays until its removal is approved`;
-  if (going > 1 && seemsMistake)
-    return words`no longer a target; the release stays until its removal is approved, since no target is left or a selector finds none`;
-  return suspend ? words`no longer a target; the release stays until the set is resumed` : undefined;
+    return uninstallsWhenDeleted(spec) ? undefined : words`the HelmRelease and its release stay, without the set`;
+  if (spec.removal === 'Orphan')
+    return words`no longer a target; the HelmRelease and its release stay, without the set`;
+  if (removalNeedsApproval(spec, going, seemsMistake)) {
+    const why = spec.removal === 'Uninstall' ? words`, since no target is left or a selector finds none` : words``;
+    return words`no longer a target; the release stays until its removal is approved${why}`;
+  }
+  return spec.suspend ? words`no longer a target; the release stays until the set is resumed` : undefined;
 }
