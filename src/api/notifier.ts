@@ -3,7 +3,7 @@ import { choice, count, flag, rules, secretRef } from './fields.js';
 import { labelSelector } from './label-selector.js';
 import type { Metadata } from './metadata.js';
 import { API_VERSION } from './release.js';
-import { conditionList, conditionSchema, observedGeneration } from './status.js';
+import { conditionList, conditionSchema, note, observedGeneration } from './status.js';
 
 export const NOTIFIERS = { apiVersion: API_VERSION, kind: 'Notifier', plural: 'notifiers', namespaced: true };
 
@@ -12,8 +12,6 @@ const EVENT_TYPES = ['Deployed', 'Failed', 'Stalled', 'AwaitingApproval', 'Unhea
 export type EventType = (typeof EVENT_TYPES)[number];
 
 export const DEFAULT_EVENTS = EVENT_TYPES.filter((type): boolean => type !== 'Deployed' && type !== 'Drifted');
-
-const note = (description: string): z.ZodString => z.string().meta({ description });
 
 const scope = z.object({
   selector: labelSelector('The releases and sets to tell of. Default: all.'),

@@ -1,4 +1,6 @@
+import type { LRUCache } from 'lru-cache';
 import { z } from 'zod';
+import type { Refusals } from '../../views/actions.js';
 import type { Estate } from '../../views/estate.js';
 import type { Session } from '../session.js';
 import type { ToolFlags } from '../tools.js';
@@ -8,6 +10,8 @@ export interface PageContext {
   session: Session;
   estate: Estate;
   user: string;
+  /** By UID. The page asks again at each change of a resource, and rights change rarely. */
+  knownRefusals: LRUCache<string, Refusals>;
   flags: ToolFlags & { readOnly?: boolean | undefined };
 }
 

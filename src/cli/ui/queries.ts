@@ -1,11 +1,10 @@
 /** What the page reads on demand. Each answer is a view, which is masked before it gets here. */
-import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { toJson } from '../../api/json.js';
 import type { HelmRelease } from '../../api/release.js';
 import { childName, stagesOf } from '../../api/set.js';
 import { keyOf } from '../../kube/objects.js';
-import { actionsOn, type Refusals, refusalsOn, refusalToFreeze } from '../../views/actions.js';
+import { actionsOn, refusalsOn, refusalToFreeze } from '../../views/actions.js';
 import { heldBy } from '../../views/approvals.js';
 import { liveObjects } from '../../views/details.js';
 import { revisionDiff } from '../../views/diff/revisions.js';
@@ -27,8 +26,6 @@ import { asCommandLine, named, objectName, type PageContext, Refusal, subject } 
 import type { Queries, Subject } from './protocol.js';
 
 const revision = z.coerce.number().int().min(1);
-/** The page asks again at each change of a resource, and rights change rarely. */
-const knownRefusals = new LRUCache<string, Refusals>({ max: 200, ttl: 10_000 });
 
 function find({ estate }: PageContext, wanted: Subject): ReleaseOrSet {
   const resource = estate[wanted.kind === 'set' ? 'sets' : 'releases'].get(keyOf(wanted));
@@ -51,7 +48,8 @@ export const QUERIES: {
   async actions(context, parameters) {
     if (context.flags.readOnly) return [];
     const resource = find(context, subject.parse(parameters));
-    const key = `${context.user} ${resource.metadata.uid}`;
+    const { knownRefusals } = context;
+    const key = resource.metadata.uid ?? '';
     const known = knownRefusals.get(key);
     const refusals = known ?? (await refusalsOn(context.session, resource));
     if (!known) knownRefusals.set(key, refusals);

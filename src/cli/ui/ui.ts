@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { LRUCache } from 'lru-cache';
 import { messageOf } from '../../api/failure.js';
 import { secretFree, words } from '../../api/masked.js';
 import { userNameOf } from '../../kube/self.js';
@@ -29,6 +30,7 @@ export interface Page {
 
 /** A page that opens on a full list is better than one that opens a moment sooner. */
 const FIRST_LIST_MS = 5000;
+const RIGHTS_MS = 10_000;
 
 /** Serves the page with the session's rights, until it is closed. */
 export async function startPage(session: Session, flags: PageOptions): Promise<Page> {
@@ -41,7 +43,8 @@ export async function startPage(session: Session, flags: PageOptions): Promise<P
   });
   const { port } = server.address() as AddressInfo;
   const [guard, estate] = [new Guard(host, port), new Estate(session, namespaces)];
-  server.on('request', pageServer({ session, estate, user, flags }, guard));
+  const knownRefusals: PageContext['knownRefusals'] = new LRUCache({ max: 200, ttl: RIGHTS_MS });
+  server.on('request', pageServer({ session, estate, user, knownRefusals, flags }, guard));
   await waitAtMost(estate.releases.started, FIRST_LIST_MS);
   const origin = `http://${host}:${port}`;
   return {
