@@ -153,6 +153,11 @@ export function findCondition(status: Pick<Status, 'conditions'> | undefined, ty
   return status?.conditions?.find((condition) => condition.type === type);
 }
 
+/** Whether deleting the resource leaves its release in place. */
+export function keepsRelease({ suspend, deletionPolicy }: Settings): boolean {
+  return Boolean(suspend) || deletionPolicy === 'Orphan';
+}
+
 /** Ready, and saying so of the current spec. */
 export function isReady({
   metadata,

@@ -40,7 +40,7 @@ function denialUntil(text: string | undefined, now: number): Window {
   const ms = parseDuration(text);
   const given = { ...denial, until: text, timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone };
   const state = ms ? { open: false, opensAt: now + ms } : checked(given, now);
-  if (!('opensAt' in state) || !state.opensAt) throw new Error(`--until ${text} has passed`);
+  if (!('opensAt' in state) || !state.opensAt) throw new Error(`its end, ${text}, has passed`);
   return { ...denial, until: new Date(state.opensAt).toISOString().replace(/\.\d+/, '') };
 }
 
@@ -48,13 +48,19 @@ function checked(window: Window, now: number): ReturnType<typeof windowState> {
   try {
     return windowState([window], now);
   } catch {
-    throw new Error('write --until as a duration, a date or a time, such as 48h, 2027-01-04 or 2027-01-04T08:00');
+    throw new Error('write its end as a duration, a date or a time, such as 48h, 2027-01-04 or 2027-01-04T08:00');
   }
+}
+
+function explainMissingCrd(error: unknown): never {
+  throw hasCode(error, 404)
+    ? new Error('this cluster has no ReleasePolicy CRD; apply crds/, and upgrade the operator')
+    : error;
 }
 
 /** Undefined if there is none. Throws for one that someone wrote for another purpose. */
 async function findFreeze({ client }: Session, name: string): Promise<ReleasePolicy | undefined> {
-  const policy = await client.get<ReleasePolicy>(pathOf(RELEASE_POLICIES, undefined, name));
+  const policy = await client.get<ReleasePolicy>(pathOf(RELEASE_POLICIES, undefined, name)).catch(explainMissingCrd);
   if (policy && policy.metadata.annotations?.[FROZEN_BY] === undefined)
     throw new Error(
       `windvane freeze did not make ReleasePolicy ${name}; change it with kubectl, or choose another --name`,
@@ -62,18 +68,10 @@ async function findFreeze({ client }: Session, name: string): Promise<ReleasePol
   return policy;
 }
 
-async function store({ client }: Session, policy: object, existing: ReleasePolicy | undefined): Promise<ReleasePolicy> {
+function store({ client }: Session, policy: object, existing: ReleasePolicy | undefined): Promise<ReleasePolicy> {
   const path = pathOf(RELEASE_POLICIES, undefined, existing?.metadata.name);
-  try {
-    return await client.request(existing ? 'PUT' : 'POST', path, {
-      body: policy,
-      query: { fieldManager: 'windvane-cli' },
-    });
-  } catch (error) {
-    throw hasCode(error, 404)
-      ? new Error('this cluster has no ReleasePolicy CRD; apply crds/, and upgrade the operator')
-      : error;
-  }
+  const options = { body: policy, query: { fieldManager: 'windvane-cli' } };
+  return client.request<ReleasePolicy>(existing ? 'PUT' : 'POST', path, options).catch(explainMissingCrd);
 }
 
 /** Whether an operator has said in time that it follows this generation. */
@@ -105,9 +103,9 @@ function refuseNarrowing(existing: ReleasePolicy, spec: PolicySpec): void {
   const [old, next] = [freezeBy(existing, now), freezeBy({ ...existing, spec }, now)];
   const scopeOf = ({ namespaceSelector, selector }: PolicySpec): unknown => ({ namespaceSelector, selector });
   if (old && (spec.namespaceSelector || spec.selector) && !sameJson(scopeOf(existing.spec), scopeOf(spec)))
-    throw new Error(`the freeze ${name} holds other releases, which this would let go; choose another --name`);
+    throw new Error(`the freeze "${name}" holds other releases, which this would let go; choose another --name`);
   if (old && (next?.until ?? Infinity) < (old.until ?? Infinity))
-    throw new Error(`the freeze ${name} lasts longer than that; choose another --name, or unfreeze first`);
+    throw new Error(`the freeze "${name}" lasts longer than that; choose another --name, or unfreeze first`);
 }
 
 /** Gives what it has done, in words. */
@@ -173,7 +171,7 @@ export async function endFreeze(session: Session, flags: UnfreezeFlags): Promise
       : '';
   if (!policy) throw new Error(`there is no freeze named ${name}${rest}`);
   if (namespace && !matchesLabels(policy.spec.namespaceSelector, { [NAMESPACE_NAME]: namespace }))
-    throw new Error(`the freeze ${name} does not hold namespace ${namespace}${rest}`);
+    throw new Error(`the freeze "${name}" does not hold namespace ${namespace}${rest}`);
   const namespaceSelector = namespace && without(policy.spec.namespaceSelector, namespace);
   const { uid, resourceVersion } = policy.metadata;
   if (namespaceSelector) await store(session, { ...policy, spec: { ...policy.spec, namespaceSelector } }, policy);
@@ -181,7 +179,7 @@ export async function endFreeze(session: Session, flags: UnfreezeFlags): Promise
     await client.request('DELETE', pathOf(RELEASE_POLICIES, undefined, name), {
       body: { preconditions: { uid, resourceVersion } },
     });
-  return secretFree(`The freeze ${name} has ended${namespaceSelector ? ` for namespace ${namespace}` : ''}${rest}`);
+  return secretFree(`The freeze "${name}" has ended${namespaceSelector ? ` for namespace ${namespace}` : ''}${rest}`);
 }
 
 export async function freeze(flags: FreezeFlags, environment: Environment): Promise<void> {

@@ -71,8 +71,9 @@ function ownActions(
     ? { name: 'resume' as const, risk: 'Whatever has changed in its spec or its source meanwhile is applied.' }
     : { name: 'suspend' as const };
   const held = heldBy(resource);
-  const loss = held?.destructive ? 'This can lose data, and cannot be undone.' : 'It is applied at once.';
-  const approve = held ? [{ name: 'approve' as const, refusal, risk: loss }] : [];
+  const approve = held
+    ? [{ name: 'approve' as const, refusal: held.isApproved ? 'It is approved already' : refusal, risk: held.effect }]
+    : [];
   if (isSet(resource)) {
     const risk = stateOf(resource).reason === 'RolledBack' ? 'The revision that failed starts again.' : undefined;
     return [...approve, { name: 'reconcile', refusal, risk }, pause];
@@ -91,7 +92,11 @@ function ownActions(
     pause,
     {
       name: 'rollback',
-      refusal: refusal ?? (revision < 2 ? 'It has no earlier revision' : undefined),
+      refusal:
+        refusal ??
+        (revision < 2 || !resource.status?.lastDeployedRevision
+          ? 'It has no earlier revision that was deployed'
+          : undefined),
       risk: `It stays at that revision until its chart or values are edited, or the hold is ended.${ofSet}`,
     },
     ...(requestsOf(resource).rollbackTo && resource.status?.ledger?.hold ? [endHold] : []),

@@ -64,7 +64,9 @@ function objectTree(live: readonly ObjectState[], problems: readonly Problem[], 
     return {
       label: describe({ ...object, namespace: namespace === home ? undefined : namespace }),
       ...{ kind, namespace, name, state, summary, containers },
-      problems: own.map(({ message }) => message).filter((message) => message !== summary),
+      problems: own
+        .map(({ message }) => message)
+        .filter((message) => message !== summary && message !== `it ${summary}`),
       pods: object.pods.map(nodeOf),
     };
   };
@@ -93,7 +95,10 @@ export function detailsOf(resource: HelmRelease, { live, error }: LiveObjects): 
     nextRetryAt,
     plan,
     set: marks && { name: marks.set, target: marks.target, stage: marks.stage, revision: marks.revision },
-    conditions: conditionsOf(resource.status),
+    // What was last seen of a cluster that does not answer may no longer hold.
+    conditions: conditionsOf(resource.status).filter(
+      ({ type }) => stateOf(resource).reason !== 'ClusterUnavailable' || (type !== 'Healthy' && type !== 'Drifted'),
+    ),
     objects: objectTree(live, problems, namespace),
     objectsError: error,
   });

@@ -81,8 +81,8 @@ class Collection<T> {
     const open = this.#watches.filter((watch) => !isRefused(watch));
     if (open.length > 0) return open.every(({ synced }) => synced) ? undefined : { kind: 'loading', message: '' };
     if (hasCode(this.#watches[0]?.error, 404)) return { kind: 'notInstalled', message: notInstalled([kind]) };
-    const place = this.namespaces ? `in namespace ${this.namespaces.join(', ')}` : 'in all namespaces';
-    return { kind: 'forbidden', message: `You may not list and watch ${plural} ${place}` };
+    const place = this.namespaces ? ` in namespace ${this.namespaces.join(', ')}` : '';
+    return { kind: 'forbidden', message: `You may not list and watch ${plural}${place}` };
   }
 
   /** Why what it has may be out of date. */

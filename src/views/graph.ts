@@ -17,6 +17,8 @@ export interface GraphNode {
   /** Only for HelmReleases that were read. */
   state?: State;
   badge?: Badge;
+  /** Only for other objects, whose state is known only while a release waits for them. */
+  isUnmet?: boolean;
   /** Those of `dependsOn` that it waits for now. */
   blockedBy?: string[];
 }
@@ -72,6 +74,8 @@ export async function dependencyGraph(reader: Reader, start: readonly HelmReleas
       else graph.set(id, { id, kind, phase: found, dependsOn: [] });
     }
   }
+  const blockers = new Set([...graph.values()].flatMap((node) => blockersOf(node, graph)));
+  for (const node of graph.values()) if (!node.phase && blockers.has(node.id)) node.isUnmet = true;
   return [...graph.values()].map(({ release: _, ...node }) =>
     secretFree({ ...node, blockedBy: blockersOf(node, graph) }),
   );

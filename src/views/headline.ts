@@ -41,7 +41,7 @@ const BY_REASON: Record<FailureReason, string> = {
   ObjectConflict:
     'If the object belongs to no release, set windvane.dev/adopt-objects. Otherwise rename it in one chart.',
   HookFailed: "Read the hook's log, and fix its cause. The hook then runs again.",
-  NotReady: 'Fix what keeps the pod from getting ready, or roll back. The rollout goes on the moment it is ready.',
+  NotReady: 'Fix what keeps the pod from getting ready. The rollout goes on the moment it is ready.',
   TestFailed: "Read the test's log, and fix its cause, or set test.ignoreFailures.",
   RolledBack: 'Fix the cause that the message names. A change to the spec is tried at once.',
   ClusterUnavailable: 'Check the cluster, and the kubeconfig of a remote one. It goes on once the cluster answers.',
@@ -61,7 +61,7 @@ const FOR_SETS: Record<string, string | undefined> = {
 };
 
 const BY_WARNING: Record<Warning['type'], string> = {
-  Healthy: 'It was deployed, and has become unhealthy since. Look at the pod that the message names, or roll back.',
+  Healthy: 'It was deployed, and has become unhealthy since. Look at the object that the message names.',
   Drifted: 'Someone has changed its objects. Redeploy to undo that, or put the change into the values.',
   UpdatePending: 'A newer chart is held back. What is deployed keeps running.',
   SourceReady: "Check the chart's source. What is deployed keeps running.",

@@ -49,6 +49,8 @@ export interface Frame {
   /** Of those that are failed or need attention. */
   counts: Record<'releases' | 'approvals' | 'fleets', number>;
   freezes: FreezeView[];
+  /** Why there may be others. */
+  freezesError: string | undefined;
 }
 
 export interface ListItem extends Pick<Row, 'namespace' | 'name' | 'chart' | 'version' | 'revision'> {
@@ -118,6 +120,14 @@ export interface ValuesAnswer {
   notes: string[];
 }
 
+/** What the approval that a set waits for would do. */
+export interface StepPreview {
+  /** The targets that it uninstalls, with their HelmReleases. */
+  removals: { name: string; release: string }[];
+  reports: Report[];
+  notes: string[];
+}
+
 /** What is read only when it is looked at: the parameters, and the answer. */
 export interface Queries {
   actions: [Subject, ActionView[]];
@@ -129,10 +139,8 @@ export interface Queries {
   notes: [Named, { text: string }];
   log: [Named & { podNamespace: string; pod: string; container: string; previous: boolean }, LogTail];
   revisionDiff: [Named & { from: number; to: number }, RevisionDiff];
-  /** For a set, of the one HelmRelease that `child` names. */
-  preview: [Subject & { child?: string | undefined }, Report[]];
-  /** The targets that a set's approval is for. */
-  heldTargets: [Named, { release: string; name: string }[]];
+  plan: [Named, { report?: Report | undefined }];
+  step: [Named & { id: string }, StepPreview];
 }
 
 export type Command =

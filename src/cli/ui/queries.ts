@@ -2,7 +2,6 @@
 import { z } from 'zod';
 import { toJson } from '../../api/json.js';
 import type { HelmRelease } from '../../api/release.js';
-import { childName, stagesOf } from '../../api/set.js';
 import { keyOf } from '../../kube/objects.js';
 import { actionsOn, refusalsOn, refusalToFreeze } from '../../views/actions.js';
 import { heldBy } from '../../views/approvals.js';
@@ -14,15 +13,10 @@ import { podLog, releaseNotes } from '../../views/stored/output.js';
 import { type Stored, withStored } from '../../views/stored/read.js';
 import { releaseTimeline } from '../../views/timeline.js';
 import { revisionValues } from '../../views/values.js';
-import { Preview } from '../diff/preview.js';
-import { observeFleet } from '../diff/sets/live-fleet.js';
-import { SetPreview } from '../diff/sets/preview.js';
-import { subjectInCluster } from '../diff/subjects.js';
-import { finderIn } from '../manifests/find.js';
-import { Selection } from '../manifests/selection.js';
 import { decryptorOf } from '../sops.js';
-import { withRenderTools, withTools } from '../tools.js';
-import { asCommandLine, named, objectName, type PageContext, Refusal, subject } from './context.js';
+import { withRenderTools } from '../tools.js';
+import { named, objectName, type PageContext, Refusal, subject } from './context.js';
+import { previewPlan, previewStep } from './previews.js';
 import type { Queries, Subject } from './protocol.js';
 
 const revision = z.coerce.number().int().min(1);
@@ -102,34 +96,14 @@ export const QUERIES: {
     );
   },
 
-  preview(context, parameters) {
-    const wanted = subject.extend({ child: objectName.optional() }).parse(parameters);
-    find(context, wanted);
-    const [session, name] = asCommandLine(context.session, wanted);
-    return withTools(session, context.flags, [], async (tools) => {
-      const {
-        releases: [release],
-        sets: [set],
-      } = await subjectInCluster(tools, name);
-      const files = { find: finderIn([], session.namespace), notes: [] };
-      if (set) return (await SetPreview.expand(tools, set, [])).reports(files, new Selection(wanted.child ?? name, []));
-      return release ? [await new Preview(tools, files, release.wanted, release.live).report(async () => {})] : [];
-    });
-  },
+  plan: async (context, parameters) => ({
+    report: await previewPlan(context, findRelease(context, parameters).metadata),
+  }),
 
-  heldTargets(context, parameters) {
-    const wanted = { ...named.parse(parameters), kind: 'set' as const };
-    const { stage, destructive } = heldBy(find(context, wanted)) ?? {};
-    const [session, name] = asCommandLine(context.session, wanted);
-    return withTools(session, context.flags, [], async (tools) => {
-      const [set] = (await subjectInCluster(tools, name)).sets;
-      if (!set) return [];
-      const { targets, strays } = await observeFleet(tools, set, []);
-      const stages = stagesOf(set.wanted.spec);
-      const waiting = destructive
-        ? strays.filter(({ isGoing, isPaused }) => !isGoing && !isPaused)
-        : targets.map(({ target }) => target).filter((target) => !stage || stages[target.stage]?.name === stage);
-      return waiting.map((each) => ({ name: each.name, release: childName(wanted.name, each.name) }));
-    });
+  step(context, parameters) {
+    const { id, ...wanted } = named.extend({ id: z.string() }).parse(parameters);
+    const held = heldBy(find(context, { ...wanted, kind: 'set' }));
+    if (held?.id !== id) throw new Refusal(409, 'That no longer waits');
+    return previewStep(context, held);
   },
 };

@@ -75,6 +75,10 @@ export function pageServer(context: PageContext, guard: Guard): RequestListener 
     const session = { ...context.session, signal, client: context.session.client.until(signal) };
     route({ ...context, session }, guard, request, response).catch((error: unknown) => {
       if (response.headersSent) response.destroy();
+      else if (request.headers.accept?.includes('text/html'))
+        response
+          .writeHead(statusOf(error), { 'content-type': 'text/plain; charset=utf-8' })
+          .end(`${messageOf(error)}.\n`);
       else
         reply(response, statusOf(error), {
           message: error instanceof ZodError ? prettifyError(error) : messageOf(error),

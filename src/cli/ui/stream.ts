@@ -28,10 +28,11 @@ function frameOf({ session, estate, user, flags }: PageContext, topic: Topic, fa
     obstacle: topic.obstacle(),
     counts: {
       releases: releases.filter((release) => releaseItem(release).isTrouble).length,
-      approvals: [...releases, ...sets].filter(heldItem).length,
+      approvals: [...releases, ...sets].filter((resource) => heldItem(resource)?.isApproved === false).length,
       fleets: sets.filter((set) => fleetItem(set).isTrouble).length,
     },
     freezes: freezesAmong(estate.policies.all, Date.now()),
+    freezesError: estate.policies.obstacle?.message || undefined,
   };
 }
 

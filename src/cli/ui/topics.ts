@@ -74,6 +74,9 @@ function childrenIn({ releases }: Estate, { metadata }: HelmReleaseSet): Childre
   return { found: own.flatMap((release) => childItem(release) ?? []) };
 }
 
+/** For a name that no resource can have. */
+const NOTHING: Topic<never> = { obstacle: () => undefined, items: () => [] };
+
 export const TOPICS: { [Name in keyof Topics]: Open<Topics[Name]> } = {
   releases: ({ estate: { releases } }) => ({
     obstacle: () => releases.obstacle,
@@ -82,7 +85,8 @@ export const TOPICS: { [Name in keyof Topics]: Open<Topics[Name]> } = {
 
   release(context, parameters, ring) {
     const { session, estate } = context;
-    const wanted = named.parse(parameters);
+    const wanted = named.safeParse(parameters).data;
+    if (!wanted) return NOTHING;
     const key = keyOf(wanted);
     const events = followEvents(context, HELM_RELEASES.kind, wanted, ring);
     const bell = new Bell();
@@ -127,7 +131,8 @@ export const TOPICS: { [Name in keyof Topics]: Open<Topics[Name]> } = {
 
   fleet(context, parameters, ring) {
     const { estate } = context;
-    const wanted = named.parse(parameters);
+    const wanted = named.safeParse(parameters).data;
+    if (!wanted) return NOTHING;
     const events = followEvents(context, HELM_RELEASE_SETS.kind, wanted, ring);
     return {
       obstacle: () => estate.sets.obstacle,

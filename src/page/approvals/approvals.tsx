@@ -1,7 +1,7 @@
 import { CircleCheck, TriangleAlert } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link, Navigate, NavLink, useParams } from 'react-router';
-import { counted, ScreenHeader } from '../parts/screen.js';
+import { ScreenHeader } from '../parts/screen.js';
 import { NotKnown, Placeholder } from '../parts/states.js';
 import { Ago } from '../parts/time.js';
 import { approvalPath, fleetPath, releasePath } from '../paths.js';
@@ -10,7 +10,8 @@ import { Review } from './review.js';
 
 export function Approvals(): ReactNode {
   const items = useTopic('approvals');
-  const { kind, namespace = '', name = '' } = useParams();
+  const { kind: given, namespace = '', name = '' } = useParams();
+  const kind = name && given;
   const key = `${kind}/${namespace}/${name}`;
   const all = [...(items ?? [])].sort(
     ([a, one], [b, other]) => Number(other.destructive) - Number(one.destructive) || a.localeCompare(b),
@@ -18,10 +19,7 @@ export function Approvals(): ReactNode {
   const [chosen, first] = [items?.get(key), all[0]?.[1]];
   return (
     <>
-      <ScreenHeader
-        title="Approvals"
-        beside={items && <span className="muted">{counted(all.length, 'approval')} waiting</span>}
-      />
+      <ScreenHeader title="Approvals" beside={items && <span className="muted">{all.length} held</span>} />
       {!items && <NotKnown what="the approvals" />}
       {/* What is being read must not give way to another when the list changes. */}
       {!kind && first && <Navigate to={approvalPath(first)} replace />}
@@ -32,7 +30,7 @@ export function Approvals(): ReactNode {
         </Placeholder>
       )}
       {items && kind && (
-        <div className={first ? 'columns narrow-first' : ''}>
+        <div className={first ? 'columns narrow-first approvals' : ''}>
           {first && (
             <nav className="card queue" aria-label="What waits">
               {all.map(([each, held]) => (
@@ -47,6 +45,9 @@ export function Approvals(): ReactNode {
                     {held.kind === 'set' ? 'Fleet' : 'Release'} in {held.namespace}
                   </span>
                   <span className="clamped">{held.summary}</span>
+                  {held.hold && (
+                    <span className="muted small">{held.isApproved ? `Approved. ${held.hold}` : held.hold}</span>
+                  )}
                   {held.destructive && (
                     <span className="badge failed">
                       <TriangleAlert aria-hidden /> Can lose data

@@ -54,7 +54,8 @@ function Pending({
   onSeen(): void;
   onAsk(question: Question): void;
 }): ReactNode {
-  const { kind, namespace, name, id, summary, message, destructive, version } = held;
+  const { kind, namespace, name, id, summary, message, destructive, hold, effect, isApproved, appliesSpec, version } =
+    held;
   const { data } = useRead('actions', { kind, namespace, name }, { version, keepsLast: true });
   const approve = data?.find((action) => action.name === 'approve');
   return (
@@ -87,8 +88,13 @@ function Pending({
             </button>
           </p>
         )}
-        {approve?.refusal && <p className="note">You cannot approve this. {approve.refusal}.</p>}
-        {!message.includes(id) && <p className="muted">{message}</p>}
+        {approve?.refusal && !isApproved && <p className="note">You cannot approve this. {approve.refusal}.</p>}
+        {message && <p className="sentence">{message}</p>}
+        {(hold || appliesSpec) && (
+          <p className="note">
+            {isApproved ? 'It is approved.' : 'If you approve:'} {effect}
+          </p>
+        )}
         {kind === 'set' ? <StepChanges key={id} held={held} /> : <PlanChanges held={held} />}
       </div>
     </article>

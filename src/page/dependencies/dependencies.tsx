@@ -54,9 +54,14 @@ function Group({ nodes, chosen }: { nodes: readonly Node[]; chosen: string }): R
             <span>
               <strong>
                 <NodeLink node={cause}>{cause.id}</NodeLink> blocks{' '}
-                {blocked.length > MAX_NAMED ? counted(blocked.length, 'release') : blocked.join(', ')}.
+                {blocked.length > MAX_NAMED ? counted(blocked.length, 'release') : blocked.join(', ') || 'itself'}.
               </strong>{' '}
-              <span className="muted">{cause.state?.message ?? badgeOf(cause).label}</span>
+              <span className="muted">
+                {
+                  (cause.state ?? nodes.find(({ blockedBy }) => blockedBy?.some((id) => id === cause.id))?.state)
+                    ?.message
+                }
+              </span>
             </span>
           </p>
         ))}
@@ -103,7 +108,10 @@ export function Dependencies(): ReactNode {
       </ScreenHeader>
       {!items && <NotKnown what="the dependencies" />}
       {items && groups.length === 0 && (
-        <Placeholder icon={Network} title="No release here depends on anything">
+        <Placeholder
+          icon={Network}
+          title={chosen ? `${chosen} is linked to no other release` : 'No release here depends on anything'}
+        >
           Give a release <code>dependsOn</code> to have it wait for another, or for any object.
         </Placeholder>
       )}

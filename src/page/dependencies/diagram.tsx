@@ -4,10 +4,11 @@ import type { Tone } from '../../cli/ui/protocol.js';
 import { ToneIcon } from '../parts/badge.js';
 import { BOX, type Layout, layOut, type Node } from './layout.js';
 
-export function badgeOf({ badge, phase, kind }: Node): { tone: Tone; label: string } {
+export function badgeOf({ badge, phase, kind, isUnmet }: Node): { tone: Tone; label: string } {
   if (badge) return badge;
   if (phase === 'MISSING') return { tone: 'failed', label: 'Missing' };
-  return { tone: 'paused', label: phase ? 'Not readable' : kind };
+  if (isUnmet) return { tone: 'failed', label: `${kind}, not ready` };
+  return { tone: 'paused', label: phase ? 'Not readable' : `${kind}, not checked` };
 }
 
 export function NodeLink({

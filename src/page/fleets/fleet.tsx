@@ -91,7 +91,7 @@ export function Fleet(): ReactNode {
       {!items && <NotKnown what="the fleet" />}
       {items && !item && (
         <Placeholder icon={SearchX} title={`There is no fleet ${namespace}/${name} that you can see`}>
-          It may have been deleted. <Link to="/fleets">Go to all fleets</Link>
+          It has been deleted, or is outside this page's namespaces. <Link to="/fleets">Go to all fleets</Link>
         </Placeholder>
       )}
       {item && (

@@ -13,7 +13,7 @@ export function Fleets(): ReactNode {
   const items = useTopic('fleets');
   return (
     <>
-      <ScreenHeader title="Fleets" beside={items && <span className="muted">{counted(items.size, 'set')}</span>} />
+      <ScreenHeader title="Fleets" beside={items && <span className="muted">{counted(items.size, 'fleet')}</span>} />
       {!items && <NotKnown what="the fleets" />}
       {items?.size === 0 && (
         <Placeholder icon={Layers} title="No fleets yet">

@@ -13,7 +13,7 @@ const STATES: Record<NonNullable<Progress>['state'], [Tone, string]> = {
   Soaking: ['busy', 'Soaking'],
   Complete: ['ok', 'Complete'],
   Halted: ['failed', 'Halted'],
-  RolledBack: ['failed', 'Rolled back'],
+  RolledBack: ['paused', 'Earlier revision'],
   Empty: ['paused', 'No targets'],
 };
 

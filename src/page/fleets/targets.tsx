@@ -19,6 +19,7 @@ const STANDINGS: Record<TargetView['standing'], [Tone, string]> = {
   absent: ['paused', 'Not installed'],
 };
 const CELLS_AT_ONCE = 120;
+const FILTER_FROM = 24;
 
 function Cell({ namespace, target }: { namespace: string; target: TargetView }): ReactNode {
   const { name, release, standing, revision, version, isUpdated, cause } = target;
@@ -53,11 +54,22 @@ export function TargetGrid({
   group: Group;
 }): ReactNode {
   const [limit, setLimit] = useState(CELLS_AT_ONCE);
+  const [filter, setFilter] = useState('');
+  const found = targets.filter(({ name }) => name.includes(filter.trim().toLowerCase()));
   const nameless = named + rest.reduce((sum, { count }) => sum + count, 0) - targets.length;
   return (
     <div className="stack">
+      {targets.length > FILTER_FROM && (
+        <input
+          type="search"
+          aria-label="Filter targets"
+          placeholder={`Filter ${targets.length} targets`}
+          value={filter}
+          onChange={(event) => setFilter(event.target.value)}
+        />
+      )}
       <ul className="targets">
-        {targets.slice(0, limit).map((target) => (
+        {found.slice(0, limit).map((target) => (
           <Cell key={target.name} namespace={namespace} target={target} />
         ))}
         {nameless > 0 && (
@@ -70,9 +82,9 @@ export function TargetGrid({
           </li>
         )}
       </ul>
-      {targets.length > limit && (
+      {found.length > limit && (
         <button type="button" className="link" onClick={() => setLimit(limit + 4 * CELLS_AT_ONCE)}>
-          Show more of the other {targets.length - limit}
+          Show more of the other {found.length - limit}
         </button>
       )}
       {targets.slice(0, named).map(

@@ -31,6 +31,11 @@ function RevisionChoice({ namespace, name }: Subject): ReactNode {
               </option>
             ))}
           </select>
+          {revisions.length === 0 && (
+            <span className="note">
+              You can see no earlier revision that was deployed. Reading them takes get and list on Secrets.
+            </span>
+          )}
         </label>
       )}
     </Answer>

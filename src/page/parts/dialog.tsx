@@ -1,6 +1,7 @@
 import { type FormEvent, type ReactNode, useEffect, useId, useRef } from 'react';
 import type { Command } from '../../cli/ui/protocol.js';
 import { useCommand } from '../server/requests.js';
+import { useLive } from '../server/stream.js';
 import { useAnnounce } from './announcements.js';
 import { ToneIcon } from './badge.js';
 
@@ -20,6 +21,7 @@ export function CommandDialog({ title, verb, isDangerous, commandOf, onClose, ch
   const titleId = useId();
   const { mutateAsync, error, isPending } = useCommand();
   const announce = useAnnounce();
+  const isStale = useLive().staleSince !== undefined;
   useEffect(() => dialog.current?.showModal(), []);
   const close = (): void => dialog.current?.close();
   const submit = (event: FormEvent<HTMLFormElement>): void => {
@@ -28,6 +30,8 @@ export function CommandDialog({ title, verb, isDangerous, commandOf, onClose, ch
       ({ message }) => {
         announce({ tone: 'ok', message });
         close();
+        // The button that opened it may be about to go.
+        document.querySelector('main')?.focus({ preventScroll: true });
       },
       // The dialog shows it.
       () => {},
@@ -38,6 +42,8 @@ export function CommandDialog({ title, verb, isDangerous, commandOf, onClose, ch
       <form onSubmit={submit}>
         <h2 id={titleId}>{title}</h2>
         {children}
+        {isStale && <p className="note">The connection is lost. You can go on once it is back.</p>}
+        {isPending && <p className="note">It has been sent. Closing this does not take it back.</p>}
         {error && (
           <p className="callout failed" role="alert">
             <ToneIcon tone="failed" />
@@ -48,7 +54,7 @@ export function CommandDialog({ title, verb, isDangerous, commandOf, onClose, ch
           <button type="button" onClick={close}>
             {error ? 'Close' : 'Cancel'}
           </button>
-          <button type="submit" className={isDangerous ? 'danger' : 'primary'} disabled={isPending}>
+          <button type="submit" className={isDangerous ? 'danger' : 'primary'} disabled={isPending || isStale}>
             {verb}
           </button>
         </div>

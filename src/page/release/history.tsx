@@ -118,7 +118,7 @@ function Revisions({ named, revisions }: { named: Named; revisions: readonly Rev
         {from && to ? (
           <Difference named={named} from={from} to={to} />
         ) : (
-          <p className="muted padded">There is nothing to compare until it has a second revision.</p>
+          <p className="muted padded">There is no second revision to compare it with.</p>
         )}
       </Card>
     </div>

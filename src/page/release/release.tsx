@@ -64,7 +64,10 @@ function AllEvents({ item }: TabProps): ReactNode {
 
 function ChartNotes({ named, records }: TabProps): ReactNode {
   return (
-    <Card title="The chart's notes">
+    <Card
+      title="The chart's notes"
+      beside={<span className="muted small">*** hides whatever may come from a secret</span>}
+    >
       <Answer of={useRead('notes', named, { version: records })} what="the notes">
         {({ text }) =>
           text ? <pre className="output">{text}</pre> : <p className="muted padded">This chart has no NOTES.txt.</p>
@@ -75,11 +78,11 @@ function ChartNotes({ named, records }: TabProps): ReactNode {
 }
 
 const TABS = [
-  { path: undefined, label: 'Overview', Tab: Overview },
-  { path: 'history', label: 'History', Tab: History },
-  { path: 'values', label: 'Values', Tab: Values },
-  { path: 'events', label: 'Events', Tab: AllEvents },
-  { path: 'notes', label: 'Notes', Tab: ChartNotes },
+  { path: undefined, label: 'Overview', Tab: Overview, needsRecords: false },
+  { path: 'history', label: 'History', Tab: History, needsRecords: true },
+  { path: 'values', label: 'Values', Tab: Values, needsRecords: true },
+  { path: 'events', label: 'Events', Tab: AllEvents, needsRecords: false },
+  { path: 'notes', label: 'Notes', Tab: ChartNotes, needsRecords: true },
 ] as const;
 
 function ReleaseFacts({ named, item: { details } }: Omit<TabProps, 'records'>): ReactNode {
@@ -106,7 +109,7 @@ export function Release(): ReactNode {
   const named = { namespace, name };
   const items = useTopic('release', named);
   const item = items?.get(`${namespace}/${name}`);
-  const { Tab } = TABS.find(({ path }) => path === tab) ?? TABS[0];
+  const { Tab, needsRecords } = TABS.find(({ path }) => path === tab) ?? TABS[0];
   const { revision, status } = item?.details.release ?? {};
   return (
     <>
@@ -123,7 +126,7 @@ export function Release(): ReactNode {
       {!items && <NotKnown what="the release" />}
       {items && !item && (
         <Placeholder icon={SearchX} title={`There is no release ${namespace}/${name} that you can see`}>
-          It may have been deleted. <Link to="/releases">Go to all releases</Link>
+          It has been deleted, or is outside this page's namespaces. <Link to="/releases">Go to all releases</Link>
         </Placeholder>
       )}
       {item && (
@@ -143,7 +146,11 @@ export function Release(): ReactNode {
               </NavLink>
             ))}
           </nav>
-          <Tab named={named} item={item} records={`${revision} ${status} ${item.details.failures}`} />
+          {needsRecords && !revision ? (
+            <Placeholder title="No revision yet">This appears when its install starts.</Placeholder>
+          ) : (
+            <Tab named={named} item={item} records={`${revision} ${status} ${item.details.failures}`} />
+          )}
         </>
       )}
     </>

@@ -4,7 +4,7 @@ import { Link, useNavigationType } from 'react-router';
 import type { ListItem } from '../../cli/ui/protocol.js';
 import { Choice, counted, ScreenHeader, useParameter } from '../parts/screen.js';
 import { NotKnown, Placeholder } from '../parts/states.js';
-import { useTopic } from '../server/stream.js';
+import { useLive, useTopic } from '../server/stream.js';
 import { FreezeButton } from '../shell/freezes.js';
 import { ReleaseTable } from './table.js';
 
@@ -86,6 +86,7 @@ function Phases({ items }: { items: readonly ListItem[] }): ReactNode {
 
 export function Releases(): ReactNode {
   const items = useTopic('releases');
+  const freezesError = useLive().frame?.freezesError;
   const [[namespace], [chart], [phase], [typed]] = [
     useParameter('namespace'),
     useParameter('chart'),
@@ -125,8 +126,11 @@ export function Releases(): ReactNode {
           )
         }
       >
-        <FreezeButton namespaces={namespaces} />
+        <FreezeButton namespaces={namespaces} chosen={namespace} />
       </ScreenHeader>
+      {items && freezesError && (
+        <p className="note">A freeze shows only on the releases that it holds. {freezesError}.</p>
+      )}
       {!items && <NotKnown what="the releases" />}
       {items?.size === 0 && (
         <Placeholder title="No releases yet">

@@ -18,7 +18,11 @@ export function ConnectionBanner(): ReactNode {
         <p>
           <Unplug aria-hidden />
           <span>
-            <strong>Connection lost. This is as of {new Date(staleSince).toLocaleTimeString()}.</strong> {causeOf(live)}
+            <strong>
+              Connection lost. This is as of about {new Date(staleSince).toLocaleTimeString([], { timeStyle: 'short' })}
+              .
+            </strong>{' '}
+            {causeOf(live)}
           </span>
         </p>
       )}

@@ -46,7 +46,7 @@ export function FreezeBanners(): ReactNode {
   ));
 }
 
-export function FreezeButton({ namespaces }: { namespaces: readonly string[] }): ReactNode {
+export function FreezeButton({ namespaces, chosen }: { namespaces: readonly string[]; chosen: string }): ReactNode {
   const rights = useRights();
   const [isAsking, setAsking] = useState(false);
   if (!rights) return null;
@@ -74,7 +74,7 @@ export function FreezeButton({ namespaces }: { namespaces: readonly string[] }):
           </label>
           <label className="field">
             Where
-            <select name="namespace">
+            <select name="namespace" defaultValue={chosen}>
               <option value="">All namespaces</option>
               {namespaces.toSorted().map((namespace) => (
                 <option key={namespace}>{namespace}</option>

@@ -1,12 +1,13 @@
 import { Boxes, Eye, Layers, ListChecks, type LucideIcon, Network, Server, User } from 'lucide-react';
-import { type ReactNode, useEffect, useRef } from 'react';
-import { NavLink, Outlet, useLocation, useNavigationType } from 'react-router';
+import { type ReactNode, useRef } from 'react';
+import { NavLink, Outlet } from 'react-router';
 import type { Frame } from '../../cli/ui/protocol.js';
 import { Announcements } from '../parts/announcements.js';
 import { urlOf } from '../server/requests.js';
 import { useLive } from '../server/stream.js';
 import { ConnectionBanner, ConnectionMark } from './connection.js';
 import { FreezeBanners } from './freezes.js';
+import { useNavigation } from './navigation.js';
 import { ThemeSwitch } from './theme.js';
 
 const SCREENS: [path: string, label: string, icon: LucideIcon, count?: [keyof Frame['counts'], meaning: string]][] = [
@@ -49,16 +50,7 @@ function Identity({ frame: { server, user, namespaces, isReadOnly } }: { frame: 
 export function Shell(): ReactNode {
   const { frame, staleSince } = useLive();
   const main = useRef<HTMLElement>(null);
-  const screen = useLocation().pathname.split('/').slice(0, 4).join('/');
-  const isNewVisit = useNavigationType() === 'PUSH';
-  const shown = useRef(screen);
-  useEffect(() => {
-    if (isNewVisit && shown.current !== screen) {
-      main.current?.focus({ preventScroll: true });
-      scrollTo(0, 0);
-    }
-    shown.current = screen;
-  }, [screen, isNewVisit]);
+  useNavigation(main);
   return (
     <Announcements>
       <header className="sidebar">

@@ -1,6 +1,6 @@
 import type { FailureInfo } from '../../api/failure.js';
 import { digestOf } from '../../api/json.js';
-import { ANNOTATIONS, type HelmRelease } from '../../api/release.js';
+import { ANNOTATIONS, type HelmRelease, keepsRelease, settingsOf } from '../../api/release.js';
 import type { Accounts, ClusterMarks, PlanStatus } from '../../api/status.js';
 import type { History } from '../../helm/records/history.js';
 import { hasRevisions, type ReleaseState } from '../state/state.js';
@@ -20,11 +20,14 @@ interface Wording {
 }
 
 /** The id changes with the spec and with each approval, so an annotation that is left in place approves nothing more. */
-function moveOf(state: ReleaseState, { metadata }: HelmRelease, ends: unknown, words: Wording): Move {
+function moveOf(state: ReleaseState, resource: HelmRelease, ends: unknown, words: Wording): Move {
+  const { metadata } = resource;
+  const uninstalls = Boolean(metadata.deletionTimestamp) && !keepsRelease(settingsOf(resource));
+  const summary = uninstalls ? `${words.summary}, and uninstall the release` : words.summary;
   const id = digestOf([metadata.uid, metadata.generation, state.lastHandled.approve, ends]).slice(0, 12);
-  const message = `Plan ${id} (${words.summary}) needs approval: ${words.cause}. To go back, ${words.wayBack}. To go on, annotate with ${ANNOTATIONS.approve}=${id}`;
+  const message = `Plan ${id} (${summary}) needs approval: ${words.cause}. To go back, ${words.wayBack}. To go on, annotate with ${ANNOTATIONS.approve}=${id}`;
   return {
-    plan: { id, summary: words.summary, destructive: false, changes: [] },
+    plan: { id, summary, destructive: uninstalls, changes: [] },
     failure: { reason: 'AwaitingApproval', message },
   };
 }

@@ -1,4 +1,4 @@
-import { ANNOTATIONS, type Settings } from '../../api/release.js';
+import { ANNOTATIONS, keepsRelease } from '../../api/release.js';
 import { currentLife } from '../../helm/records/history.js';
 import { hasRevisions } from '../state/state.js';
 import { blocked, type Decision } from './decision.js';
@@ -10,11 +10,6 @@ import type { Deletion, Snapshot } from './snapshot.js';
 
 /** To rename a resource, Argo CD and Flux delete one and create another. The second step follows within this time. */
 const RENAME_MS = 10_000;
-
-/** Whether deleting the resource leaves its release in place. */
-export function keepsRelease({ suspend, deletionPolicy }: Settings): boolean {
-  return Boolean(suspend) || deletionPolicy === 'Orphan';
-}
 
 export function leaveOrUninstallWhenDeleted(snapshot: Snapshot): Decision | undefined {
   const { deletion, settings, ownership, inaccessible, state } = snapshot;

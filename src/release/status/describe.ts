@@ -1,6 +1,6 @@
 import { isLastingWait } from '../../api/failure.js';
 import { type AllMasked, type Masked, secretFree, words } from '../../api/masked.js';
-import { asksToReconcile, type HelmRelease, settingsOf } from '../../api/release.js';
+import { asksToReconcile, type HelmRelease, keepsRelease, settingsOf } from '../../api/release.js';
 import type { Condition, Status } from '../../api/status.js';
 import { oneLine, shortened } from '../../api/text.js';
 import { describeDrift } from '../../health/drift/drift.js';
@@ -10,7 +10,6 @@ import { summarize } from '../../objects/problems.js';
 import { chartMark } from '../actions/context.js';
 import { isExternal } from '../changes/causes.js';
 import { isTask } from '../decide/decision.js';
-import { keepsRelease } from '../decide/ownership.js';
 import type { StateStore } from '../state/reducer.js';
 import { type Headline, headlineOf, needsPerson, type Situation } from './headline.js';
 import { conditionIn, MAX_MESSAGE_LENGTH, type MaskedStatus, type StatusMasker } from './masking.js';

@@ -74,7 +74,7 @@ export class LocalCharts {
     if (chartRoot === undefined) {
       throw new Failure(
         'NotAllowed',
-        `${origin} is local, and local charts are off; start the operator with --chart-root`,
+        `${origin} is local, and local charts are off; give windvane the flag --chart-root`,
       );
     }
     if (path.includes('\0')) throw new Failure('InvalidSpec', `${origin} holds a NUL character`);

@@ -150,7 +150,7 @@ describe('windvane status and graph', () => {
   it('gives examples in the help of every command', async () => {
     const help = async (...args) => (await (await startCli([...args, '--help'])).done).stdout;
     const commands = [...(await help()).split('Commands:')[1].matchAll(/^ {2}(?!help)(\w+)/gm)].map(([, name]) => name);
-    expect(commands).to.have.length(20);
+    expect(commands).to.have.length(21);
     await Promise.all(
       commands.map(async (name) => expect(await help(name)).to.include(`Examples:\n  windvane ${name}`)),
     );

@@ -104,7 +104,7 @@ describe('the page', () => {
     );
     await expectUsable(page);
     await grant(scene, userOf(scene, 'viewer'), [rule(['helmreleases'], ['get', 'list', 'watch'])]);
-    await shows(page, /Deployed\s+web/);
+    await shows(page, /may not list and watch releasepolicies.*Deployed\s+web/s);
     expect(await reasonOf(page, 'Freeze')).to.equal('You may not create releasepolicies');
 
     await page.getByRole('link', { name: 'web' }).click();
@@ -152,10 +152,13 @@ describe('the page', () => {
     const page = await open(`${ui.url}#/releases/${scene.namespace}/web`);
     const isLive = () => shows(page, /^Live$/, '.connection-mark');
     await shows(page, /Redeploy.*Revision 2 is deployed/s);
+    await button(page, 'Redeploy').click();
 
     proxy.intercept = () => 'drop-request';
     proxy.disconnect();
     await shows(page, /^Connection lost\. This is as of .* The cluster does not answer/);
+    expect(await page.locator('dialog [type=submit]').isDisabled()).to.equal(true);
+    await button(page, 'Cancel').click();
     expect(await button(page, 'Redeploy').isDisabled()).to.equal(true);
     await expectUsable(page);
     await scene.edit('web', { values: { value: 'three' } });

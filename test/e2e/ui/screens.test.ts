@@ -4,6 +4,7 @@ import { claim, configMap, deployment, when } from '../../support/fixtures/templ
 import { DEV, localTemplate, onNamespaces, running } from '../../support/fleet.js';
 import { button, confirm, expectUsable, shows, startUi, useBrowser } from '../../support/page.js';
 import { Scene, SLOW_RETRY } from '../../support/scene.js';
+import { eventually } from '../../support/wait.js';
 
 const HTML = '<img src=x onerror=document.title=1><b>bold</b>';
 
@@ -91,6 +92,20 @@ describe("the page's screens", () => {
     ]);
   });
 
+  it('returns to where the list was scrolled, on back and on reload', async () => {
+    const page = await at('/releases', { viewport: { width: 360, height: 400 } });
+    const scrolled = () => page.evaluate('Math.round(scrollY)');
+    await shows(page, /checkout/);
+    await page.evaluate('new Promise((resolve) => { onscroll = resolve; scrollTo(0, 350); })');
+    await page.getByRole('link', { name: 'billing' }).dispatchEvent('click');
+    await shows(page, /What to do/);
+    expect(await scrolled()).to.equal(0);
+    for (const step of ['goBack', 'reload']) {
+      await page[step]();
+      await eventually(async () => (await scrolled()) === 350, `the position after ${step}`);
+    }
+  });
+
   it('shows what is wrong with a release down to its log, with HTML as text, by keyboard alone', async () => {
     const page = await at('/releases');
     const tabTo = async (name: RegExp) => {
@@ -159,7 +174,7 @@ describe("the page's screens", () => {
         ['/releases/NS/broker', /Pod\s+broker-/],
         ['/releases/NS/web/history', /value: two/],
         ['/releases/NS/web/values', /"small"/],
-        ['/releases/NS/none', /There is no release .* Go to all releases/s],
+        ['/releases/NS/No_Such', /There is no release .* Go to all releases/s],
         ['/fleets', /left/],
         ['/fleets/NS/shop', /Stages/],
         ['/dependencies', /blocks/],
@@ -212,6 +227,7 @@ describe("the page's screens", () => {
     await shows(page, /Halted, since revision 2 .* code 7.*What to do.*dev\s+Halted.*-dev\s+Failed/s);
     behave(undefined);
     await fleet.edit({ stages: [DEV, { name: 'prod', approval: true }] });
+    await fleet.reason('AwaitingApproval');
     await page.getByRole('link', { name: 'Review what waits' }).click();
     await shows(page, /goes to stage prod.*ConfigMap\s+app.*\+.*green/s, 'article');
     await button(page, 'Approve').click();

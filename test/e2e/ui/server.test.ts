@@ -140,7 +140,7 @@ describe("the page's server", () => {
     const answers = await Promise.all([
       read('notes'),
       read('log', log),
-      read('preview'),
+      read('plan'),
       read('revisionDiff', { from: 1, to: 2 }),
       read('values', { revision: 1 }),
       read('timeline'),

@@ -18,6 +18,8 @@ import { whyKept } from './removal.js';
 import { setReport, type TargetOutcome, targetReports } from './reports.js';
 import { settingsNotes } from './settings.js';
 
+type Chosen = Pick<Selection, 'hasChild' | 'isOneRelease'>;
+
 interface Files {
   find: FindManifest;
   notes: readonly string[];
@@ -31,7 +33,7 @@ function deletionOf(release: HelmRelease): Outcome {
   return { action: 'uninstall', summary: words`no longer a target, so its release goes${data}` };
 }
 
-function strayOutcomes({ set, targets, strays }: LiveFleet, only: Selection): TargetOutcome[] {
+function strayOutcomes({ set, targets, strays }: LiveFleet, only: Chosen): TargetOutcome[] {
   const giving = new Set(targets.map(({ target }) => target.entry));
   const hasEmptyDiscovery = set.spec.targets.some((entry, index) => discoveredKind(entry) && !giving.has(index));
   const going = strays.filter(({ isGoing, isPaused }) => !isGoing && !isPaused).length;
@@ -72,7 +74,7 @@ export class SetPreview {
   }
 
   /** Every failure becomes a report. */
-  async reports(files: Files, only: Selection): Promise<Report[]> {
+  async reports(files: Files, only: Chosen): Promise<Report[]> {
     const { fleet } = this;
     if ('error' in fleet) return [setReport(this.subject.wanted, { action: 'error', summary: fleet.error })];
     const asked = fleet.targets.filter(({ wanted }) => only.hasChild(wanted));
