@@ -26,8 +26,11 @@ function placeCounter() {
   };
 }
 
-/** Progress is reported only if a step takes its time, so not every lane gets to a later status write or Event. */
-const dependsOnTiming = (place: string) => /(\/status|\/events) #(?!1$)/.test(place);
+/**
+ * Progress is reported only if a step takes its time, so not every lane gets to a later status write. Any Event may be
+ * such a report, or a late one of the stage before.
+ */
+const dependsOnTiming = (place: string) => /\/status #(?!1$)|\/events #/.test(place);
 
 async function startBehindProxy(scene: Scene) {
   const proxy = await proxyFor(scene);
@@ -89,7 +92,6 @@ async function liveThrough(scene: Scene, life: Stage[], places: string[][], faul
     const hits = arm(proxy, targets, fault);
     await Promise.all(names.map((name) => stage.begin(scene, name)));
     const missed = () => [...targets].filter(([name, place]) => !hits.has(name) && !dependsOnTiming(place));
-    // An Event is sent in the background, and may follow the status that ends a stage.
     const untilAllMet = () =>
       eventually(
         () => missed().length === 0,

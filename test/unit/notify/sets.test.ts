@@ -57,7 +57,7 @@ function subjectsOf(step: string, since: number) {
   const releases = members.split(',').map((member, index) => {
     const [target, revision] = ['ab'[index], Number(member.at(-1))];
     const marks = { set: 'shop', lineage: 'l', target, stage: '', revision, id: '', digest: '' };
-    const annotations = { [SET_MARKS]: JSON.stringify({ ...marks, labels: [], annotations: [] }) };
+    const annotations = { [SET_MARKS]: JSON.stringify({ ...marks, fit: '{}', labels: [], annotations: [] }) };
     const labels = { team: 'web' };
     const metadata = { name: `shop-${target}`, namespace: 'apps', uid: target, generation: 1, labels, annotations };
     return { metadata, status: { lastDeployedRevision: revision, ...statusOf(RELEASES[member.slice(0, -1)], since) } };
