@@ -54,12 +54,11 @@ class Collection<T> {
     { client }: Reader,
     private readonly resource: Resource,
     private readonly namespaces: readonly string[] | undefined,
-    onChange: (key?: string) => void,
+    onChange: () => void,
   ) {
     const options = { resource, streamSeconds: STREAM_SECONDS, keep: withoutCopies<T> };
-    const tell = (): void => onChange();
     this.#watches = (namespaces ?? [undefined]).map(
-      (namespace) => new Watch(client, { ...options, namespace, onChange, onSync: tell, onError: tell }),
+      (namespace) => new Watch(client, { ...options, namespace, onChange, onSync: onChange, onError: onChange }),
     );
   }
 

@@ -60,3 +60,18 @@ export function cliIn(scene, defaults = {}) {
     },
   };
 }
+
+/** Runs the program on a pseudo-terminal in a scene's namespace, and types `answer` if it asks. */
+export async function atTerminal(scene, args: string, answer: string) {
+  const command = `exec "${process.execPath}" "${MAIN}" -n ${scene.namespace} ${args}`;
+  const env = { PATH: process.env.PATH, KUBECONFIG: scene.server.kubeconfig, TERM: 'dumb' };
+  const terminal = spawn('script', ['--quiet', '--return', '--command', command, '/dev/null'], { env });
+  scene.onClose(() => terminal.kill());
+  let screen = '';
+  terminal.stdout.on('data', (text) => {
+    screen += text;
+    if (screen.endsWith('[y/N] ')) terminal.stdin.write(answer);
+  });
+  const [code] = await once(terminal, 'close');
+  return { code, asked: screen.includes('[y/N]'), screen };
+}

@@ -55,7 +55,8 @@ export function previewStep(context: PageContext, held: Held): Promise<StepPrevi
     const pinned = held.stage === undefined ? undefined : await pinnedToNewest(tools, live);
     const set = pinned ?? live;
     const subject = { wanted: set, live: set };
-    const { targets, strays } = await observeFleet(tools, subject, []);
+    const fleet = await observeFleet(tools, subject, []);
+    const { targets, strays } = fleet;
     if (held.destructive) {
       const going = strays.filter(({ isGoing, isPaused }) => !isGoing && !isPaused);
       return {
@@ -71,7 +72,7 @@ export function previewStep(context: PageContext, held: Held): Promise<StepPrevi
       isOneRelease: true,
       hasChild: ({ metadata }: { metadata: { name: string } }) => names.has(metadata.name),
     };
-    const reports = await (await SetPreview.expand(tools, subject, [])).reports(noFiles(tools), only);
+    const reports = await new SetPreview(tools, subject, fleet).reports(noFiles(tools), only);
     const kinds = isEveryKind ? words`, with one for each mix of overrides` : words``;
     const notes: (Masked | false)[] = [
       sample.length < waiting.length && words`These are ${sample.length} of its ${waiting.length} targets${kinds}.`,

@@ -1,7 +1,5 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { expect } from 'chai';
-import { cliIn, MAIN } from '../../support/cli.js';
+import { atTerminal, cliIn } from '../../support/cli.js';
 import { secret } from '../../support/fixtures/accounts.js';
 import { claim, configMap, hook, job, when } from '../../support/fixtures/templates.js';
 import { releaseOf } from '../../support/offline.js';
@@ -47,20 +45,7 @@ describe('commands that make a request and follow it', () => {
   });
 
   it('asks at a terminal before a plan that can lose data, unless told not to', async () => {
-    /** Runs `approve` on a pseudo-terminal, and types `answer` if it asks. */
-    const approve = async (args: string, answer = 'n\n') => {
-      const command = `"${process.execPath}" "${MAIN}" approve asked -n ${scene.namespace} ${args}`;
-      const env = { PATH: process.env.PATH, KUBECONFIG: scene.server.kubeconfig, TERM: 'dumb' };
-      const terminal = spawn('script', ['--quiet', '--return', '--command', `exec ${command}`, '/dev/null'], { env });
-      scene.onClose(() => terminal.kill());
-      let screen = '';
-      terminal.stdout.on('data', (text) => {
-        screen += text;
-        if (screen.endsWith('[y/N] ')) terminal.stdin.write(answer);
-      });
-      const [code] = await once(terminal, 'close');
-      return { code, asked: screen.includes('[y/N]'), screen };
-    };
+    const approve = (args: string, answer = 'n\n') => atTerminal(scene, `approve asked ${args}`, answer);
     const claims = ['a', 'b', 'c', 'd'];
     await scene.chart(
       'asked',

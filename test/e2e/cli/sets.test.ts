@@ -1,7 +1,5 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { expect } from 'chai';
-import { cliIn, MAIN } from '../../support/cli.js';
+import { atTerminal, cliIn } from '../../support/cli.js';
 import type { Namespace } from '../../support/cluster.js';
 import { createAccount, kubeconfigFor, tokenOf, writeInScene } from '../../support/fixtures/accounts.js';
 import { Fleet, fleetChart, running, selecting } from '../../support/fleet.js';
@@ -149,16 +147,7 @@ describe('the commands for a set', () => {
     await fleet.edit({ targets: targets('dev', 'east') });
     await fleet.until(({ status }) => status.approval?.destructive);
     const approve = async (answer: string) => {
-      const command = `exec "${process.execPath}" "${MAIN}" approve set/shop -n ${scene.namespace} --no-wait`;
-      const env = { PATH: process.env.PATH, KUBECONFIG: scene.server.kubeconfig, TERM: 'dumb' };
-      const terminal = spawn('script', ['--quiet', '--return', '--command', command, '/dev/null'], { env });
-      scene.onClose(() => terminal.kill());
-      let screen = '';
-      terminal.stdout.on('data', (text) => {
-        screen += text;
-        if (screen.endsWith('[y/N] ')) terminal.stdin.write(answer);
-      });
-      const [code] = await once(terminal, 'close');
+      const { code, screen } = await atTerminal(scene, 'approve set/shop --no-wait', answer);
       expect(screen).to.match(/uninstalled from 1 target .*west.*can lose data.*\[y\/N\]/s);
       return code;
     };

@@ -4,6 +4,7 @@ import type { JsonObject } from '../../../api/json.js';
 import type { Metadata } from '../../../api/metadata.js';
 import { ANNOTATIONS, type HelmRelease } from '../../../api/release.js';
 import { childName, HELM_RELEASE_SETS, type HelmReleaseSet } from '../../../api/set.js';
+import { without } from '../../../fleet/annotations.js';
 import { checkSet } from '../../../fleet/check-set.js';
 import type { Stray } from '../../../fleet/decide/snapshot.js';
 import { Blueprints } from '../../../fleet/observe/blueprints.js';
@@ -82,10 +83,8 @@ function atEndOfRollout(child: HelmRelease, live: HelmRelease | undefined): Helm
   if (!live) return child;
   const marks = marksOf(live);
   const own = [LAST_APPLIED, ...(marks?.annotations ?? []), ...(marks?.rollbackTo ? [ANNOTATIONS.rollbackTo] : [])];
-  const others = (texts: Record<string, string> = {}, keys: readonly string[] = []): Record<string, string> =>
-    Object.fromEntries(Object.entries(texts).filter(([key]) => !keys.includes(key)));
-  const labels = { ...others(live.metadata.labels, marks?.labels), ...child.metadata.labels };
-  const annotations = { ...others(live.metadata.annotations, own), ...child.metadata.annotations };
+  const labels = { ...without(live.metadata.labels, marks?.labels ?? []), ...child.metadata.labels };
+  const annotations = { ...without(live.metadata.annotations, own), ...child.metadata.annotations };
   return { ...child, metadata: { ...child.metadata, labels, annotations } };
 }
 

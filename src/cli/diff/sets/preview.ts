@@ -49,7 +49,7 @@ function strayOutcomes({ set, targets, strays }: LiveFleet, only: Chosen): Targe
 
 /** What each of a set's targets would have at the end of the rollout. It sends only reads and dry runs. */
 export class SetPreview {
-  private constructor(
+  constructor(
     private readonly tools: Tools,
     private readonly subject: SetSubject,
     /** Or what stops the set. */
